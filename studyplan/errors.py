@@ -1,0 +1,22 @@
+"""Errors meant for the user. Each message names the file, the place and the remedy."""
+
+
+class StudyplanError(Exception):
+    """The plan, a file or the machine cannot do what was asked."""
+
+
+class PlanError(StudyplanError):
+    """The plan cannot be used."""
+
+
+class DataError(StudyplanError):
+    """A data file cannot be used."""
+
+
+class MethodError(StudyplanError):
+    """A method cannot work on these values. It knows positions only; the engine names the sample and the feature."""
+
+    def __init__(self, message: str, *, row: int | None = None, column: int | None = None) -> None:
+        super().__init__(message)
+        self.row = row
+        self.column = column

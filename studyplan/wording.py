@@ -1,0 +1,34 @@
+"""Small pieces of English that messages, findings and the report share."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[object], most: int = 8, joiner: str = "and") -> str:
+    """`a, b and c`; past `most` items, the first ones and how many more."""
+    words = [f"{item:g}" if isinstance(item, float) else str(item) for item in items]
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return "".join(words) if len(words) < 2 else f"{', '.join(words[:-1])} {joiner} {words[-1]}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
+
+
+def nearest(name: str, valid: Iterable[str]) -> str | None:
+    by_case = {choice.casefold(): choice for choice in valid}
+    matches = get_close_matches(name.casefold(), by_case, n=1, cutoff=0.6)
+    return by_case[matches[0]] if matches else None
+
+
+def offer(name: str, valid: Sequence[str]) -> str:
+    """The remedy for a name that is not among the valid ones."""
+    match = nearest(name, valid)
+    if match is not None:
+        return f"did you mean `{match}`?"
+    return f"use {listed((f'`{choice}`' for choice in valid), 30, 'or')}" if valid else "remove it"
