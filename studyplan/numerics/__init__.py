@@ -1,0 +1,1 @@
+"""Pure array code. Modules that `check` needs import numpy only."""

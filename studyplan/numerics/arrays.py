@@ -1,0 +1,44 @@
+"""Array types. A matrix is samples by features, and NaN is a gap."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+_TILE_CELLS = 1 << 18
+
+
+def tiles(width: int, height: int) -> Iterator[slice]:
+    """Runs of columns small enough that temporaries stay in the cache and off the memory peak."""
+    step = max(1, _TILE_CELLS // max(height, 1))
+    return (slice(start, start + step) for start in range(0, width, step))
+
+
+def indicators(codes: Ints, count: int | None = None) -> Floats:
+    """One 0/1 column for each code."""
+    count = codes.max(initial=-1) + 1 if count is None else count
+    return np.equal(codes[..., None], np.arange(count)).astype(np.float64)
+
+
+def recode(labels: NDArray[np.generic]) -> Ints:
+    """Codes from 0 in the labels' sorted order, so that the order of samples does not matter."""
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def group_means(values: Floats, groups: Ints) -> Floats:
+    """One row for each group code: the mean of its rows, passing over gaps."""
+    order = np.argsort(groups, kind="stable")
+    starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
+    present = ~np.isnan(values[order])
+    sums = np.add.reduceat(np.where(present, values[order], 0.0), starts, axis=0)
+    counts = np.add.reduceat(present, starts, axis=0, dtype=np.float64)
+    means: Floats = np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
+    return means
+
+
+def expit(linear: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0.0, -linear))

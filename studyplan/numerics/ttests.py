@@ -1,0 +1,54 @@
+"""t statistics from the moments of two groups, and the t distribution."""
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.moments import Moments
+
+
+def two_sample(level: Moments, against: Moments, *, pooled: bool) -> tuple[Floats, Floats, Floats]:
+    """The difference of means, its standard error and degrees of freedom: Student's if pooled, else Welch's."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if pooled:
+            df = level.count + against.count - 2
+            variance = (level.squares + against.squares) / df * (1 / level.count + 1 / against.count)
+        else:
+            first, second = level.variance / level.count, against.variance / against.count
+            variance = first + second
+            df = 1 / ((first / variance) ** 2 / (level.count - 1) + (second / variance) ** 2 / (against.count - 1))
+        return level.mean - against.mean, np.sqrt(variance), df
+
+
+def ratio(effect: Floats, se: Floats) -> Floats:
+    """The t statistic; NaN where there is no spread to judge the effect by."""
+    return effect / np.where(se > 0, se, np.nan)
+
+
+def two_sided_p(statistic: Floats, df: Floats) -> Floats:
+    return 2 * np.asarray(stdtr(df, -np.abs(statistic)), dtype=np.float64)
+
+
+def critical(df: Floats, level: float = 0.95) -> Floats:
+    distinct, which = np.unique(df, return_inverse=True)
+    return np.asarray(stdtrit(distinct, (1 + level) / 2), dtype=np.float64)[which]
+
+
+def most_significant(statistic: Floats, df: Floats, top: int | None, p_below: float | None) -> Ints:
+    """Positions of the `top` smallest p-values, or of those below `p_below`, smallest first.
+
+    With one p-value as the bar, only statistics that could pass it at the largest df need a p-value of their own.
+    """
+    size = np.nan_to_num(np.abs(statistic), nan=-1.0)
+    usable = np.flatnonzero(size >= 0)
+    if not usable.size:
+        return usable
+    bar = 1.0 if p_below is None else p_below
+    if top is not None and top < len(usable):
+        largest = np.argpartition(size, -top)[-top:]
+        bar = min(bar, float(two_sided_p(size[largest], df[largest]).max()))
+    least = -float(stdtrit(df[usable].max(), max(bar, 1e-100) / 2))
+    near = np.flatnonzero(size >= max(least * (1 - 1e-6), 0.0))
+    p_values = two_sided_p(size[near], df[near])
+    order = np.lexsort((-size[near], p_values))
+    return near[order if p_below is None else order[p_values[order] < p_below]][:top]
