@@ -1,0 +1,1 @@
+"""The methods that a plan can name: one small module each, found by `registry`."""

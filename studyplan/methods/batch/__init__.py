@@ -1,0 +1,1 @@
+"""Steps that correct for batches and drift."""

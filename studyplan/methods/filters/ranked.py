@@ -1,0 +1,80 @@
+"""Filters that keep the features ranking highest on a summary of all samples, whatever their outcome."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from math import ceil
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import model_validator
+
+from studyplan.methods.fitted import FittedStep, KeptFeatures
+from studyplan.methods.literature import BOURGON
+from studyplan.methods.method import Step
+from studyplan.methods.options import Count, Share, one_of_two, option
+from studyplan.methods.training import TrainingSet, moments_of
+from studyplan.numerics.arrays import Floats
+from studyplan.numerics.moments import Moments
+from studyplan.wording import counted, percent
+
+
+class RankedFilter(Step):
+    citations = (BOURGON,)
+    needs_spread = True
+    ranked_by: ClassVar[str]
+
+    top: Count | None = option(None, "How many features to keep. Of tied features, the first in the file stay.")
+    keep: Share | None = option(
+        None,
+        "The share of features to keep, rounded up; 0.5 unless `top` is given.",
+        "With neither `top` nor `keep`, the upper half stays.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_size(cls, given: Any) -> Any:
+        return one_of_two(given, "keep", "top", 0.5)
+
+    @abstractmethod
+    def score(self, summary: Moments) -> Floats: ...
+
+    def sentence(self) -> str:
+        size = counted(self.top, "feature") if self.top else f"{percent(self.keep or 1)} of features"
+        return f"The {size} with the highest {self.ranked_by} over all groups were kept."
+
+    def most_features(self, features: int | None) -> int | None:
+        if features is None:
+            return self.top
+        return min(self.top, features) if self.top else ceil(round(features * (self.keep or 1), 6))
+
+    def fit_each(self, trainings: Sequence[TrainingSet]) -> list[FittedStep]:
+        fits: list[FittedStep] = []
+        for training, summary in zip(trainings, moments_of(trainings), strict=True):
+            # Single precision lets tied features tie, whatever rounding did to their sums.
+            scores = self.score(summary[0]).astype(np.float32)
+            rankable = np.flatnonzero(training.features & ~np.isnan(scores))
+            order = np.argsort(-scores[rankable], kind="stable")[: self.most_features(int(training.features.sum()))]
+            fits.append(KeptFeatures.at(rankable[order], len(scores)))
+        return fits
+
+
+class Mean(RankedFilter):
+    """Keeps the features with the highest mean."""
+
+    ranked_by = "mean"
+
+    method: Literal["mean"]
+
+    def score(self, summary: Moments) -> Floats:
+        return summary.mean
+
+
+class Variance(RankedFilter):
+    """Keeps the features with the highest variance."""
+
+    ranked_by = "variance"
+
+    method: Literal["variance"]
+
+    def score(self, summary: Moments) -> Floats:
+        return summary.variance

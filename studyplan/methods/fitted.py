@@ -1,0 +1,68 @@
+"""`Fitted`: what training returns. Plain arrays, and one verb that treats each row alone and gets no outcome."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from studyplan.methods.context import Context
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.arrays import Floats, Ints, Mask
+
+
+class Fitted(ABC):
+    @abstractmethod
+    def apply(self, values: Floats, context: Context) -> Floats: ...
+
+
+class FittedStep(Fitted):
+    """Takes and gives samples by all features, so that a position means the same feature throughout."""
+
+    def onto(self, training: TrainingSet) -> TrainingSet:
+        """The training set as the next step sees it, held-out rows included."""
+        return training.with_matrix(self.apply(training.scaled_matrix(), training.context))
+
+
+@dataclass(frozen=True)
+class KeptFeatures(FittedStep):
+    """Dropped features become gaps."""
+
+    kept: Mask
+
+    @classmethod
+    def at(cls, positions: Ints, width: int) -> "KeptFeatures":
+        kept = np.zeros(width, dtype=bool)
+        kept[positions] = True
+        return cls(kept)
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        return np.where(self.kept, values, np.nan)
+
+    def onto(self, training: TrainingSet) -> TrainingSet:
+        return replace(training, features=training.features & self.kept)
+
+
+@dataclass(frozen=True)
+class Rescaled(FittedStep):
+    shift: Floats
+    divisor: Floats
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        return (values - self.shift) / self.divisor
+
+    def onto(self, training: TrainingSet) -> TrainingSet:
+        if training.rescaling is None:
+            return replace(training, rescaling=(self.shift, self.divisor))
+        shift, divisor = training.rescaling
+        return replace(training, rescaling=(shift + self.shift * divisor, divisor * self.divisor))
+
+
+@dataclass(frozen=True)
+class Predictor(Fitted):
+    """Takes samples by its `columns`, and gives samples by the settings of its path: probabilities or values."""
+
+    columns: Ints
+
+    @abstractmethod
+    def weights(self) -> dict[str, Floats]:
+        """What a reader should know of each column at the first setting, by name. The last entry ranks them."""

@@ -1,0 +1,27 @@
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import ClassVar
+
+from studyplan.methods.fitted import Predictor
+from studyplan.methods.method import Method
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.arrays import Floats
+
+
+class Learner(Method):
+    """Its path is the values of the one option that a single fit covers, such as the penalty, simplest model first."""
+
+    path_option: ClassVar[str]
+    compiled: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def has_choices(self) -> bool:
+        """Whether anything is left for the inner loop to choose."""
+
+    @abstractmethod
+    def path(self, training: TrainingSet) -> Floats: ...
+
+    @abstractmethod
+    def fit_each(self, trainings: Sequence[TrainingSet], paths: Sequence[Floats]) -> Iterator[Predictor]:
+        """One predictor for each training set along its own path. The sets' features have no gaps."""

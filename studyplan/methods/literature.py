@@ -1,0 +1,42 @@
+"""The papers that methods and rules cite."""
+
+AMBROISE = (
+    "Ambroise C, McLachlan GJ (2002). Selection bias in gene extraction on the basis of microarray gene-expression "
+    "data. PNAS 99:6562–6566."
+)
+BENJAMINI = (
+    "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a practical and powerful approach to "
+    "multiple testing. Journal of the Royal Statistical Society B 57:289–300."
+)
+BOURGON = (
+    "Bourgon R, Gentleman R, Huber W (2010). Independent filtering increases detection power for high-throughput "
+    "experiments. PNAS 107:9546–9551."
+)
+FRIEDMAN = (
+    "Friedman J, Hastie T, Tibshirani R (2010). Regularization paths for generalized linear models via coordinate "
+    "descent. Journal of Statistical Software 33(1):1–22."
+)
+HOLM = (
+    "Holm S (1979). A simple sequentially rejective multiple test procedure. "
+    "Scandinavian Journal of Statistics 6:65–70."
+)
+LEEK = (
+    "Leek JT, Scharpf RB, Bravo HC, et al. (2010). Tackling the widespread and critical impact of batch effects in "
+    "high-throughput data. Nature Reviews Genetics 11:733–739."
+)
+SMYTH = (
+    "Smyth GK (2004). Linear models and empirical Bayes methods for assessing differential expression in microarray "
+    "experiments. Statistical Applications in Genetics and Molecular Biology 3(1):Article 3."
+)
+VARMA = (
+    "Varma S, Simon R (2006). Bias in error estimation when using cross-validation for model selection. "
+    "BMC Bioinformatics 7:91."
+)
+WELCH = (
+    "Welch BL (1947). The generalization of 'Student's' problem when several different population variances are "
+    "involved. Biometrika 34:28–35."
+)
+ZOU = (
+    "Zou H, Hastie T (2005). Regularization and variable selection via the elastic net. "
+    "Journal of the Royal Statistical Society B 67:301–320."
+)

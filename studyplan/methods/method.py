@@ -1,0 +1,89 @@
+"""`Method`: its options as fields, its traits and citation as class attributes, its sentence and its computation."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import product
+from typing import ClassVar, Literal, Self, get_args
+
+from studyplan.methods.fitted import FittedStep
+from studyplan.methods.options import Options, OutcomeType, Scale, option
+from studyplan.methods.training import TrainingSet
+
+FitOn = Literal["training", "all"]
+
+
+class Method(Options, ABC):
+    tag: ClassVar[str] = "method"
+    """The key that names it in a plan."""
+    citations: ClassVar[tuple[str, ...]] = ()
+    outcomes: ClassVar[frozenset[OutcomeType]] = frozenset(get_args(OutcomeType))
+    scales: ClassVar[frozenset[Scale]] = frozenset(get_args(Scale))
+    grids: ClassVar[tuple[str, ...]] = ()
+    """The options whose values are tried one by one in the inner loop."""
+
+    @classmethod
+    def keyword(cls) -> str:
+        return str(get_args(cls.model_fields[cls.tag].annotation)[0])
+
+    @abstractmethod
+    def sentence(self) -> str:
+        """What was done, with every option, for the methods text."""
+
+    def variants(self) -> list[Self]:
+        """One method for each point of the grid, smallest values first."""
+        grids = {name: sorted(values) for name in self.grids if (values := getattr(self, name))}
+        points = product(*grids.values())
+        return [self.model_copy(update={name: (value,) for name, value in zip(grids, p, strict=True)}) for p in points]
+
+    def setting(self) -> dict[str, float]:
+        """The grid point of a variant."""
+        return {name: values[0] for name in self.grids if (values := getattr(self, name))}
+
+
+class Step(Method):
+    """A filter, a preprocessing step or a selector: fitted to training samples, then applied to any sample."""
+
+    needs: ClassVar[tuple[str, ...]] = ()
+    """Keys that the plan must give for it, such as `data.controls.qc`."""
+    learns: ClassVar[bool] = True
+    """Its result for one sample depends on other samples."""
+    per_feature: ClassVar[bool] = False
+    """Its result for one feature does not depend on which others are left."""
+    judges_raw_values: ClassVar[bool] = False
+    """As a filter, it runs before `preprocess`."""
+    needs_spread: ClassVar[bool] = False
+    """It compares features by their level or spread, which standardising erases."""
+    erases_spread: ClassVar[bool] = False
+    borrows_values: ClassVar[bool] = False
+    """It writes values of other samples into a sample, as imputation and batch correction do."""
+    rewrites: ClassVar[bool] = False
+    """Each training set gets a matrix of its own, so few can be held at once."""
+    corrects_batches: ClassVar[bool] = False
+    merges_replicates: ClassVar[bool] = False
+    scale_out: ClassVar[Scale | None] = None
+
+    fit_on: FitOn = option(
+        "training",
+        "`all` describes an analysis that fitted this step before splitting the samples.",
+        "A step that has seen the held-out samples makes validation optimistic.",
+    )
+
+    @property
+    def reads_outcome(self) -> bool:
+        return False
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        return self.fit_each([training])[0]
+
+    def fit_each(self, trainings: Sequence[TrainingSet]) -> list[FittedStep]:
+        """A step overrides `fit`, or this where many training sets can share work."""
+        return [self.fit(training) for training in trainings]
+
+    @property
+    def replicate_columns(self) -> tuple[str, ...]:
+        """For a step that merges replicates: the columns of the sheet that they share."""
+        return ()
+
+    def most_features(self, features: int | None) -> int | None:
+        """How many features can be left after it, as far as the plan tells."""
+        return features

@@ -1,0 +1,44 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from studyplan.methods.context import Context
+from studyplan.methods.fitted import FittedStep
+from studyplan.methods.method import Step
+from studyplan.methods.options import Label, Some, option
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.arrays import Floats
+from studyplan.wording import listed
+
+
+@dataclass(frozen=True)
+class Unchanged(FittedStep):
+    def apply(self, values: Floats, context: Context) -> Floats:
+        return values
+
+
+class AverageReplicates(Step):
+    """Averages the samples that agree in some columns of the sheet. From then on each group counts as one sample.
+
+    The groups come from the sheet before any split, and a group never spans two folds.
+    """
+
+    learns = False
+    per_feature = True
+    merges_replicates = True
+
+    method: Literal["average-replicates"]
+    by: Some[Label] | None = option(
+        None, "The columns that replicates share; by default subject, outcome and covariates."
+    )
+
+    @property
+    def replicate_columns(self) -> tuple[str, ...]:
+        return self.by or ()
+
+    def sentence(self) -> str:
+        return f"Samples with the same {listed(self.by or ['subject'])} were averaged and counted as one."
+
+    def fit_each(self, trainings: Sequence[TrainingSet]) -> list[FittedStep]:
+        # Nothing is learned: the engine merges the rows, since only it knows the sheet.
+        return [Unchanged()] * len(trainings)

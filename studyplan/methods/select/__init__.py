@@ -1,0 +1,1 @@
+"""Steps that choose a model's features by the outcome."""

@@ -1,0 +1,20 @@
+from typing import Literal
+
+import numpy as np
+
+from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, t_estimates
+from studyplan.numerics.arrays import Floats
+from studyplan.numerics.linear import fit_features
+
+
+class Linear(FeatureTest):
+    """Regresses each feature on the outcome, covariates and batches, over the samples in which it has a value."""
+
+    method: Literal["linear"]
+
+    def sentence(self) -> str:
+        return "A linear model was fitted to each feature by least squares, and its effects given two-sided t-tests."
+
+    def estimate(self, values: Floats, comparison: Comparison) -> Estimates:
+        fit = fit_features(values, comparison.terms, comparison.nuisance, comparison.contrasts)
+        return t_estimates(fit.count, fit.effect, np.sqrt(fit.unscaled * fit.variance), fit.df)

@@ -1,0 +1,137 @@
+"""The sections that describe the study: its question, its design and its batches."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from studyplan.methods.options import (
+    GROUPED,
+    Count,
+    Label,
+    Labels,
+    Options,
+    OutcomeType,
+    Shorthand,
+    Some,
+    Whole,
+    option,
+    refuse,
+)
+
+MOST_PLANNED = 100_000
+
+
+class Study(Options):
+    """What the study is called, and what it asks."""
+
+    title: Label = Field(description="The title of the report.")
+    question: Label | None = option(None, "The question, in a sentence or two.")
+    intent: Literal["confirmatory", "exploratory"] = option(
+        "exploratory", "Whether hypotheses were fixed in advance.", "A study is confirmatory only if it says so."
+    )
+    seed: Whole = option(1, "Every random choice derives from it.", "A fixed seed makes the run repeatable.")
+
+
+class Outcome(Options):
+    """What is compared or predicted. A bare name stands for `column`."""
+
+    column: Label | None = option(None, "Its column in the sample sheet.")
+    type: OutcomeType | None = option(None, "By default it follows from the column, where that leaves no doubt.")
+    reference: Label | None = option(None, "The level that the others are compared with.")
+    levels: Some[Label] | None = option(None, "All levels, in order.")
+    time: Label | None = option(None, "For survival: the column of follow-up times.")
+    event: Label | None = option(None, "For survival: the column that says whether the event happened.")
+    event_value: Label | None = option(None, "For survival: what `event` reads when it did; by default 1.")
+    censored: Some[Label] | None = option(None, "For survival: what it reads otherwise, if that is several things.")
+
+    @model_validator(mode="after")
+    def _fits_its_type(self) -> Self:
+        survival = self.type == "survival" or (self.type is None and self.time is not None)
+        for key in ("time", "event") if survival else ("column",):
+            if getattr(self, key) is None:
+                raise refuse(f"the outcome needs `{key}`", f"add `{key}: COLUMN`")
+        unused = ["column"] if survival else ["time", "event", "event_value", "censored"]
+        for key in [*unused, "reference", "levels"] if survival or self.type == "continuous" else unused:
+            if getattr(self, key) is not None:
+                raise refuse(f"`{key}` does not fit this type of outcome", "remove it, or change `type`", key)
+        if self.type == "ordinal" and not self.levels:
+            raise refuse("an ordinal outcome needs its order", "add `levels: [lowest, ..., highest]`")
+        if self.levels and (len(self.levels) < 2 or (self.type == "binary" and len(self.levels) > 2)):
+            raise refuse("a binary outcome has two levels, and others at least two", "correct the list", "levels")
+        if self.levels and self.reference not in (None, *self.levels):
+            raise refuse("the reference is not among the levels", "add it to `levels`", "reference")
+        return self
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(name for name in (self.column, self.time, self.event) if name)
+
+    @property
+    def grouped(self) -> bool:
+        return self.type in GROUPED
+
+    @property
+    def coded_levels(self) -> tuple[str, ...]:
+        """The reference first."""
+        return tuple(sorted(self.levels or (), key=lambda level: level != self.reference))
+
+
+class Planned(Options):
+    """The size of a study whose data do not exist yet."""
+
+    subjects: dict[Label, Annotated[Whole, Field(le=MOST_PLANNED)]] | None = option(
+        None, "How many subjects each level of the outcome will have."
+    )
+    features: Count | None = option(None, "How many features will be measured.")
+
+
+class Design(Options):
+    """The outcome, what to adjust for, and which samples belong together."""
+
+    type: (
+        Literal["cohort", "case-control", "nested-case-control", "case-cohort", "cross-sectional", "experiment"] | None
+    ) = option(None, "How subjects were sampled; stated in the report.")
+    outcome: Annotated[Outcome, Shorthand("column")] | None = option(None, "What is compared or predicted.")
+    covariates: Labels = option((), "Columns that tests adjust for.", "Nothing is adjusted for unasked.")
+    categorical: dict[Label, Some[Label]] = option(
+        {}, "The levels of categorical covariates, reference first. A covariate of numbers alone is otherwise a slope."
+    )
+    missing: Literal["drop"] = option(
+        "drop",
+        "What a test does with a sample that lacks a covariate or a batch.",
+        "Samples with a gap in a covariate leave the test that needs it, and only that.",
+    )
+    subject: Label | None = option(None, "The column that says whom a sample came from.")
+    matched_set: Label | None = option(None, "The column that says which subjects were matched.")
+    cluster: Label | None = option(None, "The column of cages, litters or families.")
+    planned: Planned | None = option(None, "Lets rules run before the data exist.")
+
+    @property
+    def units(self) -> dict[str, str]:
+        """The column of each declared unit, smallest unit first."""
+        return {key: column for key in ("subject", "matched_set", "cluster") if (column := getattr(self, key))}
+
+
+class Batches(Options):
+    """What was processed together."""
+
+    columns: Labels = option(
+        ("batch",),
+        "Columns of batches, always categories. `[]` declares one batch.",
+        "The plan has `batches` but does not name their column.",
+    )
+    run_order: Label | None = option(None, "The column that gives the order of measurement.")
+    planned: dict[Label, dict[Label, Whole]] | None = option(
+        None, "`{BATCH: {LEVEL: n}}`: the layout that is checked until the sample sheet exists."
+    )
+    adjust: bool = option(
+        True, "Whether a test that can adjusts for batch.", "Unadjusted batch effects bias or blur a comparison."
+    )
+
+    @model_validator(mode="after")
+    def _names_batches(self) -> Self:
+        if self.columns == () and len(self.planned or ()) > 1:
+            raise refuse("`columns: []` declares one batch, but several are planned", "name their column", "columns")
+        if sum(sum(counts.values()) for counts in (self.planned or {}).values()) > MOST_PLANNED:
+            raise refuse(f"more than {MOST_PLANNED:,} samples are planned", "scale the counts down", "planned")
+        return self

@@ -1,0 +1,224 @@
+"""`Plan`: the whole analysis, frozen, with a memory of which values the user wrote and where."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+
+from studyplan.errors import PlanError
+from studyplan.methods.learners.base import Learner
+from studyplan.methods.method import FitOn, Step
+from studyplan.methods.metrics.catalogue import TuningMetricName
+from studyplan.methods.multiplicity.base import Correction
+from studyplan.methods.options import Label, OneOrMore, Options, Probability, Scale, Some, option, refuse
+from studyplan.methods.registry import AnyOf
+from studyplan.methods.schemes.base import Scheme
+from studyplan.methods.schemes.kfold import Folds
+from studyplan.methods.select.base import Selector
+from studyplan.methods.tests.base import FeatureTest
+from studyplan.plan.design import Batches, Design, Outcome, Study
+from studyplan.plan.files import Data
+from studyplan.plan.source import Place, Source
+
+Placed = tuple[Place, Step]
+
+
+class Tuning(Options):
+    """How the inner loop chooses among settings and learners."""
+
+    folds: Folds | None = option(None, "By default 10, or as many as the smaller class of a training set has units.")
+    metric: TuningMetricName | None = option(None, "By default `log_loss`, or `mse` for a continuous outcome.")
+    rule: Literal["best", "one-se"] = option(
+        "best",
+        "`one-se` takes the simplest setting within one standard error of the best: the earliest learner, then the "
+        "fewest features, then the largest penalty.",
+        "The setting with the best inner score is taken; of equals, the simplest.",
+    )
+    fit_on: FitOn = option(
+        "training",
+        "`all` describes an analysis that chose its settings on the folds that it reports.",
+        "Choosing on the reported folds makes validation optimistic.",
+    )
+
+
+class Model(Options):
+    """A model that predicts the outcome from the features."""
+
+    select: Annotated[Selector, AnyOf("select")] | None = option(None, "Chooses features by the outcome.")
+    learner: Some[Annotated[Learner, AnyOf("learners")]] = option(
+        "elastic-net",
+        "One learner, or several to compare in the inner loop.",
+        "The elastic net copes with many correlated features, and gives a readable model.",
+    )
+    tuning: Tuning = option({}, "The inner loop.")
+    threshold: Probability | None = option(None, "The risk from which a sample is called positive; by default 0.5.")
+
+    @property
+    def has_choices(self) -> bool:
+        several = len(self.learner) > 1 or (self.select is not None and len(self.select.variants()) > 1)
+        return several or self.learner[0].has_choices
+
+
+class Waiver(Options):
+    """Accepts the findings of one rule. The report prints them with the reason."""
+
+    rule: Label = Field(description="The rule's name.")
+    reason: Label = Field(description="Why the analysis stands all the same.")
+
+
+class Plan(Options):
+    """An analysis plan for studyplan."""
+
+    studyplan: Annotated[Literal[1], BeforeValidator(lambda given: 1 if given == "1" else given)] = Field(
+        description="The version of the plan format."
+    )
+    study: Study = Field(description="What the study is called, and what it asks.")
+    design: Design = option({}, "The outcome, covariates and units.")
+    data: Data = option({}, "The files.")
+    batches: Batches | None = option(None, "What was processed together.")
+    filters: Annotated[tuple[Annotated[Step, AnyOf("filters")], ...], OneOrMore(dump_alone=False)] = option(
+        (), "Steps that drop features.", "No feature is dropped unasked."
+    )
+    preprocess: Annotated[
+        tuple[Annotated[Step, AnyOf("preprocess", "batch", "filters")], ...], OneOrMore(dump_alone=False)
+    ] = option(
+        (), "Steps that change values, top to bottom; filters may stand among them.", "No value is changed unasked."
+    )
+    test: Annotated[tuple[Annotated[FeatureTest, AnyOf("tests")], ...], OneOrMore(dump_alone=False)] = option(
+        (), "One test of every feature, or several, each with a `name`."
+    )
+    multiplicity: Annotated[Correction, AnyOf("multiplicity", unnamed="bh")] | None = option(
+        None, "The correction of the tests' p-values; by default `bh`."
+    )
+    model: Model | None = option(None, "A prediction model.")
+    validation: Annotated[Scheme, AnyOf("schemes", unnamed="kfold")] | None = option(
+        None, "How the model is judged; by default `kfold`."
+    )
+    waive: Annotated[tuple[Waiver, ...], OneOrMore(dump_alone=False)] = option((), "Findings that are accepted.")
+
+    _source: Source = PrivateAttr(default_factory=Source)
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        for key, needed in (("multiplicity", "test"), ("validation", "model")):
+            if getattr(self, key) and not getattr(self, needed):
+                raise refuse(f"`{key}` has no `{needed}` to act on", f"add `{needed}`, or remove `{key}`", key)
+        needs_outcome = self.test or self.model or self.study.intent == "confirmatory"
+        if self.design.outcome is None and (needs_outcome or any(step.reads_outcome for _, step in self.steps())):
+            raise refuse("this plan needs an outcome", "add `design: {outcome: {column: COLUMN}}`", "design")
+        for position, test in enumerate(self.test):
+            if test.name in [earlier.name for earlier in self.test[:position]]:
+                raise refuse(f"two tests are named `{test.name}`", "give each its own `name`", "test", position, "name")
+        for place, _ in [each for each in self.steps() if each[1].merges_replicates][1:]:
+            raise refuse("replicates can be averaged once only", "remove this step", *place)
+        for place, step in self.steps():
+            for key in step.needs:
+                if not _given(self, key):
+                    raise refuse(f"`{step.keyword()}` needs `{key}`", "add that key, or remove the step", *place)
+        for column in self.design.categorical.keys() - self.covariates().keys():
+            raise refuse(f"`{column}` is no covariate", "add it to `covariates`", "design", "categorical", column)
+        outcome = self.design.outcome.columns if self.design.outcome else ()
+        for column, place in self.covariates().items():
+            if column in outcome:
+                raise refuse(f"`{column}` is the outcome", "remove it from the covariates", *place)
+        return self
+
+    @property
+    def source(self) -> Source:
+        return self._source
+
+    def with_source(self, source: Source) -> Self:
+        plan = self.model_copy()
+        plan._source = source
+        return plan
+
+    @property
+    def outcome(self) -> Outcome:
+        """For code that runs only when there is one."""
+        if self.design.outcome is None:
+            raise self.error(("design",), "this plan needs an outcome", "add `design: {outcome: {column: COLUMN}}`")
+        return self.design.outcome
+
+    @property
+    def batch_columns(self) -> tuple[str, ...]:
+        return self.batches.columns if self.batches else ()
+
+    @property
+    def scale(self) -> Scale:
+        return self.data.matrix.scale if self.data.matrix else "numeric"
+
+    def covariates(self) -> dict[str, Place]:
+        """Every column that the design or a test adjusts for, and where it is first named."""
+        lists: list[tuple[Place, tuple[str, ...]]] = [(("design", "covariates"), self.design.covariates)]
+        lists += [(("test", at, "adjust_for"), test.adjust_for or ()) for at, test in enumerate(self.test)]
+        named: dict[str, Place] = {}
+        for place, columns in lists:
+            for at, column in enumerate(columns):
+                named.setdefault(column, (*place, at))
+        return named
+
+    def steps(self) -> list[Placed]:
+        """Filters and preprocessing in the order of work."""
+        filters: list[Placed] = [(("filters", at), step) for at, step in enumerate(self.filters)]
+        changes: list[Placed] = [(("preprocess", at), step) for at, step in enumerate(self.preprocess)]
+        raw = [each for each in filters if each[1].judges_raw_values]
+        later = [each for each in filters if not each[1].judges_raw_values]
+        # Standardising treats each feature alone, so it can wait for the filters, which could rank nothing after it.
+        last = [changes.pop()] if changes and changes[-1][1].erases_spread else []
+        return [*raw, *changes, *later, *last]
+
+    def scales(self) -> list[Scale]:
+        """The scale before each of `steps()`, and last the one that tests and models get."""
+        scales = [self.scale]
+        for _, step in self.steps():
+            scales.append(step.scale_out or scales[-1])
+        return scales
+
+    def model_steps(self) -> list[Placed]:
+        """Everything that is fitted before the learner."""
+        if self.model is None:
+            return []
+        return [*self.steps(), *([(("model", "select"), self.model.select)] if self.model.select else [])]
+
+    def value_at(self, place: Place) -> Any:
+        value: Any = self
+        for part in place:
+            value = getattr(value, str(part)) if isinstance(value, Options) else value[part]
+        return value
+
+    def replaced(self, place: Place, value: Any) -> Self:
+        """A copy with one value changed. It is not validated again."""
+        changed: Self = _replaced(self, place, value)
+        return changed
+
+    def input_files(self) -> dict[Place, str]:
+        sections = {"samples": self.data.samples, "matrix": self.data.matrix}
+        files: dict[Place, str] = {
+            ("data", key, "file"): each.file for key, each in sections.items() if each and each.file
+        }
+        if self.data.matrix and self.data.matrix.annotation:
+            files["data", "matrix", "annotation"] = self.data.matrix.annotation
+        return files
+
+    def path(self, file: str) -> Path:
+        return self.source.folder / Path(file).expanduser()
+
+    def error(self, place: Place, message: str, remedy: str) -> PlanError:
+        return PlanError(self.source.complaint(self.source.span(place), message, remedy))
+
+
+def _given(section: object, key: str) -> bool:
+    for name in key.split("."):
+        section = getattr(section, name, None)
+    return bool(section)
+
+
+def _replaced(holder: Any, place: Place, value: Any) -> Any:
+    if not place:
+        return value
+    key, rest = place[0], place[1:]
+    if isinstance(key, int):
+        return (*holder[:key], _replaced(holder[key], rest, value), *holder[key + 1 :])
+    if isinstance(holder, dict):
+        return {**holder, key: _replaced(holder.get(key), rest, value)}
+    return holder.model_copy(update={key: _replaced(getattr(holder, key), rest, value)})

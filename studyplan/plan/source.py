@@ -1,0 +1,74 @@
+"""The text of a plan, and where in it each value stands."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+Place = tuple[str | int, ...]
+"""Keys and list positions from the top of a plan, such as `("filters", 0, "top")`."""
+
+_WIDEST_QUOTE = 100
+
+
+@dataclass(frozen=True)
+class Span:
+    """Lines and columns count from 1."""
+
+    line: int
+    column: int
+    length: int = 1
+
+
+@dataclass(frozen=True)
+class Node:
+    """A written value. `key` is where its name stands, if it has one."""
+
+    span: Span
+    key: Span | None = None
+    children: dict[str | int, "Node"] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str = "plan"
+    folder: Path = Path()
+    text: str = ""
+    sha256: str = ""
+    root: Node = Node(Span(1, 1))
+
+    def _walk(self, place: Place) -> tuple[Node, bool]:
+        node = self.root
+        for part in place:
+            if part in node.children:
+                node = node.children[part]
+            elif part != 0 or 0 in node.children:  # a list of one may be written as its only item
+                return node, False
+        return node, True
+
+    def holds(self, place: Place) -> bool:
+        return self._walk(place)[1]
+
+    def span(self, place: Place, *, of_key: bool = False) -> Span:
+        """Where the value stands, or else the nearest thing around it that was written."""
+        node, exact = self._walk(place)
+        on_its_own_lines = node.key is not None and node.span.line > node.key.line
+        return node.key if node.key and ((of_key and exact) or on_its_own_lines) else node.span
+
+    def quote(self, span: Span) -> str:
+        lines = self.text.splitlines()
+        line = lines[span.line - 1].replace("\t", " ") if span.line <= len(lines) else ""
+        start = max(0, span.column - _WIDEST_QUOTE // 2) if len(line) > _WIDEST_QUOTE else 0
+        shown, indent = line[start : start + _WIDEST_QUOTE], span.column - 1 - start
+        margin = " " * len(str(span.line))
+        return (
+            f"{margin}--> {self.name}:{span.line}:{span.column}\n"
+            f"{margin} |\n"
+            f"{span.line} | {shown}\n"
+            f"{margin} | {' ' * indent}{'^' * max(1, min(span.length, len(shown) - indent))}"
+        )
+
+    def complaint(self, span: Span, message: str, remedy: str) -> str:
+        return f"{message}\n{self.quote(span)}\n   remedy: {remedy}"
+
+
+def dotted(place: Place) -> str:
+    return ".".join(map(str, place))

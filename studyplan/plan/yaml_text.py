@@ -1,0 +1,108 @@
+"""YAML text to plain values and their positions. Every scalar stays text, so `NO` and `010` keep their spelling."""
+
+from dataclasses import replace
+from typing import Any
+
+import yaml
+from yaml.reader import Reader, ReaderError
+
+from studyplan.errors import PlanError
+from studyplan.methods.options import Null
+from studyplan.plan.source import Node, Source, Span
+
+MOST_BYTES = 1_000_000
+MOST_DEPTH = 30
+MOST_VALUES = 200_000
+_STANDARD = "tag:yaml.org,2002:"
+_PLAIN_TAGS = {_STANDARD + name for name in ("str", "int", "float", "bool", "null", "timestamp", "seq", "map", "value")}
+
+
+def decode(content: bytes, name: str) -> str:
+    try:
+        return str(Reader(content).buffer).removeprefix("\ufeff").removesuffix("\0")
+    except ReaderError as error:
+        line = content.count(b"\n", 0, error.position) + 1
+        raise PlanError(f"{name}:{line}: this is not plain Unicode text\n   remedy: save the plan as UTF-8") from None
+
+
+def parse(source: Source) -> tuple[Any, Source]:
+    """The plan's values, and the source with their positions filled in."""
+    try:
+        depth = 0
+        # Composing recurses, so depth is judged on the flat stream of events first.
+        for event in yaml.parse(source.text, yaml.SafeLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MOST_DEPTH:
+                raise _too_deep(source, _span(event))
+        top = yaml.compose(source.text, yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        span = Span(mark.line + 1, mark.column + 1) if mark else Span(1, 1)
+        message = f"this is not valid YAML: {', '.join(filter(None, [error.context, error.problem]))}"
+        remedy = "indent with spaces, close every bracket, and put quotes round text that holds `: `, `#` or `*`"
+        raise PlanError(source.complaint(span, message, remedy)) from None
+    if not isinstance(top, yaml.MappingNode):
+        raise PlanError(
+            f"{source.name}:1: this is not a plan\n   remedy: start from one that `studyplan example` lists"
+        )
+    values, root = _Converter(source).convert(top, 0)
+    return values, replace(source, root=root)
+
+
+def _span(marked: Any) -> Span:
+    start, end = marked.start_mark, marked.end_mark
+    return Span(start.line + 1, start.column + 1, end.column - start.column if end.line == start.line else MOST_BYTES)
+
+
+def _too_deep(source: Source, span: Span) -> PlanError:
+    return PlanError(source.complaint(span, f"the plan nests deeper than {MOST_DEPTH} levels", "flatten it"))
+
+
+class _Converter:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.values = 0
+
+    def _error(self, node: yaml.Node, message: str, remedy: str) -> PlanError:
+        return PlanError(self.source.complaint(_span(node), message, remedy))
+
+    def convert(self, node: yaml.Node, depth: int) -> tuple[Any, Node]:
+        self.values += 1
+        if self.values > MOST_VALUES:
+            raise self._error(node, f"the plan holds more than {MOST_VALUES:,} values", "use fewer aliases")
+        if depth > MOST_DEPTH:
+            raise _too_deep(self.source, _span(node))
+        if node.tag not in _PLAIN_TAGS:
+            raise self._error(node, "a plan holds plain values only", "remove the tag, or put quotes round the text")
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, depth)
+        if isinstance(node, yaml.SequenceNode):
+            items = [self.convert(item, depth + 1) for item in node.value]
+            return [value for value, _ in items], Node(
+                _span(node), None, {at: each[1] for at, each in enumerate(items)}
+            )
+        if node.tag == _STANDARD + "null":
+            return (None if node.value in ("", "~") else Null(node.value)), Node(_span(node))
+        return str(node.value), Node(_span(node))
+
+    def _mapping(self, node: yaml.MappingNode, depth: int) -> tuple[dict[str, Any], Node]:
+        own: dict[str, tuple[Any, Node]] = {}
+        merged: dict[str, tuple[Any, Node]] = {}
+        for key, value in node.value:
+            if key.tag == _STANDARD + "merge":
+                for part in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    values, where = self.convert(part, depth + 1)
+                    if not isinstance(values, dict):
+                        raise self._error(key, "`<<` merges mappings only", "give it the alias of a mapping")
+                    merged = {name: (values[name], where.children[name]) for name in values} | merged
+            elif not isinstance(key, yaml.ScalarNode):
+                raise self._error(key, "a key must be plain text", "put quotes round it")
+            elif key.value in own:
+                first = own[key.value][1].key or Span(1, 1)
+                raise self._error(key, f"`{key.value}` is given twice, first on line {first.line}", "keep one of them")
+            else:
+                converted, where = self.convert(value, depth + 1)
+                own[key.value] = converted, replace(where, key=_span(key))
+        both = merged | own
+        children: dict[str | int, Node] = {name: where for name, (_, where) in both.items()}
+        return {name: value for name, (value, _) in both.items()}, Node(_span(node), None, children)
