@@ -1,0 +1,171 @@
+"""The samples of a study: the sheet after `include`, `exclude` and gaps in the outcome, or the planned counts."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from studyplan.data.sheet import Sheet, sheet_from
+from studyplan.data.tables import Table, read_table
+from studyplan.methods.options import Conditions
+from studyplan.numerics.arrays import Mask
+from studyplan.plan.decision import Decider, Decision, decided, dropped
+from studyplan.plan.model import Plan
+from studyplan.plan.source import Place
+from studyplan.wording import counted, listed, nearest, offer
+
+
+@dataclass(frozen=True)
+class Dropped:
+    step: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Cohort:
+    sheet: Sheet
+    """The study's samples that stay."""
+    measured: Sheet
+    """The same, and after them the control samples: the rows of the matrix."""
+    listed: list[str]
+    """The id of every sample in the file."""
+    dropped: dict[str, Dropped]
+    decisions: list[Decision]
+    sha256: str
+
+
+def named_columns(plan: Plan) -> dict[str, Place]:
+    """Every column of the sheet that the plan names, and where."""
+    places: list[tuple[str | None, Place]] = []
+    if outcome := plan.design.outcome:
+        places += [(getattr(outcome, key), ("design", "outcome", key)) for key in ("column", "time", "event")]
+    places += [*plan.covariates().items(), *((column, ("design", key)) for key, column in plan.design.units.items())]
+    places += [(column, ("batches", "columns", at)) for at, column in enumerate(plan.batch_columns)]
+    places += [(plan.batches.run_order if plan.batches else None, ("batches", "run_order"))]
+    places += [(column, (*place, column)) for place, conditions in _conditions(plan) for column in conditions]
+    for place, step in plan.steps():
+        places += [(column, (*place, "by", at)) for at, column in enumerate(step.replicate_columns)]
+    if scheme := plan.validation:
+        places += [(column, ("validation", "group_by", at)) for at, column in enumerate(scheme.grouping)]
+        places += [(scheme.given_folds, ("validation", "fold_column"))]
+    return {column: place for column, place in reversed(places) if column}
+
+
+def _conditions(plan: Plan) -> list[tuple[Place, Conditions]]:
+    of_tests = [(("test", at, "include"), test.include) for at, test in enumerate(plan.test) if test.include]
+    conditions: list[tuple[Place, Conditions]] = [(("data", "include"), plan.data.include), *of_tests]
+    if controls := plan.data.controls:
+        conditions.append((("data", "controls"), {controls.column: (*controls.qc, *controls.blank)}))
+    return conditions
+
+
+def read_cohort(plan: Plan) -> Cohort:
+    if plan.data.samples is None:
+        raise plan.error(("data",), "the plan names no sample sheet", "add `data: {samples: FILE}`")
+    table = open_table(plan, ("data", "samples"), plan.data.samples.file)
+    named, header = named_columns(plan), table.header
+    id_column = header[0] if plan.data.samples.id is None else plan.data.samples.id
+    for column, place in {id_column: ("data", "samples", "id"), **named}.items():
+        if column not in header:
+            raise plan.error(place, f"{table.name} has no column `{column}`", offer(column, header))
+    sheet = replace(sheet_from(table, id_column, set(named)), labels=_named_labels(plan))
+    for place, conditions in _conditions(plan):
+        for column, values in conditions.items():
+            for at, value in enumerate(values):
+                if value not in sheet.columns[column]:
+                    message = f"no sample in {sheet.name} has `{value}` as its `{column}`"
+                    raise plan.error((*place, column, at), message, offer(value, sheet.levels(column)))
+    cohort, controls = _set_controls_aside(plan, Cohort(sheet, sheet, sheet.ids.tolist(), {}, [], table.sha256))
+    cohort = _select(plan, cohort)
+    rows = np.concatenate([np.flatnonzero(np.isin(sheet.ids, cohort.sheet.ids)), np.flatnonzero(controls)])
+    return replace(cohort, measured=sheet.take(rows))
+
+
+def open_table(plan: Plan, place: Place, file: str) -> Table:
+    path = plan.path(file)
+    if not path.is_file():
+        beside = nearest(path.name, (each.name for each in path.parent.glob("*") if each.is_file()))
+        remedy = f"did you mean `{beside}`?" if beside else "correct the path, which is relative to the plan"
+        raise plan.error((*place, "file"), f"there is no file {file}", remedy)
+    return read_table(path, file)
+
+
+def _named_labels(plan: Plan) -> frozenset[tuple[str, str]]:
+    named = [*plan.design.categorical.items(), *(each for _, some in _conditions(plan) for each in some.items())]
+    if (outcome := plan.design.outcome) and outcome.column:
+        named.append((outcome.column, (*(outcome.levels or ()), *filter(None, [outcome.reference]))))
+    return frozenset((column, label) for column, labels in named for label in labels)
+
+
+def _without(cohort: Cohort, leaving: Mask, step: str, by: Decider, what: str, why: str) -> Cohort:
+    ids = cohort.sheet.ids[leaving].tolist()
+    decision = dropped(decided("data", by, what, why), "samples", len(cohort.sheet), ids)
+    return replace(
+        cohort,
+        sheet=cohort.sheet.take(~leaving),
+        dropped=cohort.dropped | dict.fromkeys(ids, Dropped(step, why)),
+        decisions=[*cohort.decisions, decision],
+    )
+
+
+def _set_controls_aside(plan: Plan, cohort: Cohort) -> tuple[Cohort, Mask]:
+    """A control has no outcome and few traits, so `include` judges it only by the other columns that it has."""
+    sheet, controls = cohort.sheet, plan.data.controls
+    if controls is None:
+        return cohort, np.zeros(len(sheet), dtype=bool)
+    marked = sheet.meets({controls.column: (*controls.qc, *controls.blank)})
+    marked &= ~np.isin(sheet.ids, [each.sample for each in plan.data.exclude])
+    exempt = {controls.column, *(plan.design.outcome.columns if plan.design.outcome else ())}
+    for column in plan.data.include.keys() - exempt:
+        marked &= sheet.meets({column: plan.data.include[column]}) | sheet.gaps(column)
+    what = f"Set {counted(int(marked.sum()), 'control sample')} aside."
+    return _without(cohort, marked, "controls", "plan", what, "Controls serve filters and corrections only."), marked
+
+
+def _select(plan: Plan, cohort: Cohort) -> Cohort:
+    for column, values in plan.data.include.items():
+        wanted = f"{column} is {listed(values, 99, 'or')}"
+        leaving = ~cohort.sheet.meets({column: values})
+        what, why = f"Kept the samples whose {wanted}.", f"The plan includes only samples whose {wanted}."
+        cohort = _without(cohort, leaving, "include", "plan", what, why)
+    for at, exclusion in enumerate(plan.data.exclude):
+        if exclusion.sample not in cohort.listed:
+            message = f"{cohort.sheet.name} has no sample `{exclusion.sample}`"
+            raise plan.error(("data", "exclude", at, "sample"), message, offer(exclusion.sample, cohort.listed))
+        leaving = cohort.sheet.ids == exclusion.sample
+        cohort = _without(cohort, leaving, "exclude", "plan", f"Excluded {exclusion.sample}.", exclusion.reason)
+    for column in plan.design.outcome.columns if plan.design.outcome else ():
+        if (leaving := cohort.sheet.gaps(column)).any():
+            what = f"Left out {counted(int(leaving.sum()), 'sample')} without an outcome."
+            cohort = _without(cohort, leaving, "outcome", "data", what, f"There is no value in {column}.")
+    if not len(cohort.sheet):
+        message = f"no sample of {cohort.sheet.name} is left"
+        raise plan.error(("data", "include"), message, "loosen `include` and `exclude`, or fill in the outcome")
+    needed = [
+        *plan.design.units.values(),
+        *(step.replicate_columns[0] for _, step in plan.steps() if step.replicate_columns),
+    ]
+    if plan.validation:
+        needed += [*plan.validation.grouping, *filter(None, [plan.validation.given_folds])]
+    for column in needed:
+        for row in np.flatnonzero(cohort.sheet.gaps(column))[:1]:
+            raise cohort.sheet.error(row, f"has no `{column}`", "fill it in, or list the sample under `data.exclude`")
+    return cohort
+
+
+def planned_sheet(plan: Plan) -> Sheet | None:
+    """A stand-in with one row for each planned sample, so that the same rules judge a plan and a sheet."""
+    outcome = plan.design.outcome
+    layout = plan.batches.planned if plan.batches else None
+    subjects = plan.design.planned.subjects if plan.design.planned else None
+    if outcome is None or outcome.column is None or not (layout or subjects):
+        return None
+    cells = [(batch, level, n) for batch, row in (layout or {"": subjects or {}}).items() for level, n in row.items()]
+    counts = [n for _, _, n in cells]
+    if not sum(counts):
+        return None
+    columns = {outcome.column: np.repeat([level for _, level, _ in cells], counts)}
+    if layout:
+        columns = dict.fromkeys(plan.batch_columns, np.repeat([batch for batch, _, _ in cells], counts)) | columns
+    rows = np.arange(sum(counts))
+    labels = frozenset((outcome.column, level) for _, level, _ in cells)
+    return Sheet("the planned counts", "", {"": rows.astype(np.str_), **columns}, rows, labels, planned=True)

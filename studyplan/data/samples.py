@@ -1,0 +1,98 @@
+"""The sheet in the terms of a resolved plan: outcome, units and replicates as arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+
+import numpy as np
+from pydantic import BaseModel
+
+from studyplan.data.sheet import Sheet
+from studyplan.methods.training import Target
+from studyplan.numerics.arrays import Ints, Mask, recode
+from studyplan.numerics.splitting import joined, most_folds
+from studyplan.plan.model import Plan
+
+
+class TextTable(BaseModel):
+    """A small table for people to read."""
+
+    columns: list[str]
+    rows: list[list[str]]
+
+
+@dataclass(frozen=True)
+class Samples:
+    plan: Plan
+    sheet: Sheet
+
+    @cached_property
+    def target(self) -> Target:
+        outcome = self.plan.outcome
+        column = outcome.columns[0]
+        if outcome.grouped:
+            return Target(self.sheet.codes(column, outcome.coded_levels).astype(np.float64), len(outcome.coded_levels))
+        return Target(self.sheet.numbers(column, "correct the cell, or leave it empty"), 0)
+
+    @cached_property
+    def replicates(self) -> Ints:
+        """Rows that are averaged share a code. Codes follow the sorted labels, not the order of the sheet."""
+        by = [column for _, step in self.plan.steps() for column in step.replicate_columns]
+        return self.sheet.combinations(by) if by and not self.sheet.planned else recode(self.sheet.ids)
+
+    @cached_property
+    def analysed(self) -> Ints:
+        """The rows that count: the first of each group of replicates."""
+        return np.sort(np.unique(self.replicates, return_index=True)[1])
+
+    def together(self, columns: tuple[str, ...]) -> Ints:
+        """The smallest groups of rows that split neither replicates nor any value of these columns."""
+        known = [self.sheet.codes(column) for column in columns if column in self.sheet.columns]
+        return joined([*known, self.replicates])
+
+    @cached_property
+    def units(self) -> Ints:
+        """The largest unit that the design declares."""
+        return self.together(tuple(self.plan.design.units.values()))
+
+    @cached_property
+    def subject_codes(self) -> Ints:
+        """Without a declared subject, each sample is one."""
+        subject = self.plan.design.subject
+        return self.together((subject,) if subject else ())
+
+    def subjects(self, rows: Mask | Ints | slice = slice(None)) -> int:
+        return len(np.unique(self.subject_codes[rows]))
+
+    @property
+    def fold_groups(self) -> Ints:
+        """What the plan keeps together when it draws folds."""
+        return self.together(self.plan.validation.grouping if self.plan.validation else ())
+
+    @property
+    def independent(self) -> Ints:
+        """What must stay together for validation to be honest, whatever the plan keeps together."""
+        return joined([self.units, self.fold_groups])
+
+    def most_folds(self, rows: Mask | None = None) -> int:
+        """How many stratified folds these rows can fill."""
+        rows = np.ones(len(self.sheet), dtype=bool) if rows is None else rows
+        return most_folds(self.target.values[rows], self.fold_groups[rows], classes=self.target.classes > 0)
+
+    def most_inner_folds(self, outer_folds: int) -> int:
+        """The same for the smallest training set."""
+        if given := self.plan.validation and self.plan.validation.given_folds:
+            folds = self.sheet.codes(given)
+            return min(self.most_folds(folds != fold) for fold in np.unique(folds))
+        return self.most_folds() - ceil(self.most_folds() / outer_folds)
+
+    def by_outcome(self, column: str, rows: Mask | Ints) -> TextTable:
+        """For each value of a column: its samples in each group, or their number and mean outcome."""
+        sheet, outcome, values = self.sheet.take(rows), self.plan.outcome, self.target.values[rows]
+        cells = [(label, values[sheet.columns[column] == label]) for label in sheet.levels(column)]
+        if not outcome.grouped:
+            means = [[label, str(len(some)), f"{some.mean():.4g}"] for label, some in cells]
+            return TextTable(columns=[column, "samples", f"mean {outcome.columns[0]}"], rows=means)
+        codes = [code for code in range(self.target.classes) if code in values]
+        counts = [[label, *(str(np.count_nonzero(some == code)) for code in codes)] for label, some in cells]
+        return TextTable(columns=[column, *(outcome.coded_levels[code] for code in codes)], rows=counts)

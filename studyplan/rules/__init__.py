@@ -1,0 +1,1 @@
+"""The rules: one module a family, one class a rule."""

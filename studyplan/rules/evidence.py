@@ -1,0 +1,106 @@
+"""The kinds of evidence. None holds both the outcome's values and the matrix, so no check can relate the two."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from studyplan.data.layout import Layout, layout_of
+from studyplan.data.samples import Samples
+from studyplan.methods.context import Context
+from studyplan.methods.tests.base import FeatureTest
+from studyplan.numerics.arrays import Floats
+from studyplan.plan.model import Plan
+from studyplan.plan.source import Place
+from studyplan.rules.balance import Balance, balances
+
+
+class NotAssessableError(Exception):
+    """A rule asked for something that is not at hand. The message says what."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    plan: Plan
+
+
+@dataclass(frozen=True)
+class PlanEvidence(Evidence):
+    features: int | None
+    """How many there are or will be, if known."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A comparison that the plan makes: a test, or with `test` None, the outcome as the model or the study sees it."""
+
+    place: Place
+    test: FeatureTest | None
+    layout: Layout
+
+    @cached_property
+    def balances(self) -> list[Balance]:
+        return balances(self.layout)
+
+
+@dataclass(frozen=True)
+class SheetEvidence(Evidence):
+    """The sample sheet, or else the plan's counts in its place."""
+
+    found: Samples | None
+    lacking: str
+    """Why there is no real sheet."""
+
+    @property
+    def samples(self) -> Samples:
+        if self.found is None:
+            raise NotAssessableError(f"{self.lacking}, and the plan gives no planned counts")
+        return self.found
+
+    def has(self, *columns: str) -> bool:
+        return self.found is not None and all(column in self.found.sheet.columns for column in columns)
+
+    def require(self, *columns: str) -> Samples:
+        if not self.has(*columns):
+            raise NotAssessableError(self.lacking)
+        return self.samples
+
+    @cached_property
+    def analyses(self) -> list[Analysis]:
+        """Tests that do not fit the outcome are left to `test-mismatch`."""
+        plan, samples = self.plan, self.samples
+        if plan.outcome.type == "survival":
+            raise NotAssessableError("it does not judge survival outcomes")
+        analyses = [
+            Analysis(("test", at), test, layout_of(samples, test))
+            for at, test in enumerate(plan.test)
+            if plan.outcome.type in test.outcomes
+        ]
+        if plan.model or not analyses:
+            analyses.append(Analysis(("model",), None, layout_of(samples, None)))
+        return analyses
+
+    @property
+    def tests(self) -> list[tuple[Place, FeatureTest, Layout]]:
+        return [(each.place, each.test, each.layout) for each in self.analyses if each.test]
+
+
+@dataclass(frozen=True)
+class Values:
+    matrix: Floats
+    samples: list[str]
+    features: list[str]
+    context: Context
+    """Batches, run order, and which rows are controls: those come last."""
+
+
+@dataclass(frozen=True)
+class BlindMatrix(Evidence):
+    """The matrix as it was read, without the outcome."""
+
+    found: Values | None
+    lacking: str
+
+    @property
+    def values(self) -> Values:
+        if self.found is None:
+            raise NotAssessableError(self.lacking)
+        return self.found

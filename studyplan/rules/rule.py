@@ -1,0 +1,54 @@
+"""`Rule`: a pure function of one kind of evidence, with its own explanation and examples."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, TypeVar
+
+from studyplan.plan.model import Plan
+from studyplan.plan.source import Place
+from studyplan.rules.evidence import Evidence
+from studyplan.rules.finding import Severity
+
+E = TypeVar("E", bound=Evidence)
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A finding before it has its rule's name, its line and its waiver."""
+
+    severity: Severity
+    place: Place
+    message: str
+    consequence: str
+    remedy: str
+    evidence: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Example:
+    """Sections laid over a plan with the binary outcome `group` (`control`, `case`), and its files if it needs any."""
+
+    plan: str
+    sheet: str = ""
+    matrix: str = ""
+
+
+class Rule(ABC, Generic[E]):
+    """Its docstring says when it fires, and why that matters."""
+
+    name: ClassVar[str]
+    quiet: ClassVar[str]
+    """When it stays quiet."""
+    bad: ClassVar[Example]
+    good: ClassVar[Example]
+    citations: ClassVar[tuple[str, ...]] = ()
+    unmendable: ClassVar[bool] = False
+    """When it fires, no way of validating gives an honest figure."""
+    reads: type[E]
+
+    @abstractmethod
+    def applies(self, plan: Plan) -> bool: ...
+
+    @abstractmethod
+    def check(self, evidence: E) -> Iterator[Flag]: ...

@@ -1,0 +1,164 @@
+"""Rules on the per-feature tests."""
+
+from collections.abc import Iterator
+from math import isinf
+
+from studyplan.data.layout import Layout
+from studyplan.methods.literature import BENJAMINI, BOURGON
+from studyplan.methods.registry import methods_in
+from studyplan.numerics.linear import span
+from studyplan.plan.model import Plan
+from studyplan.rules.evidence import NotAssessableError, PlanEvidence, SheetEvidence
+from studyplan.rules.rule import Example, Flag, Rule
+from studyplan.wording import listed
+
+
+class MultiplicityMissing(Rule[PlanEvidence]):
+    """Many features are tested without a correction.
+
+    At the 5% level, one in twenty features that have nothing to do with the outcome comes out significant.
+    """
+
+    name = "multiplicity-missing"
+    quiet = "One pre-specified marker is tested."
+    reads = PlanEvidence
+    citations = (BENJAMINI,)
+    bad, good = Example("test: welch\nmultiplicity: none"), Example("test: welch\nmultiplicity: bh")
+
+    def applies(self, plan: Plan) -> bool:
+        return bool(plan.test)
+
+    def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
+        plan, features = evidence.plan, evidence.features
+        if plan.multiplicity is None or plan.multiplicity.corrects:
+            return
+        for _, step in plan.steps():
+            features = step.most_features(features)
+        if features == 1:
+            return
+        level = plan.multiplicity.level
+        expected = round((features or 1000) * level, 2)
+        yield Flag(
+            "error",
+            ("multiplicity", "method"),
+            f"{f'{features:,}' if features else 'many'} features are tested without a correction",
+            f"If no feature differs, about {expected:,g}{'' if features else ' in every 1,000'} will still pass "
+            f"p ≤ {level:g} in each contrast.",
+            "write `multiplicity: bh`",
+            {"features": features, "expected_false_positives": expected} if features else {},
+        )
+
+
+class FilterUsesOutcome(Rule[PlanEvidence]):
+    """A filter reads the outcome before the test.
+
+    It keeps the features whose noise happens to look like an effect. The correction then counts too few tests, and
+    the error rate is no longer controlled.
+    """
+
+    name = "filter-uses-outcome"
+    quiet = "The filter uses the overall mean, variance or gaps; or it feeds only a model, inside its folds."
+    reads = PlanEvidence
+    citations = (BOURGON,)
+    bad, good = Example("filters: [fold-change]\ntest: welch"), Example("filters: [variance]\ntest: welch")
+
+    def applies(self, plan: Plan) -> bool:
+        return bool(plan.test and plan.steps())
+
+    def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
+        for place, step in evidence.plan.steps():
+            if step.reads_outcome:
+                yield Flag(
+                    "error",
+                    (*place, "method"),
+                    f"`{step.keyword()}` reads the outcome before the test",
+                    "The features that pass were chosen for looking different, so the adjusted p-values are too small.",
+                    "remove it, or filter without the outcome: `{method: mean, keep: 0.5}`",
+                )
+
+
+class MismatchedTest(Rule[PlanEvidence]):
+    """The test does not fit the outcome, or cannot adjust for the covariates that the plan names.
+
+    The report would otherwise describe an analysis that was not done.
+    """
+
+    name = "test-mismatch"
+    quiet = "The test has `adjust_for: []`."
+    reads = PlanEvidence
+    bad = Example("design: {covariates: [age]}\ntest: welch")
+    good = Example("design: {covariates: [age]}\ntest: linear")
+
+    def applies(self, plan: Plan) -> bool:
+        return bool(plan.test)
+
+    def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
+        kind = evidence.plan.outcome.type
+        for at, test in enumerate(evidence.plan.test):
+            place = ("test", at, "method")
+            if kind is not None and kind not in test.outcomes:
+                fitting = [f"`{name}`" for name, other in methods_in("tests").items() if kind in other.outcomes]
+                remedy = f"use {listed(fitting, 8, 'or')}" if fitting else "remove the test"
+                yield Flag(
+                    "error", place, f"`{test.keyword()}` does not fit a {kind} outcome", "It cannot run.", remedy
+                )
+            elif test.adjust_for and not test.adjusts:
+                yield Flag(
+                    "error",
+                    place,
+                    f"`{test.keyword()}` cannot adjust for {listed(test.adjust_for)}",
+                    "The effects would be unadjusted, against what the plan says.",
+                    "use `test: limma` or `test: linear`, or give this test `adjust_for: []`",
+                )
+        if kind is None:
+            raise NotAssessableError("the outcome's `type` is not given")
+
+
+class CovariateConfounded(Rule[SheetEvidence]):
+    """A covariate is aliased with the outcome (an error), or strongly tied to it (a note).
+
+    Adjusting for it removes what the test is looking for. The tie is strong when it at least doubles the variance
+    of the contrast, beyond what fitting as many unrelated terms would.
+    """
+
+    name = "covariate-confounded"
+    quiet = "Only covariates, batches and units are aliased with each other."
+    reads = SheetEvidence
+    _SHEET = "sample,group,site,sex\n" + "".join(
+        f"s{i},{'case,north' if i < 4 else 'control,south'},{'FM'[i % 2]}\n" for i in range(8)
+    )
+    bad = Example("design: {covariates: [site]}\ntest: limma", _SHEET)
+    good = Example("design: {covariates: [sex]}\ntest: limma", _SHEET)
+
+    def applies(self, plan: Plan) -> bool:
+        return any(test.adjusts and test.adjust_for for test in plan.test)
+
+    def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
+        evidence.require(*evidence.plan.covariates())
+        flags = [flag for _, _, layout in evidence.tests for flag in self._flags(evidence.plan, layout)]
+        yield from sorted(flags, key=lambda flag: flag.severity != "error")[:1]
+
+    def _flags(self, plan: Plan, layout: Layout) -> Iterator[Flag]:
+        for contrast in layout.contrasts if layout.covariates else ():
+            blocks = layout.blocking(contrast)
+            before = layout.variance(contrast, blocks)
+            if isinf(before):
+                continue
+            inflation = layout.variance(contrast, blocks, layout.covariates.values()) / before
+            alone = {name: layout.variance(contrast, blocks, [block]) for name, block in layout.covariates.items()}
+            worst = max(alone, key=alone.__getitem__)
+            place, names = plan.covariates()[worst], worst if isinf(alone[worst]) else listed(alone)
+            spent = [span(each).shape[1] for each in (layout.nuisance(blocks), layout.adjustments(contrast))]
+            if isinf(inflation):
+                message = f"{contrast.label} cannot be told apart from {names}"
+                consequence = "Adjusting leaves nothing to estimate the contrast from."
+                yield Flag("error", place, message, consequence, f"remove `{worst}`, and report that it is confounded")
+            elif inflation * (len(layout.rows) - spent[1]) >= 2 * (len(layout.rows) - spent[0]):
+                yield Flag(
+                    "note",
+                    place,
+                    f"{contrast.label} is strongly tied to {worst}",
+                    f"Adjusting for {names} multiplies the variance of the effect by {inflation:.1f}.",
+                    "keep it if it is a confounder; remove it if it follows from the outcome",
+                    {"variance_inflation": round(inflation, 2)},
+                )
