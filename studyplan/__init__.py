@@ -1,0 +1,31 @@
+"""Check, run and report analysis plans for studies with many features and few subjects."""
+
+from studyplan.api.commands import Run, check, report, run
+from studyplan.api.examples import example, list_examples
+from studyplan.engine.review import BlockedError, Review
+from studyplan.errors import DataError, MethodError, PlanError, StudyplanError
+from studyplan.manual.pages import explain
+from studyplan.plan.loader import load_plan
+from studyplan.plan.model import Plan
+from studyplan.plan.schema import plan_schema as schema
+from studyplan.rules.finding import Finding
+
+__all__ = [
+    "BlockedError",
+    "DataError",
+    "Finding",
+    "MethodError",
+    "Plan",
+    "PlanError",
+    "Review",
+    "Run",
+    "StudyplanError",
+    "check",
+    "example",
+    "explain",
+    "list_examples",
+    "load_plan",
+    "report",
+    "run",
+    "schema",
+]

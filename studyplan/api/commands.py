@@ -1,0 +1,114 @@
+"""`check`, `run` and `report`."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from studyplan.engine.review import Review, review_available
+from studyplan.errors import StudyplanError
+from studyplan.plan.loader import PlanLike, load_plan
+from studyplan.progress import Progress, silent
+from studyplan.record.folder import replacing, require_replaceable, scratch_beside
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from studyplan.record.results import Results
+    from studyplan.record.run_record import RunRecord
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """A finished run, and its folder."""
+
+    folder: Path
+    record: "RunRecord"
+
+    @property
+    def results(self) -> "Results":
+        """What `results.json` holds."""
+        return self.record.results
+
+    @property
+    def tables(self) -> dict[str, "pd.DataFrame"]:
+        """The files of `tables/` by name, with all text exactly as it was read."""
+        return self.record.tables
+
+    @property
+    def pdf(self) -> Path | None:
+        """None if Pango was missing."""
+        path = self.folder / "report.pdf"
+        return path if path.exists() else None
+
+    def __repr__(self) -> str:
+        from studyplan.reporting.summary import headlines
+
+        return "\n".join(
+            [f"Run in {self.folder}", *(f"  {each.topic}: {each.result}" for each in headlines(self.record))]
+        )
+
+
+def check(plan: PlanLike, *, data: bool = True, progress: Progress = silent) -> Review:
+    """Run every rule that the files at hand allow. It never relates the matrix to the outcome."""
+    with _file_errors():
+        return review_available(load_plan(plan), use_data=data, progress=progress)
+
+
+def run(plan: PlanLike, out: PathLike | None = None, *, jobs: int | None = None, progress: Progress = silent) -> Run:
+    """Check the plan, execute it and write its report to `out`, by default `results` beside the plan.
+
+    Raises `BlockedError` on an unwaived error. Without Pango it warns, and writes everything but the PDF.
+    """
+    loaded = load_plan(plan)
+    if jobs is not None and jobs < 1:
+        raise StudyplanError("`jobs` must be at least 1")
+    folder = Path(out) if out is not None else loaded.source.folder / "results"
+    with _file_errors():
+        require_replaceable(folder)
+        progress("Starting", 0, 0)
+        from studyplan.engine.execute import execute
+        from studyplan.record.storage import save
+
+        record = execute(loaded, jobs, progress)
+        progress("Writing the report", 0, 0)
+        from studyplan.reporting.render import render
+
+        with replacing(folder.resolve()) as draft:
+            save(record, draft, folder.resolve())
+            _, no_pdf = render(record, draft)
+    if no_pdf:
+        warnings.warn(f"{no_pdf}, then run `studyplan report {folder}`; all else is written", stacklevel=2)
+    return Run(folder, record)
+
+
+def report(folder: PathLike) -> Run:
+    """Render a finished run again, from its record alone."""
+    from studyplan.record.storage import load
+    from studyplan.reporting.render import render
+
+    folder = Path(folder)
+    with _file_errors():
+        record = load(folder)
+        with scratch_beside(folder.resolve()) as draft:
+            names, no_pdf = render(record, draft)
+            for name in names:
+                (folder / name).parent.mkdir(exist_ok=True)
+                (draft / name).replace(folder / name)
+    if no_pdf:
+        raise no_pdf
+    return Run(folder, record)
+
+
+@contextmanager
+def _file_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        remedy = "check that the path is right, that you may use it, and that the disk has room"
+        raise StudyplanError(f"{error.filename or 'a file'}: {error.strerror or error}\n   remedy: {remedy}") from error

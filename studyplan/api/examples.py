@@ -1,0 +1,34 @@
+"""The shipped examples."""
+
+import os
+from importlib.resources import files
+from pathlib import Path
+
+from studyplan.errors import StudyplanError
+from studyplan.plan.loader import plan_from_bytes
+from studyplan.wording import offer
+
+
+def list_examples() -> dict[str, str]:
+    """Each example's name and title."""
+    folders = sorted(
+        (each for each in files("studyplan.examples").iterdir() if (each / "plan.yaml").is_file()), key=str
+    )
+    return {each.name: plan_from_bytes((each / "plan.yaml").read_bytes()).study.title for each in folders}
+
+
+def example(name: str, folder: str | os.PathLike[str] | None = None) -> Path:
+    """Copy an example into a folder, by default one of its name, and return its plan. No file is overwritten."""
+    if name not in (names := list(list_examples())):
+        raise StudyplanError(f"there is no example `{name}`\n   remedy: {offer(name, names)}")
+    folder = Path(name if folder is None else folder)
+    contents = {
+        each.name: each.read_bytes() for each in (files("studyplan.examples") / name).iterdir() if each.is_file()
+    }
+    for file, content in contents.items():
+        if (folder / file).exists() and (folder / file).read_bytes() != content:
+            raise StudyplanError(f"{folder / file} exists already\n   remedy: name another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    for file, content in contents.items():
+        (folder / file).write_bytes(content)
+    return folder / "plan.yaml"

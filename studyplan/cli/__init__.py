@@ -1,0 +1,26 @@
+"""The command line: parse, print, and set the exit status."""
+
+import signal
+import sys
+
+from studyplan.cli.commands import app
+from studyplan.cli.terminal import complain
+from studyplan.errors import StudyplanError
+
+
+def main() -> None:
+    """Exit status: 0 done; 1 an unwaived error finding; 2 the plan or a file cannot be used."""
+    # Being terminated unwinds like Ctrl-C, so that no half-written folder stays behind.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="studyplan")
+    except (StudyplanError, OSError) as error:
+        complain(f"error: {error}")
+        sys.exit(2)
+    except MemoryError:
+        complain("error: out of memory\n   remedy: filter the features first, or use fewer `--jobs`")
+        sys.exit(2)
+    except Exception as error:
+        complain(f"error: studyplan failed unexpectedly ({type(error).__name__}: {error})")
+        complain("   remedy: please report this with the plan; the Python function of the same name shows where")
+        sys.exit(2)

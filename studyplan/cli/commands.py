@@ -1,0 +1,131 @@
+"""The commands."""
+
+import json
+import shlex
+import warnings
+from collections import Counter
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from studyplan.api import commands, examples
+from studyplan.cli.terminal import complain, progress_line, say
+from studyplan.engine.review import BlockedError, Review
+from studyplan.manual import pages
+from studyplan.plan.schema import plan_schema
+from studyplan.wording import counted
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+PlanFile = Annotated[Path, typer.Argument(metavar="PLAN", help="The plan's YAML file.")]
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"studyplan {version('studyplan')}")
+        raise typer.Exit
+
+
+@app.callback()
+def studyplan(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_show_version)] = False,
+) -> None:
+    """Check, run and report analysis plans for studies with many features and few subjects."""
+
+
+@app.command()
+def example(
+    name: Annotated[str | None, typer.Argument(help="Leave it out to list the examples.")] = None,
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="By default, the example's name.")] = None,
+) -> None:
+    """List the shipped examples, or copy one out."""
+    if name is None:
+        say("\n".join(f"{each:15} {title}" for each, title in examples.list_examples().items()))
+        say("\nCopy one out with: studyplan example NAME [DIR]")
+        return
+    plan = examples.example(name, folder)
+    command = "run" if (plan.parent / "samples.csv").exists() else "check"
+    say(f"Copied to {plan.parent}. Next: studyplan {command} {shlex.quote(str(plan))}")
+
+
+@app.command()
+def check(
+    plan: PlanFile,
+    output: Annotated[Format, typer.Option("--format", help="How to print the findings.")] = Format.TEXT,
+    no_data: Annotated[bool, typer.Option("--no-data", help="Judge the plan alone, without its files.")] = False,
+) -> None:
+    """Look for pitfalls. It never relates the matrix to the outcome, so it is safe before registration."""
+    if output is Format.JSON or no_data:
+        review = commands.check(plan, data=not no_data)
+    else:
+        with progress_line() as progress:
+            review = commands.check(plan, progress=progress)
+    if output is Format.JSON:
+        findings = [each.model_dump(mode="json") for each in review.findings]
+        not_checked = [{"rule": each.rule, "reason": each.reason} for each in review.not_checked]
+        typer.echo(json.dumps({"findings": findings, "not_checked": not_checked}, indent=2))
+    else:
+        _print_review(review)
+    raise typer.Exit(0 if review.ok else 1)
+
+
+@app.command()
+def run(
+    plan: PlanFile,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, `results` beside the plan.")] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Workers; by default, one a core.")] = None,
+) -> None:
+    """Check the plan, execute it, and write the results and the report."""
+    try:
+        with progress_line() as progress, warnings.catch_warnings(record=True) as caught:
+            finished = commands.run(plan, out, jobs=jobs, progress=progress)
+    except BlockedError as blocked:
+        _print_review(blocked.review)
+        say("Nothing was run. Mend each error, or accept it with `waive: [{rule: NAME, reason: WHY}]`.")
+        raise typer.Exit(1) from None
+    from studyplan.reporting.summary import headlines
+
+    for finding in finished.results.findings:
+        say(finding.text(finished.record.plan.source) + "\n")
+    for line in headlines(finished.record):
+        say(f"{line.topic}: {line.result}\n   {line.detail}")
+    say(f"Report: {finished.pdf or finished.folder / 'report.html'}")
+    for warning in caught:
+        complain(f"warning: {warning.message}")
+
+
+@app.command()
+def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `run` wrote.")]) -> None:
+    """Render a finished run again, without its data."""
+    say(f"Report: {commands.report(folder).pdf}")
+
+
+@app.command()
+def explain(name: Annotated[str, typer.Argument(metavar="RULE|METHOD")]) -> None:
+    """Print the reference page of a rule or a method."""
+    say(pages.explain(name))
+
+
+@app.command()
+def schema() -> None:
+    """Print the plan's JSON Schema."""
+    typer.echo(json.dumps(plan_schema(), indent=2))
+
+
+def _print_review(review: Review) -> None:
+    for finding in review.findings:
+        say(finding.text(review.plan.source) + "\n")
+    for reason in dict.fromkeys(each.reason for each in review.not_checked):
+        rules = ", ".join(each.rule for each in review.not_checked if each.reason == reason)
+        say(f"Not checked, since {reason}: {rules}")
+    levels = Counter("waived finding" if each.waived else each.severity for each in review.findings)
+    found = ", ".join(counted(count, level) for level, count in levels.items()) or "No findings"
+    say(f"{found}; {counted(sum(each.state == 'passed' for each in review.states), 'rule')} passed.")

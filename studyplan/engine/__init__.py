@@ -1,0 +1,1 @@
+"""Resolves what a plan leaves open, checks it, and runs its stages."""

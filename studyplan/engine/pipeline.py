@@ -1,0 +1,89 @@
+"""Filters and preprocessing, fitted to any number of training sets."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from studyplan.data.dataset import Dataset
+from studyplan.data.samples import Samples
+from studyplan.methods.fitted import FittedStep
+from studyplan.methods.method import Step
+from studyplan.methods.training import Target, TrainingSet
+from studyplan.numerics.arrays import Floats, Mask, group_means
+
+
+class Pipeline:
+    """Building it fits every step to all samples: that serves the tests, and any step with `fit_on: all`."""
+
+    def __init__(self, samples: Samples, dataset: Dataset) -> None:
+        self.samples, self.dataset = samples, dataset
+        self.steps = [step for _, step in samples.plan.steps()]
+        values = dataset.matrix.values
+        everything = self._with_controls(np.ones(len(samples.sheet)))
+        self._start = TrainingSet(
+            values, everything, np.ones(values.shape[1], dtype=bool), samples.plan.scale, dataset.context
+        )
+        self._fitted_to_all: list[FittedStep] = []
+        self._shared: dict[int, tuple[Floats, Floats]] = {}
+        self.features_after: list[Mask] = []
+        self.whole = self._start
+        for at, step in enumerate(self.steps):
+            self._fitted_to_all.append(step.fit(self.as_seen_by(step, self.whole)))
+            before, self.whole = self.whole, self._through(at, self._fitted_to_all[at], self.whole)
+            if step.per_feature and not step.learns and before.rescaling is None:
+                self._shared[at] = before.matrix, self.whole.matrix
+            self.features_after.append(self.whole.features)
+
+    @property
+    def features(self) -> list[str]:
+        """The name of each column of `whole`."""
+        return self.dataset.matrix.features
+
+    def prepare(self, weights: Sequence[Floats]) -> list[TrainingSet]:
+        """One training set for each vector of row weights, after every step."""
+        trainings = [replace(self._start, weights=self._with_controls(each)) for each in weights]
+        for at, step in enumerate(self.steps):
+            if step.fit_on == "all":
+                fits = [self._fitted_to_all[at]] * len(trainings)
+            else:
+                fits = step.fit_each([self.as_seen_by(step, training) for training in trainings])
+            trainings = [self._through(at, fit, training) for fit, training in zip(fits, trainings, strict=True)]
+        return trainings
+
+    def before(self, position: int) -> TrainingSet:
+        """All samples as they reach the step at this position. Worked out again, so that no matrix is held for it."""
+        training = self._start
+        for at in range(position):
+            training = self._through(at, self._fitted_to_all[at], training)
+        return training
+
+    def with_outcome(self, training: TrainingSet) -> TrainingSet:
+        """Only the outcomes of its own rows are handed over."""
+        target = self.samples.target
+        return replace(
+            training,
+            target=Target(np.where(training.weights > 0, self._with_controls(target.values), 0.0), target.classes),
+        )
+
+    def as_seen_by(self, step: Step, training: TrainingSet) -> TrainingSet:
+        return self.with_outcome(training) if step.reads_outcome else training
+
+    def _with_controls(self, of_samples: Floats) -> Floats:
+        return np.concatenate([of_samples, np.zeros(len(self.dataset.matrix.values) - len(of_samples))])
+
+    def _through(self, at: int, fit: FittedStep, training: TrainingSet) -> TrainingSet:
+        step, (taken, given) = self.steps[at], self._shared.get(at, (None, None))
+        if given is not None and training.matrix is taken and training.rescaling is None:
+            training = replace(training, matrix=given)
+        elif step.merges_replicates:
+            groups = self.samples.replicates
+            groups = np.concatenate([groups, groups.max() + 1 + np.arange(len(training.weights) - len(groups))])
+            training = training.with_matrix(group_means(training.scaled_matrix(), groups)[groups])
+        else:
+            training = fit.onto(training)
+        if step.merges_replicates:
+            # Every replicate's row now holds the mean, and the first counts for all.
+            counts = np.isin(np.arange(len(training.weights)), self.samples.analysed)
+            training = replace(training, weights=training.weights * counts)
+        return replace(training, scale=step.scale_out) if step.scale_out else training

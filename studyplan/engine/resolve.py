@@ -1,0 +1,122 @@
+"""Plan to resolved plan: every open choice is made by a stated rule. The matrix is never read here."""
+
+from itertools import combinations
+
+import numpy as np
+
+from studyplan.data.samples import Samples
+from studyplan.data.sheet import Sheet, is_number
+from studyplan.engine.choices import Choices
+from studyplan.engine.resolve_model import resolve_model
+from studyplan.engine.resolve_outcome import resolve_outcome
+from studyplan.methods.method import Method
+from studyplan.methods.multiplicity.stepwise import BenjaminiHochberg
+from studyplan.numerics.splitting import divided
+from studyplan.plan.decision import Decision
+from studyplan.plan.model import Plan
+from studyplan.plan.source import Place
+from studyplan.wording import listed, offer
+
+
+def resolve(plan: Plan, sheet: Sheet | None) -> tuple[Plan, list[Decision]]:
+    """Without a sheet, what depends on it stays open."""
+    choices = Choices(plan)
+    real = sheet if sheet is not None and not sheet.planned else None
+    if real is not None:
+        choices.fill(("data", "samples", "id"), real.id_column, "The first column holds the ids.", "default")
+        if plan.design.planned or (plan.batches and plan.batches.planned):
+            choices.note("Judged the data in place of the planned counts.", "The sample sheet exists.")
+    if plan.design.outcome:
+        resolve_outcome(choices, sheet)
+        _check_methods_fit(choices.plan)
+    if real is not None:
+        _resolve_covariates(choices, real)
+    _resolve_replicates(choices, real)
+    _resolve_tests(choices)
+    if plan.model:
+        resolve_model(choices, sheet)
+    choices.log_defaults()
+    return choices.plan, choices.decisions
+
+
+def _check_methods_fit(plan: Plan) -> None:
+    methods: list[tuple[Place, Method]] = [*(plan.model_steps() or plan.steps())]
+    methods += [(("model", "learner", at), each) for at, each in enumerate(plan.model.learner if plan.model else ())]
+    for place, method in methods:
+        if plan.outcome.type not in (None, *method.outcomes):
+            message = f"`{method.keyword()}` does not serve a {plan.outcome.type} outcome"
+            raise plan.error(
+                place, message, f"use another method; this one is for {listed(sorted(method.outcomes))} ones"
+            )
+
+
+def _resolve_covariates(choices: Choices, sheet: Sheet) -> None:
+    for column in choices.plan.covariates():
+        found, place = sheet.levels(column), ("design", "categorical", column)
+        if declared := choices.plan.design.categorical.get(column):
+            for row in np.flatnonzero((sheet.codes(column, declared) < 0) & ~sheet.gaps(column))[:1]:
+                message = f"has `{sheet.columns[column][row]}` as its `{column}`, which the plan does not list"
+                raise sheet.error(row, message, f"correct the cell, or add it to `design.categorical.{column}`")
+        elif column in choices.plan.batch_columns and found:
+            choices.fill(place, tuple(found), "Batches are always categories.")
+        elif 2 * sum(is_number(level.replace(",", ".")) for level in found) >= len(found):
+            remedy = "correct the cell or leave it empty; for categories, list the levels under `design.categorical`"
+            sheet.numbers(column, remedy)
+            choices.note(f"{column} is fitted as a slope.", "It holds numbers, and is not listed as categorical.")
+        else:
+            choices.fill(place, tuple(found), f"{column} holds text.", "data")
+
+
+def _resolve_replicates(choices: Choices, sheet: Sheet | None) -> None:
+    plan = choices.plan
+    outcome = plan.design.outcome.columns if plan.design.outcome else ()
+    for place, step in plan.steps():
+        if not step.merges_replicates:
+            continue
+        if not (step.replicate_columns or plan.design.subject):
+            raise plan.error(
+                place, "nothing says which samples are replicates", "add `design.subject`, or `by: [COLUMN]`"
+            )
+        by = (*filter(None, [plan.design.subject]), *outcome, *plan.covariates())
+        choices.fill((*place, "by"), tuple(dict.fromkeys(by)), "Replicates share subject, outcome and covariates.")
+        for column in outcome:
+            if sheet is not None and divided(Samples(choices.plan, sheet).replicates, sheet.codes(column)).any():
+                message = f"samples that differ in the outcome `{column}` would be averaged"
+                raise plan.error((*place, "by"), message, f"add `{column}` to `by`")
+
+
+def _resolve_tests(choices: Choices) -> None:
+    plan = choices.plan
+    for at, test in enumerate(plan.test):
+        place: Place = ("test", at, "contrasts")
+        levels = plan.outcome.coded_levels
+        if plan.design.covariates:
+            choices.fill(
+                ("test", at, "adjust_for"), plan.design.covariates, "These are the design's covariates.", "default"
+            )
+        if test.contrasts and plan.outcome.type in ("continuous", "survival"):
+            raise plan.error(place, f"a {plan.outcome.type} outcome has no levels to contrast", "remove `contrasts`")
+        if not levels:
+            continue
+        if test.contrasts == "all":
+            choices.plan = choices.plan.replaced(place, tuple((b, a) for a, b in combinations(levels, 2)))
+        elif test.contrasts:
+            for pair, side in np.ndindex(len(test.contrasts), 2):
+                if (level := test.contrasts[pair][side]) not in levels:
+                    raise plan.error((*place, pair, side), f"the outcome has no level `{level}`", offer(level, levels))
+        else:
+            asked = (test.include or {}).get(plan.outcome.columns[0], levels)
+            present = [level for level in levels if level in asked]
+            if len(present) < 2 or present[0] != levels[0]:
+                raise plan.error(
+                    ("test", at, "include"), "this leaves no level to test against the reference", "give `contrasts`"
+                )
+            choices.fill(
+                place,
+                tuple((level, levels[0]) for level in present[1:]),
+                "Each level against the reference.",
+                "default",
+            )
+    if plan.test:
+        why = "The false discovery rate suits a screen of many features."
+        choices.fill(("multiplicity",), BenjaminiHochberg(method="bh"), why, "default")

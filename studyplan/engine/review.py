@@ -1,0 +1,95 @@
+"""Reads the files that are at hand, resolves the plan and runs the rules."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from studyplan.data.cohort import Cohort, planned_sheet, read_cohort
+from studyplan.data.samples import Samples
+from studyplan.engine.resolve import resolve
+from studyplan.errors import StudyplanError
+from studyplan.plan.decision import Decision
+from studyplan.plan.model import Plan
+from studyplan.progress import Progress, silent
+from studyplan.rules.checker import judge
+from studyplan.rules.evidence import BlindMatrix, PlanEvidence, SheetEvidence, Values
+from studyplan.rules.finding import Finding, RuleState
+
+if TYPE_CHECKING:
+    from studyplan.data.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Review:
+    """What `check` returns."""
+
+    plan: Plan
+    """Resolved as far as the files allow."""
+    findings: list[Finding]
+    states: list[RuleState]
+    decisions: list[Decision]
+
+    @property
+    def ok(self) -> bool:
+        """Whether no unwaived error stands in the way of a run."""
+        return not any(finding.blocks for finding in self.findings)
+
+    @property
+    def not_checked(self) -> list[RuleState]:
+        return [each for each in self.states if each.state == "not assessable"]
+
+
+class BlockedError(StudyplanError):
+    """An unwaived error stopped the run. `review` holds the findings."""
+
+    def __init__(self, review: Review) -> None:
+        super().__init__("\n\n".join(each.text(review.plan.source) for each in review.findings if each.blocks))
+        self.review = review
+
+
+def read_dataset(plan: Plan, cohort: Cohort, progress: Progress) -> "Dataset":
+    from studyplan.data.dataset import Dataset
+    from studyplan.data.matrix import read_matrix
+
+    progress("Reading the matrix", 0, 0)
+    return Dataset(plan, cohort, read_matrix(plan, cohort))
+
+
+def review_available(plan: Plan, *, use_data: bool, progress: Progress = silent) -> Review:
+    """Files that are left out or do not exist yet are no error."""
+
+    def lacking(what: str, file: str | None) -> str:
+        if not use_data:
+            return "the data were not read"
+        if file is None:
+            return f"the plan names no {what}"
+        return "" if plan.path(file).exists() else f"{file} does not exist yet"
+
+    no_sheet = lacking("sample sheet", plan.data.samples.file if plan.data.samples else None)
+    no_matrix = lacking("matrix", plan.data.matrix.file if plan.data.matrix else None) or no_sheet
+    cohort = None if no_sheet else read_cohort(plan)
+    dataset = None if no_matrix or cohort is None else read_dataset(plan, cohort, progress)
+    return review(plan, cohort, dataset, no_sheet, no_matrix)
+
+
+def review(
+    plan: Plan, cohort: Cohort | None, dataset: "Dataset | None", no_sheet: str = "", no_matrix: str = ""
+) -> Review:
+    sheet = cohort.sheet if cohort else planned_sheet(plan)
+    plan, decisions = resolve(plan, sheet)
+    matrix = dataset.matrix if dataset else None
+    values = Values(dataset.matrix.values, dataset.ids, dataset.matrix.features, dataset.context) if dataset else None
+    evidence = [
+        PlanEvidence(plan, len(matrix.features) if matrix else _planned_features(plan)),
+        SheetEvidence(plan, None if sheet is None else Samples(plan, sheet), no_sheet),
+        BlindMatrix(plan, values, no_matrix),
+    ]
+    findings, states = judge(plan, evidence)
+    read = [*(cohort.decisions if cohort else ()), *(matrix.decisions if matrix else ())]
+    return Review(plan, findings, states, [*read, *decisions])
+
+
+def _planned_features(plan: Plan) -> int | None:
+    columns = plan.data.matrix.columns if plan.data.matrix else None
+    if columns and columns.names:
+        return len(columns.names)
+    return plan.design.planned.features if plan.design.planned else None

@@ -1,0 +1,1 @@
+"""The reference pages, written from the models and the rules themselves."""

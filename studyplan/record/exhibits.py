@@ -1,0 +1,62 @@
+"""What a stage hands to the report: prose, small tables and the data of charts. The report owns the page."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+from pydantic import BaseModel
+
+from studyplan.data.samples import TextTable
+from studyplan.plan.decision import Decision
+
+
+class CaptionedTable(BaseModel):
+    caption: str
+    table: TextTable
+    text_columns: int = 1
+    """How many columns from the left hold text; the rest are set flush right."""
+
+
+class Chart(BaseModel):
+    name: str
+    """Of its file in `figures/`: letters, digits and hyphens, never the user's text."""
+    kind: str
+    """Names the class in `reporting.charts` that draws it."""
+    caption: str
+    parts: list[str]
+    """Its data are the record's `chart_data["NAME-PART"]`."""
+    labels: dict[str, str] = {}
+
+
+class Section(BaseModel):
+    chapter: Literal["data", "exploration"]
+    title: str
+    items: list[str | CaptionedTable | Chart]
+    """Text is a paragraph."""
+
+
+@dataclass
+class Exhibits:
+    sections: list[Section] = field(default_factory=list)
+    chart_data: dict[str, pd.DataFrame] = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Further files of `tables/`, by name."""
+    decisions: list[Decision] = field(default_factory=list)
+    methods: list[str] = field(default_factory=list)
+    """Paragraphs of the methods text."""
+    citations: list[str] = field(default_factory=list)
+
+    def chart(self, name: str, kind: str, caption: str, data: dict[str, pd.DataFrame], **labels: str) -> Chart:
+        """Keeps the data, and returns the item to put in a section."""
+        self.chart_data |= {f"{name}-{part}": frame for part, frame in data.items()}
+        return Chart(name=name, kind=kind, caption=caption, parts=list(data), labels=labels)
+
+    def __add__(self, other: "Exhibits") -> "Exhibits":
+        return Exhibits(
+            self.sections + other.sections,
+            self.chart_data | other.chart_data,
+            self.tables | other.tables,
+            self.decisions + other.decisions,
+            self.methods + other.methods,
+            self.citations + other.citations,
+        )

@@ -1,0 +1,82 @@
+"""The run folder appears whole or not at all, and replaces nothing but an earlier run."""
+
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from studyplan.errors import StudyplanError
+from studyplan.wording import listed
+
+RECORD = "record/run.json"
+MANIFEST = "record/hashes.json"
+"""The files that the engine wrote, with their SHA-256."""
+RENDERED = "record/rendered.json"
+"""The files that the report wrote."""
+
+_DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def require_replaceable(folder: Path) -> None:
+    remedy = "choose another folder with `--out`"
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise StudyplanError(f"{folder} is a file\n   remedy: {remedy}")
+    if folder.resolve() in (Path.cwd(), *Path.cwd().parents):
+        raise StudyplanError(
+            f"{folder} holds the current folder, and a run replaces its folder whole\n   remedy: {remedy}"
+        )
+    if not (folder / RECORD).is_file():
+        if any(each.name not in _DESKTOP_LITTER for each in folder.iterdir()):
+            raise StudyplanError(f"{folder} is neither empty nor an earlier run\n   remedy: {remedy}")
+        return
+    own = {MANIFEST, RENDERED, *_listed_in(folder / MANIFEST), *_listed_in(folder / RENDERED)}
+    files = (each for each in folder.rglob("*") if each.is_symlink() or not each.is_dir())
+    names = (each.relative_to(folder).as_posix() for each in files if each.name not in _DESKTOP_LITTER)
+    if foreign := sorted(name for name in names if name not in own):
+        message = f"{folder} holds files that no run wrote, and they would be lost: {listed(foreign, 5)}"
+        raise StudyplanError(f"{message}\n   remedy: move them, or {remedy}")
+
+
+def _listed_in(index: Path) -> Iterable[str]:
+    try:
+        return list(json.loads(index.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return []
+
+
+@contextmanager
+def scratch_beside(folder: Path) -> Iterator[Path]:
+    """A private folder on the same file system, so that what is made there can be renamed into place."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}-", dir=folder.parent))
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """Gives an empty folder, which takes the place of `folder` if the block ends well."""
+    with scratch_beside(folder) as scratch:
+        new, old = scratch / "new", scratch / "old"
+        new.mkdir()
+        yield new
+        require_replaceable(folder)
+        try:
+            if folder.exists():
+                folder.rename(old)
+            new.rename(folder)
+        finally:
+            if old.exists() and not folder.exists():
+                old.rename(folder)

@@ -1,0 +1,51 @@
+"""`RunRecord`: all that a run decided and found, and the report's only input."""
+
+from datetime import datetime
+from typing import Any, Final, Literal
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, field_serializer
+
+from studyplan.data.samples import TextTable
+from studyplan.plan.decision import Decision
+from studyplan.plan.loader import plan_values
+from studyplan.plan.model import Plan
+from studyplan.record.exhibits import Section
+from studyplan.record.results import Results
+from studyplan.rules.finding import RuleState
+
+FORMAT = 1
+TEXT: Final = "string[pyarrow]"
+"""The type of long columns of text, the same in every version of pandas."""
+
+
+class Input(BaseModel):
+    role: str
+    file: str
+    """Relative to the plan's folder."""
+    sha256: str
+
+
+class RunRecord(BaseModel):
+    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True)
+
+    format: Literal[1] = 1
+    created: datetime
+    versions: dict[str, str]
+    plan: Plan
+    """Resolved."""
+    inputs: list[Input]
+    states: list[RuleState]
+    decisions: list[Decision]
+    groups: TextTable | None
+    batches: list[TextTable]
+    methods: list[str]
+    references: list[str]
+    sections: list[Section]
+    results: Results
+    tables: dict[str, pd.DataFrame] = Field(default_factory=dict, exclude=True, repr=False)
+    chart_data: dict[str, pd.DataFrame] = Field(default_factory=dict, exclude=True, repr=False)
+
+    @field_serializer("plan")
+    def _as_in_a_plan_file(self, plan: Plan) -> dict[str, Any]:
+        return plan_values(plan)

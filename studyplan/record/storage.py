@@ -1,0 +1,80 @@
+"""Writes a record into a folder, and reads it back."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+from pydantic import ValidationError
+
+from studyplan.errors import StudyplanError
+from studyplan.plan.loader import plan_text
+from studyplan.record.csv_tables import write_csv
+from studyplan.record.folder import MANIFEST, RECORD, sha256_of
+from studyplan.record.run_record import FORMAT, RunRecord
+
+_FRAMES = {"tables": Path("record/tables"), "chart_data": Path("record/charts")}
+
+
+def save(record: RunRecord, folder: Path, destination: Path) -> None:
+    """`destination` is where the folder will finally stand, which the resolved plan's paths start from."""
+    (folder / "tables").mkdir()
+    for name, table in record.tables.items():
+        write_csv(table, folder / "tables" / f"{name}.csv")
+    for key, inner in _FRAMES.items():
+        (folder / inner).mkdir(parents=True)
+        for name, frame in getattr(record, key).items():
+            frame.to_parquet(folder / inner / f"{name}.parquet", index=False)
+    plan = record.plan
+    for place, file in plan.input_files().items():
+        plan = plan.replaced(
+            place, Path(os.path.relpath(plan.path(file).parent.resolve(), destination), Path(file).name).as_posix()
+        )
+    texts = {
+        RECORD: record.model_dump_json(indent=1) + "\n",
+        "results.json": json.dumps(record.results.as_json(), indent=2, ensure_ascii=False, allow_nan=False) + "\n",
+        "decisions.jsonl": "".join(_chained(record)),
+        "plan.resolved.yaml": plan_text(plan),
+    }
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8", newline="\n")
+    hashes = {
+        file.relative_to(folder).as_posix(): sha256_of(file) for file in sorted(folder.rglob("*")) if file.is_file()
+    }
+    (folder / MANIFEST).write_text(json.dumps(hashes, indent=1) + "\n", encoding="utf-8")
+
+
+def _chained(record: RunRecord) -> Iterator[str]:
+    """Each line's `hash` is the SHA-256 of its other fields as compact JSON with sorted keys, `previous` included."""
+    previous = record.inputs[0].sha256
+    for decision in record.decisions:
+        entry = {**decision.model_dump(mode="json"), "previous": previous}
+        canonical = json.dumps(entry, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+        previous = hashlib.sha256(canonical.encode()).hexdigest()
+        yield json.dumps({**entry, "hash": previous}, ensure_ascii=False) + "\n"
+
+
+def load(folder: Path) -> RunRecord:
+    if not (folder / RECORD).is_file():
+        raise StudyplanError(f"{folder} is not a run folder\n   remedy: give the folder that `studyplan run` wrote")
+    damaged = f"{folder}: the run record is damaged ({{}})\n   remedy: restore it from a copy, or run the plan again"
+    try:
+        stored = json.loads((folder / RECORD).read_bytes())
+        if stored["format"] > FORMAT:
+            raise StudyplanError(f"{folder} was written by a newer release\n   remedy: upgrade studyplan")
+        hashes = json.loads((folder / MANIFEST).read_bytes())
+        own = [name for name in hashes if name == RECORD or Path(name).parent in _FRAMES.values()]
+        for name in own:
+            if sha256_of(folder / name) != hashes[name]:
+                raise StudyplanError(damaged.format(f"{name} has changed"))
+        for key, place in _FRAMES.items():
+            stored[key] = {
+                Path(name).stem: pd.read_parquet(folder / name) for name in own if Path(name).parent == place
+            }
+        return RunRecord.model_validate(stored)
+    except ValidationError:
+        raise StudyplanError(damaged.format("this release cannot read it; a newer one may")) from None
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise StudyplanError(damaged.format(error)) from None

@@ -1,0 +1,1 @@
+"""From the run record alone to figures, HTML and PDF."""

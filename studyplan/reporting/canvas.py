@@ -1,0 +1,64 @@
+"""What all figures share: the style, the palette, the panels, and the way to SVG."""
+
+import io
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import ClassVar
+
+import pandas as pd
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+
+BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#9AA0A6"
+PALETTE = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
+"""Okabe and Ito's colours, which readers with a colour deficiency can tell apart."""
+MARKERS = "os^Dv<>PX"
+
+_STYLE = {
+    "font.family": "DejaVu Sans",
+    "font.size": 8,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.limits": (-4, 6),
+    "legend.frameon": False,
+    "svg.hashsalt": "studyplan",
+    "text.parse_math": False,
+}
+
+
+class Drawer(ABC):
+    """Draws the charts of one kind from their stored data. Stored runs name the kind, so it never changes."""
+
+    kind: ClassVar[str]
+
+    @abstractmethod
+    def draw(self, data: dict[str, pd.DataFrame], labels: dict[str, str]) -> Canvas: ...
+
+
+@contextmanager
+def report_style() -> Iterator[None]:
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def panels(count: int) -> tuple[Canvas, list[Axes]]:
+    """One or two side by side; two fill the page's width. Fixed margins spare matplotlib a second drawing."""
+    canvas = Canvas((3.4 * count, 2.5))
+    canvas.subplots_adjust(left=0.19 / count, right=0.985, bottom=0.17, top=0.96, wspace=0.27)
+    return canvas, [canvas.add_subplot(1, count, at + 1) for at in range(count)]
+
+
+def to_svg(canvas: Canvas) -> bytes:
+    buffer = io.BytesIO()
+    canvas.savefig(buffer, format="svg", dpi=220, metadata={"Date": None, "Creator": None})
+    return buffer.getvalue()
+
+
+def label(text: str, longest: int = 46) -> str:
+    """The user's text, fit for an axis or a legend."""
+    text = "".join(filter(str.isprintable, text))
+    return text if len(text) <= longest else text[: longest - 1] + "…"
