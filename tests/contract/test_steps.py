@@ -1,0 +1,112 @@
+"""What every filter, preprocessing step, correction and selector promises. The data follow from its traits."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from studyplan.methods.context import Context
+from studyplan.methods.registry import methods_in
+from studyplan.methods.training import Target, TrainingSet
+
+STEPS = [
+    method.model_validate({"method": name}).variants()[0]
+    for family in ("filters", "preprocess", "batch", "select")
+    for name, method in methods_in(family).items()
+]
+SAMPLES, CONTROLS, FEATURES = 48, 18, 50
+ROWS = SAMPLES + CONTROLS
+HELD_OUT = np.arange(0, SAMPLES, 5)
+CLASSES = np.concatenate([np.arange(SAMPLES) % 2, np.zeros(CONTROLS)])
+CONTEXT = Context(
+    qc=(np.arange(ROWS) >= SAMPLES) & (np.arange(ROWS) < ROWS - 2),
+    blank=np.arange(ROWS) >= ROWS - 2,
+    batches={"plate": np.array(["a", "b"])[np.arange(ROWS) // 2 % 2]},
+    run_order=np.random.default_rng(0).permutation(ROWS).astype(float),
+)
+
+pytestmark = pytest.mark.parametrize("step", STEPS, ids=lambda step: type(step).__name__)
+
+
+def scale_for(step):
+    return next(scale for scale in ("log", "intensity", "counts", "proportion") if scale in step.scales)
+
+
+def values_for(step, seed):
+    rng = np.random.default_rng(seed)
+    logs = rng.normal(rng.uniform(5, 9, FEATURES), rng.uniform(0.3, 1, FEATURES), (ROWS, FEATURES))
+    logs[:, :8] += 1.1 * CLASSES[:, None]
+    logs[CONTEXT.batches["plate"] == "b"] += 0.5
+    values = {"log": logs, "intensity": 2**logs, "counts": np.round(2**logs), "proportion": logs / 16}[scale_for(step)]
+    if scale_for(step) != "counts":
+        values[:, 35:][rng.random((ROWS, 15)) < 0.2] = np.nan
+    return np.asfortranarray(values)
+
+
+def training_for(step, values, held_out=HELD_OUT, classes=CLASSES):
+    weights = (np.arange(ROWS) < SAMPLES).astype(float)
+    weights[held_out] = 0
+    target = Target(classes, 2) if step.reads_outcome else None
+    return TrainingSet(values, weights, np.arange(FEATURES) != 20, scale_for(step), CONTEXT, target)
+
+
+def on_new_samples(step, fitted, rows=None):
+    rows = np.arange(SAMPLES) if rows is None else rows
+    new = values_for(step, seed=9)
+    new[:, 20] = np.nan  # an earlier filter dropped it
+    return np.delete(fitted.apply(new[rows], CONTEXT.take(rows)), 20, axis=1)
+
+
+def test_held_out_rows_and_labels_do_not_reach_the_fit(step):
+    values = values_for(step, seed=1)
+    scrambled, labels = values.copy(order="F"), CLASSES.copy()
+    scrambled[HELD_OUT], labels[HELD_OUT] = values_for(step, seed=2)[HELD_OUT, ::-1], 1 - labels[HELD_OUT]
+    first, second = step.fit(training_for(step, values)), step.fit(training_for(step, scrambled, classes=labels))
+    assert_allclose(on_new_samples(step, first), on_new_samples(step, second), rtol=1e-7, atol=1e-9)
+
+
+def test_a_sample_comes_out_the_same_alone_as_in_company(step):
+    fitted = step.fit(training_for(step, values_for(step, seed=1)))
+    together = on_new_samples(step, fitted)
+    assert np.isfinite(together).any()
+    for row in (0, 7, 30):
+        assert_allclose(on_new_samples(step, fitted, np.array([row]))[0], together[row], rtol=1e-7, atol=1e-9)
+
+
+def test_fitting_twice_agrees_and_changes_no_input(step):
+    values = values_for(step, seed=1)
+    values.flags.writeable = False
+    first, second = (step.fit(training_for(step, values)) for _ in range(2))
+    np.testing.assert_array_equal(on_new_samples(step, first), on_new_samples(step, second))
+
+
+def test_a_list_of_training_sets_is_fitted_like_each_alone(step):
+    values = values_for(step, seed=1)
+    trainings = [training_for(step, values, np.arange(start, SAMPLES, 5)) for start in range(3)]
+    for training, fitted in zip(trainings, step.fit_each(trainings), strict=True):
+        assert_allclose(on_new_samples(step, fitted), on_new_samples(step, step.fit(training)), rtol=1e-7, atol=1e-9)
+
+
+def test_validation_treats_a_held_out_sample_like_a_new_one(step):
+    training = training_for(step, values_for(step, seed=1))
+    fitted = step.fit(training)
+    after = fitted.onto(training)
+    columns = np.flatnonzero(after.features)
+    new = fitted.apply(np.where(training.features, training.matrix[HELD_OUT], np.nan), CONTEXT.take(HELD_OUT))
+    assert_allclose(after.values(HELD_OUT, columns), new[:, columns], rtol=1e-7, atol=1e-9)
+
+
+def test_a_pending_rescaling_is_honoured(step):
+    training = training_for(step, values_for(step, seed=1))
+    pending = replace(
+        training, matrix=training.matrix * 4 + 3, rescaling=(np.full(FEATURES, 3.0), np.full(FEATURES, 4.0))
+    )
+    assert_allclose(
+        on_new_samples(step, step.fit(pending)), on_new_samples(step, step.fit(training)), rtol=1e-6, atol=1e-8
+    )
+
+
+def test_only_a_step_that_says_so_learns(step):
+    first, second = (on_new_samples(step, step.fit(training_for(step, values_for(step, seed)))) for seed in (1, 2))
+    assert np.array_equal(first, second, equal_nan=True) != step.learns
