@@ -58,7 +58,12 @@ def _conditions(plan: Plan) -> list[tuple[Place, Conditions]]:
     return conditions
 
 
-def read_cohort(plan: Plan) -> Cohort:
+def read_sheet(plan: Plan) -> Sheet:
+    """Every sample of the file, with every column that has a name of its own."""
+    return _read_sheet(plan, every_column=True)[0]
+
+
+def _read_sheet(plan: Plan, *, every_column: bool) -> tuple[Sheet, Table]:
     if plan.data.samples is None:
         raise plan.error(("data",), "the plan names no sample sheet", "add `data: {samples: FILE}`")
     table = open_table(plan, ("data", "samples"), plan.data.samples.file)
@@ -67,7 +72,12 @@ def read_cohort(plan: Plan) -> Cohort:
     for column, place in {id_column: ("data", "samples", "id"), **named}.items():
         if column not in header:
             raise plan.error(place, f"{table.name} has no column `{column}`", offer(column, header))
-    sheet = replace(sheet_from(table, id_column, set(named)), labels=_named_labels(plan))
+    used = {*named, *(name for name in header if every_column and name and header.count(name) == 1)}
+    return replace(sheet_from(table, id_column, used), labels=_named_labels(plan)), table
+
+
+def read_cohort(plan: Plan) -> Cohort:
+    sheet, table = _read_sheet(plan, every_column=False)
     for place, conditions in _conditions(plan):
         for column, values in conditions.items():
             for at, value in enumerate(values):

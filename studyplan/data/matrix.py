@@ -14,6 +14,7 @@ from studyplan.data.cohort import Cohort, named_columns, open_table
 from studyplan.data.numbers import LARGEST, BadCellError, marks, parse_numbers
 from studyplan.data.sheet import is_number
 from studyplan.data.tables import GAPS, Table
+from studyplan.methods.options import Scale
 from studyplan.numerics.arrays import Floats
 from studyplan.plan.decision import Decision, decided
 from studyplan.plan.files import MatrixFile
@@ -38,6 +39,8 @@ class Matrix:
     decisions: list[Decision]
     hashes: dict[str, str]
     """The SHA-256 of each file, as the plan names it."""
+    scale_hint: Scale | None = None
+    """The scale that the file's format implies, if it does."""
 
 
 def read_matrix(plan: Plan, cohort: Cohort) -> Matrix:
