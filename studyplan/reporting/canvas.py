@@ -5,6 +5,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import ceil
 from typing import ClassVar
 
 import pandas as pd
@@ -16,6 +17,8 @@ BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#9AA0A6"
 PALETTE = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
 """Okabe and Ito's colours, which readers with a colour deficiency can tell apart."""
 MARKERS = "os^Dv<>PX"
+PAGE_WIDTH = 6.8
+"""In inches, like every length here."""
 
 _STYLE = {
     "font.family": "DejaVu Sans",
@@ -52,6 +55,33 @@ def panels(count: int) -> tuple[Canvas, list[Axes]]:
     return canvas, [canvas.add_subplot(1, count, at + 1) for at in range(count)]
 
 
+def grid(count: int, columns: int, height: float = 2.2, key: float = 0.0) -> tuple[Canvas, list[Axes]]:
+    """Rows of titled panels across the page, each with `key` inches free on its right for a legend."""
+    rows, width = ceil(count / columns), PAGE_WIDTH / columns
+    canvas = Canvas((width * min(count, columns), height * rows))
+    left, bottom, top = 0.58, 0.42, 0.24
+    boxes = [
+        (at % columns * width + left, (rows - 1 - at // columns) * height + bottom, width - left - key - 0.08)
+        for at in range(count)
+    ]
+    across, down = canvas.get_size_inches()
+    axes = [canvas.add_axes((x / across, y / down, w / across, (height - bottom - top) / down)) for x, y, w in boxes]
+    for panel in axes:
+        # Ticks are most of the cost of a figure.
+        panel.locator_params(nbins=4)
+    return canvas, axes
+
+
+def heading(panel: Axes, text: str, longest: int = 40) -> None:
+    """A fixed height spares matplotlib the search for one."""
+    panel.set_title(label(text, longest), loc="left", fontsize=8, fontweight="bold", y=1.0, pad=5)
+
+
+def group_style(position: int) -> tuple[str, str]:
+    """A colour and a marker; no two of the first 63 groups share both. Yellow is too pale for points."""
+    return PALETTE[position % (len(PALETTE) - 1)], MARKERS[position % len(MARKERS)]
+
+
 def to_svg(canvas: Canvas) -> bytes:
     buffer = io.BytesIO()
     canvas.savefig(buffer, format="svg", dpi=220, metadata={"Date": None, "Creator": None})
@@ -62,3 +92,10 @@ def label(text: str, longest: int = 46) -> str:
     """The user's text, fit for an axis or a legend."""
     text = "".join(filter(str.isprintable, text))
     return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def short_name(text: str, longest: int) -> str:
+    """The same for ids and group names, which often differ only at their end."""
+    text = label(text, len(text))
+    head = (longest - 1) // 2
+    return text if len(text) <= longest else f"{text[:head]}…{text[head + 1 - longest :]}"

@@ -1,0 +1,64 @@
+"""Builds the stored data of a `scatter` chart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from studyplan.numerics.arrays import Floats
+from studyplan.record.exhibits import Chart, Exhibits
+
+
+@dataclass(frozen=True)
+class Colouring:
+    """What colours the points: labels or numbers. Empty text and NaN are drawn in grey."""
+
+    title: str
+    values: NDArray[Any]
+    levels: Sequence[str] = ()
+    """The order of the labels in the legend; any others follow as they come."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    x: Floats
+    y: Floats
+    x_label: str
+    y_label: str
+    colouring: Colouring | None = None
+    title: str = ""
+    """Shown above the panel, in place of the colouring's title."""
+    names: Sequence[str] | None = None
+    """What each point is; kept in the figure's data."""
+    named: Sequence[int] = ()
+    """The positions of the few points whose names are written beside them."""
+
+
+def scatter(exhibits: Exhibits, name: str, caption: str, panels: Sequence[Panel]) -> Chart:
+    """Keeps the data in `exhibits`, and returns the item to put in a section."""
+    headings = pd.DataFrame(
+        {
+            "title": [each.title or (each.colouring.title if each.colouring else "") for each in panels],
+            "x_label": [each.x_label for each in panels],
+            "y_label": [each.y_label for each in panels],
+        }
+    )
+    points = pd.concat([_points(each).assign(panel=at) for at, each in enumerate(panels)], ignore_index=True)
+    return exhibits.chart(name, "scatter", caption, {"panels": headings, "points": points})
+
+
+def _points(panel: Panel) -> pd.DataFrame:
+    """Sorted by group, since the legend lists groups as they come."""
+    named = np.isin(np.arange(len(panel.x)), panel.named)
+    names = "" if panel.names is None else list(panel.names)
+    points = pd.DataFrame({"name": names, "x": panel.x, "y": panel.y, "group": "", "value": np.nan, "named": named})
+    if panel.colouring is None:
+        return points
+    if panel.colouring.values.dtype.kind in "fiu":
+        return points.assign(value=panel.colouring.values.astype(np.float64))
+    groups = panel.colouring.values.astype(str).tolist()
+    place = {level: at for at, level in enumerate(dict.fromkeys([*panel.colouring.levels, *groups]))}
+    return points.assign(group=groups).iloc[np.argsort([place[each] for each in groups], kind="stable")]
