@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from studyplan.data.dataset import Dataset
 from studyplan.data.samples import Samples
-from studyplan.methods.fitted import FittedStep
+from studyplan.methods.fitted import FittedStep, Note
 from studyplan.methods.method import Step
 from studyplan.methods.training import Target, TrainingSet
 from studyplan.numerics.arrays import Floats, Mask, group_means
@@ -25,14 +26,17 @@ class Pipeline:
             values, everything, np.ones(values.shape[1], dtype=bool), samples.plan.scale, dataset.context
         )
         self._fitted_to_all: list[FittedStep] = []
-        self._shared: dict[int, tuple[Floats, Floats]] = {}
+        self._shared: dict[int, tuple[TrainingSet, Floats]] = {}
+        self._memory: dict[object, tuple[TrainingSet, Any]] = {}
+        self.notes: list[list[Note]] = []
         self.features_after: list[Mask] = []
         self.whole = self._start
         for at, step in enumerate(self.steps):
             self._fitted_to_all.append(step.fit(self.as_seen_by(step, self.whole)))
+            self.notes.append(list(self._fitted_to_all[at].notes(self.whole)))
             before, self.whole = self.whole, self._through(at, self._fitted_to_all[at], self.whole)
-            if step.per_feature and not step.learns and before.rescaling is None:
-                self._shared[at] = before.matrix, self.whole.matrix
+            if samples.plan.model and not step.learns and self.whole.matrix is not before.matrix:
+                self._shared[at] = before, self.whole.matrix
             self.features_after.append(self.whole.features)
 
     @property
@@ -40,9 +44,20 @@ class Pipeline:
         """The name of each column of `whole`."""
         return self.dataset.matrix.features
 
+    @property
+    def gives_own_matrices(self) -> bool:
+        """Whether training sets may end with a matrix each: a step rewrites it, or follows what they learned apart."""
+        masks_differ = values_differ = False
+        for at, step in enumerate(self.steps):
+            if step.rewrites or (at in self._shared and (values_differ or (masks_differ and not step.per_feature))):
+                return True
+            masks_differ |= step.learns
+            values_differ |= step.erases_spread
+        return False
+
     def prepare(self, weights: Sequence[Floats]) -> list[TrainingSet]:
         """One training set for each vector of row weights, after every step."""
-        trainings = [replace(self._start, weights=self._with_controls(each)) for each in weights]
+        trainings = [replace(self._start, weights=self._with_controls(each), memory=self._memory) for each in weights]
         for at, step in enumerate(self.steps):
             if step.fit_on == "all":
                 fits = [self._fitted_to_all[at]] * len(trainings)
@@ -73,9 +88,9 @@ class Pipeline:
         return np.concatenate([of_samples, np.zeros(len(self.dataset.matrix.values) - len(of_samples))])
 
     def _through(self, at: int, fit: FittedStep, training: TrainingSet) -> TrainingSet:
-        step, (taken, given) = self.steps[at], self._shared.get(at, (None, None))
-        if given is not None and training.matrix is taken and training.rescaling is None:
-            training = replace(training, matrix=given)
+        step = self.steps[at]
+        if self._is_shared(at, training):
+            training = training.with_matrix(self._shared[at][1])
         elif step.merges_replicates:
             groups = self.samples.replicates
             groups = np.concatenate([groups, groups.max() + 1 + np.arange(len(training.weights) - len(groups))])
@@ -86,4 +101,12 @@ class Pipeline:
             # Every replicate's row now holds the mean, and the first counts for all.
             counts = np.isin(np.arange(len(training.weights)), self.samples.analysed)
             training = replace(training, weights=training.weights * counts)
-        return replace(training, scale=step.scale_out) if step.scale_out else training
+        return replace(training, scale=step.scale_after(training.scale))
+
+    def _is_shared(self, at: int, training: TrainingSet) -> bool:
+        """Whether a step that learns nothing would give this set the matrix that it gave all samples."""
+        if at not in self._shared:
+            return False
+        taken = self._shared[at][0]
+        same_features = self.steps[at].per_feature or np.array_equal(training.features, taken.features)
+        return training.holds_values_of(taken) and same_features

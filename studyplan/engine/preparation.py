@@ -13,7 +13,7 @@ def step_decisions(pipeline: Pipeline) -> list[Decision]:
     samples, names = pipeline.samples, np.array(features, dtype=object)
     decisions, before = [], np.ones(len(features), dtype=bool)
     places = [place for place, _ in samples.plan.steps()]
-    for place, step, after in zip(places, pipeline.steps, pipeline.features_after, strict=True):
+    for place, step, after, notes in zip(places, pipeline.steps, pipeline.features_after, pipeline.notes, strict=True):
         why = f"The plan asks for `{step.keyword()}`."
         if (
             place[0] == "preprocess"
@@ -27,7 +27,7 @@ def step_decisions(pipeline: Pipeline) -> list[Decision]:
             decision = dropped(decision, "samples", len(samples.sheet), merged)
         else:
             decision = dropped(decision, "features", int(before.sum()), names[before & ~after].tolist())
-        decisions.append(decision)
+        decisions += [decision, *(decided("prepare", "data", *note) for note in notes)]
         before = after
     return decisions
 

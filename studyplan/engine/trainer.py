@@ -9,7 +9,7 @@ import numpy as np
 from studyplan.engine.pipeline import Pipeline
 from studyplan.methods.fitted import FittedStep, Predictor
 from studyplan.methods.learners.base import Learner
-from studyplan.methods.preprocess.impute_mean import ImputeMean
+from studyplan.methods.preprocess.impute_simple import ImputeMean
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, tiles
 from studyplan.plan.model import Model
@@ -60,7 +60,7 @@ class Trainer:
             self._selected_on_all = model.select.fit_variants([pipeline.with_outcome(pipeline.whole)])
         matrix = pipeline.whole.matrix
         self.has_gaps = any(np.isnan(matrix[:, tile]).any() for tile in tiles(*matrix.shape[::-1]))
-        own_matrices = self.has_gaps or any(step.rewrites for step in pipeline.steps)
+        own_matrices = self.has_gaps or pipeline.gives_own_matrices
         self.sets_at_once = 1 if own_matrices else min(max(_CELLS_AT_ONCE // matrix.shape[1], 1), _SETS_AT_ONCE)
 
     def paths(self, weights: Sequence[Floats]) -> list[list[Floats]]:
@@ -121,5 +121,7 @@ class Trainer:
 
 def _without_gaps(training: TrainingSet) -> TrainingSet:
     """A learner needs every value. A feature that the training rows never show has no mean to fill with, and leaves."""
-    filled = ImputeMean(method="impute-mean").fit(training).onto(training)
+    filled = training.with_matrix(
+        ImputeMean(method="impute-mean").fit(training).apply(training.scaled_matrix(), training.context)
+    )
     return replace(filled, features=filled.features & ~np.isnan(filled.matrix).any(axis=0))

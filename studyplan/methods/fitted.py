@@ -1,6 +1,7 @@
 """`Fitted`: what training returns. Plain arrays, and one verb that treats each row alone and gets no outcome."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,9 @@ import numpy as np
 from studyplan.methods.context import Context
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, Mask
+
+Note = tuple[str, str]
+"""For the decision log: what happened, and why."""
 
 
 class Fitted(ABC):
@@ -21,6 +25,19 @@ class FittedStep(Fitted):
     def onto(self, training: TrainingSet) -> TrainingSet:
         """The training set as the next step sees it, held-out rows included."""
         return training.with_matrix(self.apply(training.scaled_matrix(), training.context))
+
+    def notes(self, training: TrainingSet) -> Iterable[Note]:
+        """What it learned or gave up on. Asked only of the fit to all samples, with the set that it was fitted to."""
+        return ()
+
+
+@dataclass(frozen=True)
+class Unchanged(FittedStep):
+    def apply(self, values: Floats, context: Context) -> Floats:
+        return values
+
+    def onto(self, training: TrainingSet) -> TrainingSet:
+        return training
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,7 @@ class Step(Method):
     erases_spread: ClassVar[bool] = False
     borrows_values: ClassVar[bool] = False
     """It writes values of other samples into a sample, as imputation and batch correction do."""
+    imputes: ClassVar[bool] = False
     rewrites: ClassVar[bool] = False
     """Each training set gets a matrix of its own, so few can be held at once."""
     corrects_batches: ClassVar[bool] = False
@@ -71,6 +72,9 @@ class Step(Method):
     @property
     def reads_outcome(self) -> bool:
         return False
+
+    def scale_after(self, scale: Scale) -> Scale:
+        return self.scale_out or scale
 
     def fit(self, training: TrainingSet) -> FittedStep:
         return self.fit_each([training])[0]

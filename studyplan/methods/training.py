@@ -1,15 +1,19 @@
 """A training set: a view of a shared matrix, so that hundreds of them cost little more than one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from studyplan.methods.context import Context
 from studyplan.methods.options import Scale
-from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
 from studyplan.numerics.moments import Moments, moments
+from studyplan.numerics.ranks import row_quantiles
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,18 @@ class TrainingSet:
     """Absent for a step that does not declare that it reads the outcome."""
     rescaling: tuple[Floats, Floats] | None = None
     """A shift and a divisor for each feature, still to be applied to the matrix."""
+    memory: dict[object, tuple["TrainingSet", Any]] | None = None
+    """Shared by the training sets of one validation; see `remembered`."""
+
+    @property
+    def rows(self) -> Ints:
+        """The rows to learn from, each as often as it counts."""
+        return np.repeat(np.arange(len(self.weights)), self.weights.astype(np.intp))
+
+    @property
+    def columns(self) -> Ints:
+        """The features that are left."""
+        return np.flatnonzero(self.features)
 
     @property
     def outcome(self) -> Target:
@@ -41,8 +57,8 @@ class TrainingSet:
         return self.target
 
     def values(self, rows: Ints, columns: Ints) -> Floats:
-        """`rows` and `columns` rise. The result may be the matrix itself."""
-        if self.rescaling is None and self.matrix.shape == (len(rows), len(columns)):
+        """`rows` and `columns` are in order. The result may be the matrix itself."""
+        if self.rescaling is None and self.matrix.shape == (len(rows), len(columns)) and np.diff(rows).all():
             return self.matrix
         values: Floats = self.matrix.T[np.ix_(columns, rows)].T
         if self.rescaling is not None:
@@ -50,11 +66,31 @@ class TrainingSet:
             values /= self.rescaling[1][columns]
         return values
 
+    def quantiles(self, shares: Sequence[float]) -> Floats:
+        """Shares by all features, over the training rows; NaN for a feature that is dropped or never seen."""
+        rows, columns = self.rows, self.columns
+        result = np.full((len(shares), len(self.features)), np.nan)
+        for tile in tiles(len(columns), len(rows)):
+            result[:, columns[tile]] = row_quantiles(self.values(rows, columns[tile]).T, shares)
+        return result
+
     def scaled_matrix(self) -> Floats:
         return self.matrix if self.rescaling is None else (self.matrix - self.rescaling[0]) / self.rescaling[1]
 
     def with_matrix(self, matrix: Floats) -> "TrainingSet":
         return replace(self, matrix=np.asfortranarray(matrix), rescaling=None)
+
+    def holds_values_of(self, other: "TrainingSet") -> bool:
+        return self.matrix is other.matrix and self.rescaling is other.rescaling
+
+    def remembered(self, derive: Callable[[Floats, Ints], T]) -> T:
+        """`derive(matrix, columns)`, worked out once for successive training sets that differ only in their rows."""
+        source, result = (self.memory or {}).get(derive, (None, None))
+        if source is None or not (self.holds_values_of(source) and np.array_equal(self.features, source.features)):
+            result = derive(self.scaled_matrix(), self.columns)
+            if self.memory is not None:
+                self.memory[derive] = replace(self, memory=None), result
+        return cast(T, result)
 
 
 def sharing_a_matrix(trainings: Sequence[TrainingSet]) -> Iterator[list[TrainingSet]]:

@@ -38,8 +38,12 @@ def values_for(step, seed):
     logs = rng.normal(rng.uniform(5, 9, FEATURES), rng.uniform(0.3, 1, FEATURES), (ROWS, FEATURES))
     logs[:, :8] += 1.1 * CLASSES[:, None]
     logs[CONTEXT.batches["plate"] == "b"] += 0.5
-    values = {"log": logs, "intensity": 2**logs, "counts": np.round(2**logs), "proportion": logs / 16}[scale_for(step)]
-    if scale_for(step) != "counts":
+    values = {"log": logs, "intensity": 2**logs, "counts": 2**logs, "proportion": logs / 16}[scale_for(step)]
+    values[:, 30:35] *= rng.uniform(0, 1, 5) ** 8 if scale_for(step) == "counts" else 1
+    values[CONTEXT.blank] *= rng.uniform(0.5, 1, FEATURES)
+    if scale_for(step) == "counts":
+        values = np.round(values)
+    else:
         values[:, 35:][rng.random((ROWS, 15)) < 0.2] = np.nan
     return np.asfortranarray(values)
 

@@ -1,20 +1,11 @@
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
-from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep
+from studyplan.methods.fitted import FittedStep, Unchanged
 from studyplan.methods.method import Step
 from studyplan.methods.options import Label, Some, option
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import Floats
 from studyplan.wording import listed
-
-
-@dataclass(frozen=True)
-class Unchanged(FittedStep):
-    def apply(self, values: Floats, context: Context) -> Floats:
-        return values
 
 
 class AverageReplicates(Step):

@@ -1,0 +1,98 @@
+"""Imputation by one value for each feature."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from studyplan.methods.context import Context
+from studyplan.methods.fitted import FittedStep, Note
+from studyplan.methods.method import Step
+from studyplan.methods.options import Scale, Share, option
+from studyplan.methods.training import TrainingSet, moments_of
+from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
+from studyplan.wording import counted, percent
+
+
+def gappy(values: Floats, columns: Ints) -> Mask:
+    """Which of all features are among these columns and have a gap."""
+    found = np.zeros(values.shape[1], dtype=bool)
+    found[columns] = np.isnan(values.sum(axis=0))[columns]
+    return found
+
+
+class Imputation(Step):
+    borrows_values = True
+    imputes = True
+    rewrites = True
+
+
+@dataclass(frozen=True)
+class FilledGaps(FittedStep):
+    fill: Floats
+    """NaN for a feature that training never saw."""
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        return np.where(np.isnan(values), self.fill, values)
+
+    def onto(self, training: TrainingSet) -> TrainingSet:
+        return super().onto(training) if training.remembered(gappy).any() else training
+
+    def notes(self, training: TrainingSet) -> Iterator[Note]:
+        rows, columns = training.rows, training.columns
+        fillable = columns[~np.isnan(self.fill[columns])]
+        gaps = sum(
+            int(np.isnan(training.values(rows, fillable[tile])).sum()) for tile in tiles(len(fillable), len(rows))
+        )
+        what = f"Filled {counted(gaps, 'gap')}, {percent(gaps / max(len(rows) * len(fillable), 1))} of the values."
+        yield (what, "Tests treat them as measured.") if gaps else ("Filled no gap.", "No feature with values had one.")
+        if unseen := len(columns) - len(fillable):
+            yield f"Left {counted(unseen, 'feature')} without values.", "No sample has one to fill from."
+
+
+class ImputeMean(Imputation):
+    """Fills each gap with the mean of its feature. A feature that training never saw keeps its gaps."""
+
+    method: Literal["impute-mean"]
+
+    def sentence(self) -> str:
+        return "Missing values were replaced by the mean of their feature."
+
+    def fit_each(self, trainings: Sequence[TrainingSet]) -> list[FittedStep]:
+        return [FilledGaps(summary.mean[0]) for summary in moments_of(trainings)]
+
+
+class ImputeMedian(Imputation):
+    """Fills each gap with the median of its feature. A feature that training never saw keeps its gaps."""
+
+    method: Literal["impute-median"]
+
+    def sentence(self) -> str:
+        return "Missing values were replaced by the median of their feature."
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        return FilledGaps(training.quantiles([0.5])[0])
+
+
+class ImputeMinimum(Imputation):
+    """Fills each gap with a share of its feature's smallest value, for gaps that mean too little to detect.
+
+    On the scale `log`, the share is taken before the logarithm, which is assumed to have base 2. On other scales a
+    smallest value below 0 is used as it is.
+    """
+
+    method: Literal["impute-minimum"]
+    share: Share = option(1.0, "Such as 0.5 for half the minimum.", "A gap gets the smallest value that was seen.")
+
+    def sentence(self) -> str:
+        part = f"{percent(self.share)} of " * (self.share < 1)
+        return f"Missing values were replaced by {part}the smallest value of their feature."
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        return FilledGaps(times(training.quantiles([0.0])[0], self.share, training.scale))
+
+
+def times(values: Floats, factor: float, scale: Scale) -> Floats:
+    """A multiple of what was measured. A negative value has none that lies on the intended side of it, and stays."""
+    return values + float(np.log2(factor)) if scale == "log" else np.where(values > 0, values * factor, values)

@@ -1,0 +1,148 @@
+"""Normalisations by one figure of each sample. They learn nothing from other samples."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from studyplan.errors import MethodError
+from studyplan.methods.context import Context
+from studyplan.methods.fitted import FittedStep, Note
+from studyplan.methods.method import Step
+from studyplan.methods.options import Positive, Scale, option
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.arrays import Floats, Ints, tiles
+from studyplan.numerics.ranks import row_medians
+
+# Large enough that the offset of a later logarithm changes little.
+_COMMON_MEDIAN = 1000.0
+
+
+class Normalisation(Step):
+    """Makes samples comparable. Counts are counts no longer after it."""
+
+    def scale_after(self, scale: Scale) -> Scale:
+        return self.scale_out or ("intensity" if scale == "counts" else scale)
+
+
+def _medians(values: Floats, columns: Ints) -> Floats:
+    return np.concatenate([row_medians(values[tile].take(columns, 1)) for tile in tiles(len(values), len(columns))])
+
+
+def totals(values: Floats, columns: Ints) -> Floats:
+    parts = [np.nansum(values[:, columns[tile]], axis=1) for tile in tiles(len(columns), len(values))]
+    return sum(parts, np.zeros(len(values)))
+
+
+def require_sizes(training: TrainingSet, sizes: Floats, complaint: str) -> None:
+    """Every training sample that has values must have a size to be divided by."""
+    for row in np.flatnonzero((training.weights > 0) & ~(sizes > 0)):
+        if not np.isnan(training.values(np.array([row]), training.columns)).all():
+            raise MethodError(complaint, row=int(row))
+
+
+def span(figures: Floats, training: TrainingSet) -> str:
+    own = figures[training.rows]
+    low, high = (
+        np.format_float_positional(end.reduce(own), 4, fractional=False, trim="-") for end in (np.fmin, np.fmax)
+    )
+    return f"from {low} to {high}"
+
+
+@dataclass(frozen=True)
+class MedianCentred(FittedStep):
+    columns: Ints
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        return values - _medians(values, self.columns)[:, None]
+
+    def notes(self, training: TrainingSet) -> Iterator[Note]:
+        what = f"Subtracted each sample's median; they ran {span(training.remembered(_medians), training)}."
+        yield what, f"On the scale `{training.scale}`, samples differ by a shift."
+
+
+@dataclass(frozen=True)
+class DividedBySize(FittedStep):
+    """A control or a new sample without a positive size becomes all gaps."""
+
+    columns: Ints
+    common: float
+
+    @abstractmethod
+    def sizes(self, values: Floats) -> Floats: ...
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        sizes = self.sizes(values)
+        return values * (self.common / np.where(sizes > 0, sizes, np.nan))[:, None]
+
+
+@dataclass(frozen=True)
+class DividedByMedian(DividedBySize):
+    def sizes(self, values: Floats) -> Floats:
+        return _medians(values, self.columns)
+
+    def notes(self, training: TrainingSet) -> Iterator[Note]:
+        before = span(training.remembered(_medians), training)
+        what = f"Scaled each sample to a median of {self.common:g}; the medians ran {before}."
+        yield what, f"On the scale `{training.scale}`, samples differ by a factor."
+
+
+@dataclass(frozen=True)
+class DividedByTotal(DividedBySize):
+    def sizes(self, values: Floats) -> Floats:
+        return totals(values, self.columns)
+
+    def notes(self, training: TrainingSet) -> Iterator[Note]:
+        what = f"The samples' totals ran {span(training.remembered(totals), training)}."
+        yield what, "They sum the features that were left at this step, and pass over gaps."
+
+
+class Median(Normalisation):
+    """Gives every sample the same median, over the features that are left.
+
+    On the scales `log` and `numeric` the median is subtracted. Intensities and counts are scaled to a median of 1,000.
+    """
+
+    learns = False
+    scales = frozenset({"counts", "intensity", "log", "numeric"})
+
+    method: Literal["median"]
+
+    def sentence(self) -> str:
+        return "Samples were normalised to a common median."
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        if training.scale in ("log", "numeric"):
+            return MedianCentred(training.columns)
+        complaint = (
+            "`median` cannot divide by a median of 0 or less; filter rare features first, or if zeros were not "
+            "measured, list 0 under `data.matrix.missing_values`"
+        )
+        require_sizes(training, training.remembered(_medians), complaint)
+        return DividedByMedian(training.columns, _COMMON_MEDIAN)
+
+
+class Total(Normalisation):
+    """Scales every sample to the same sum, over the features that are left.
+
+    A few large features can drive the sum; `median`, or for counts `tmm`, resists them.
+    """
+
+    learns = False
+    scales = frozenset({"counts", "intensity", "proportion", "numeric"})
+
+    method: Literal["total"]
+    to: Positive = option(1e6, "The common sum. With 1, the values become proportions.", "Values are then per million.")
+
+    def scale_after(self, scale: Scale) -> Scale:
+        return "proportion" if self.to == 1 else "intensity"
+
+    def sentence(self) -> str:
+        return f"Each sample was scaled to a total of {self.to:,.10g}."
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        complaint = "`total` cannot divide by a sum of 0 or less; list this sample under `data.exclude`"
+        require_sizes(training, training.remembered(totals), complaint)
+        return DividedByTotal(training.columns, self.to)
