@@ -8,9 +8,9 @@ import numpy as np
 
 from studyplan.data.dataset import Dataset
 from studyplan.data.samples import Samples
-from studyplan.methods.fitted import FittedStep, Note
+from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
-from studyplan.methods.training import Target, TrainingSet
+from studyplan.methods.training import Note, Target, TrainingSet
 from studyplan.numerics.arrays import Floats, Mask, group_means
 
 
@@ -22,19 +22,18 @@ class Pipeline:
         self.steps = [step for _, step in samples.plan.steps()]
         values = dataset.matrix.values
         everything = self._with_controls(np.ones(len(samples.sheet)))
-        self._start = TrainingSet(
-            values, everything, np.ones(values.shape[1], dtype=bool), samples.plan.scale, dataset.context
-        )
-        self._fitted_to_all: list[FittedStep] = []
+        features, plan = np.ones(values.shape[1], dtype=bool), samples.plan
+        self._start = TrainingSet(values, everything, features, plan.scale, dataset.context, seed=plan.study.seed)
+        self.fitted_to_all: list[FittedStep] = []
         self._shared: dict[int, tuple[TrainingSet, Floats]] = {}
         self._memory: dict[object, tuple[TrainingSet, Any]] = {}
         self.notes: list[list[Note]] = []
         self.features_after: list[Mask] = []
         self.whole = self._start
         for at, step in enumerate(self.steps):
-            self._fitted_to_all.append(step.fit(self.as_seen_by(step, self.whole)))
-            self.notes.append(list(self._fitted_to_all[at].notes(self.whole)))
-            before, self.whole = self.whole, self._through(at, self._fitted_to_all[at], self.whole)
+            self.fitted_to_all.append(step.fit_to_all(self.as_seen_by(step, self.whole)))
+            self.notes.append(list(self.fitted_to_all[at].notes(self.whole)))
+            before, self.whole = self.whole, self._through(at, self.fitted_to_all[at], self.whole)
             if samples.plan.model and not step.learns and self.whole.matrix is not before.matrix:
                 self._shared[at] = before, self.whole.matrix
             self.features_after.append(self.whole.features)
@@ -60,9 +59,13 @@ class Pipeline:
         trainings = [replace(self._start, weights=self._with_controls(each), memory=self._memory) for each in weights]
         for at, step in enumerate(self.steps):
             if step.fit_on == "all":
-                fits = [self._fitted_to_all[at]] * len(trainings)
+                fits = [self.fitted_to_all[at]] * len(trainings)
             else:
                 fits = step.fit_each([self.as_seen_by(step, training) for training in trainings])
+                trainings = [
+                    replace(training, fold_notes=(*training.fold_notes, *fit.fold_notes(training)))
+                    for fit, training in zip(fits, trainings, strict=True)
+                ]
             trainings = [self._through(at, fit, training) for fit, training in zip(fits, trainings, strict=True)]
         return trainings
 
@@ -70,7 +73,7 @@ class Pipeline:
         """All samples as they reach the step at this position. Worked out again, so that no matrix is held for it."""
         training = self._start
         for at in range(position):
-            training = self._through(at, self._fitted_to_all[at], training)
+            training = self._through(at, self.fitted_to_all[at], training)
         return training
 
     def with_outcome(self, training: TrainingSet) -> TrainingSet:

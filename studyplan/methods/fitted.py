@@ -7,11 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from studyplan.methods.context import Context
-from studyplan.methods.training import TrainingSet
+from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, Mask
-
-Note = tuple[str, str]
-"""For the decision log: what happened, and why."""
 
 
 class Fitted(ABC):
@@ -28,6 +25,10 @@ class FittedStep(Fitted):
 
     def notes(self, training: TrainingSet) -> Iterable[Note]:
         """What it learned or gave up on. Asked only of the fit to all samples, with the set that it was fitted to."""
+        return ()
+
+    def fold_notes(self, training: TrainingSet) -> Iterable[Note]:
+        """What it cannot do for this set's held-out rows. Asked of every fold's fit; the log counts equal notes."""
         return ()
 
 

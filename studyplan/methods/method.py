@@ -79,6 +79,10 @@ class Step(Method):
     def fit(self, training: TrainingSet) -> FittedStep:
         return self.fit_each([training])[0]
 
+    def fit_to_all(self, everything: TrainingSet) -> FittedStep:
+        """The fit that serves the tests and `fit_on: all`. Unlike a model's, it may treat rows by their own outcome."""
+        return self.fit(everything)
+
     def fit_each(self, trainings: Sequence[TrainingSet]) -> list[FittedStep]:
         """A step overrides `fit`, or this where many training sets can share work."""
         return [self.fit(training) for training in trainings]

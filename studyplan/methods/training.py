@@ -14,6 +14,8 @@ from studyplan.numerics.moments import Moments, moments
 from studyplan.numerics.ranks import row_quantiles
 
 T = TypeVar("T")
+Note = tuple[str, str]
+"""For the decision log: what happened, and why."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,10 @@ class TrainingSet:
     """Absent for a step that does not declare that it reads the outcome."""
     rescaling: tuple[Floats, Floats] | None = None
     """A shift and a divisor for each feature, still to be applied to the matrix."""
+    seed: int = 0
+    """The plan's, for a step that draws random numbers."""
+    fold_notes: tuple[Note, ...] = ()
+    """Those of the steps that it has been through."""
     memory: dict[object, tuple["TrainingSet", Any]] | None = None
     """Shared by the training sets of one validation; see `remembered`."""
 

@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from studyplan.errors import MethodError
-from studyplan.methods.fitted import FittedStep, KeptFeatures, Note
+from studyplan.methods.fitted import FittedStep, KeptFeatures
 from studyplan.methods.method import Step
 from studyplan.methods.options import Positive, option
-from studyplan.methods.training import TrainingSet
+from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics.arrays import Floats, Mask
 from studyplan.numerics.moments import Moments, moments
 from studyplan.numerics.ranks import row_medians

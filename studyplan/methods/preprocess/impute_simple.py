@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep, Note
+from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
 from studyplan.methods.options import Scale, Share, option
-from studyplan.methods.training import TrainingSet, moments_of
+from studyplan.methods.training import Note, TrainingSet, moments_of
 from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
 from studyplan.wording import counted, percent
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from studyplan.errors import MethodError
 from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep, Note
+from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
 from studyplan.methods.options import Positive, Scale, option
-from studyplan.methods.training import TrainingSet
+from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, tiles
 from studyplan.numerics.ranks import row_medians
 
