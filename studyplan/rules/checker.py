@@ -6,40 +6,81 @@ from typing import Any, get_args
 
 from studyplan.methods.registry import classes_in
 from studyplan.plan.model import Plan
-from studyplan.rules.evidence import Evidence, NotAssessableError
-from studyplan.rules.finding import Finding, RuleState, Severity
+from studyplan.rules.evidence import Evidence, NotAssessableError, RunEvidence
+from studyplan.rules.finding import Finding, RuleState, Severity, State
 from studyplan.rules.rule import Flag, Rule
 from studyplan.rules.waivers import Verdicts
 from studyplan.wording import offer
 
+_ONLY_IN_RUN = "only a run sets the outcome beside the matrix"
+_WEIGHT: tuple[State, ...] = ("failed", "not assessable", "passed", "not applicable")
+
+Judgement = tuple[list[Finding], list[RuleState]]
+"""The findings, gravest first, and the state of every rule."""
+
+
+@cache
+def _parts() -> list[Rule[Any]]:
+    """A rule that reads two kinds of evidence is two classes of one name, and the first explains it."""
+    return [each() for each in classes_in("studyplan.rules") if issubclass(each, Rule) and hasattr(each, "name")]
+
 
 @cache
 def all_rules() -> dict[str, Rule[Any]]:
-    found = (each for each in classes_in("studyplan.rules") if issubclass(each, Rule) and hasattr(each, "name"))
-    return {rule.name: rule() for rule in sorted(found, key=lambda rule: rule.name)}
+    return dict(sorted({rule.name: rule for rule in reversed(_parts())}.items()))
 
 
-def judge(plan: Plan, evidence: Sequence[Evidence]) -> tuple[list[Finding], list[RuleState]]:
-    """The findings, gravest first, and the state of every rule."""
+def judge(plan: Plan, evidence: Sequence[Evidence]) -> Judgement:
+    """The check before a run. Rules on results are listed as not assessable."""
+    if any(isinstance(given, RunEvidence) for given in evidence):
+        raise TypeError("a check must not see the outcome beside the matrix")
     for at, waiver in enumerate(plan.waive):
         if waiver.rule not in all_rules():
             message = f"there is no rule `{waiver.rule}`"
             raise plan.error(("waive", at, "rule"), message, offer(waiver.rule, list(all_rules())))
+    waiting = [
+        RuleState(rule=rule.name, state="not assessable", reason=_ONLY_IN_RUN)
+        if rule.applies(plan)
+        else RuleState(rule=rule.name, state="not applicable")
+        for rule in _parts()
+        if rule.reads is RunEvidence
+    ]
+    findings, states = _judged(evidence)
+    return _concluded(plan, findings, [*states, *waiting])
+
+
+def judge_run(evidence: RunEvidence, findings: list[Finding], states: list[RuleState]) -> Judgement:
+    """Completes what `judge` gave with the rules on results."""
+    again = {rule.name for rule in _parts() if rule.reads is Verdicts}
+    findings = [each for each in findings if each.rule not in again]
+    states = [each for each in states if each.rule not in again and each.reason != _ONLY_IN_RUN]
+    new_findings, new_states = _judged([evidence])
+    return _concluded(evidence.plan, [*findings, *new_findings], [*states, *new_states])
+
+
+def _judged(evidence: Sequence[Evidence]) -> Judgement:
     findings: list[Finding] = []
     states: list[RuleState] = []
-
-    def apply_to(given: Evidence) -> None:
-        for rule in all_rules().values():
+    for given in evidence:
+        for rule in sorted(_parts(), key=lambda rule: rule.name):
             if rule.reads is type(given):
                 flags, state = _apply(rule, given)
-                findings.extend(_finding(plan, rule.name, flag) for flag in flags)
+                findings.extend(_finding(given.plan, rule.name, flag) for flag in flags)
                 states.append(state)
+    return findings, states
 
-    for given in evidence:
-        apply_to(given)
-    apply_to(Verdicts(plan, frozenset(each.rule for each in states if each.state in ("passed", "not applicable"))))
-    findings.sort(key=lambda finding: (get_args(Severity).index(finding.severity), finding.line))
-    return findings, sorted(states, key=lambda each: each.rule)
+
+def _concluded(plan: Plan, findings: list[Finding], states: list[RuleState]) -> Judgement:
+    """Each rule takes the weightiest state of its parts, and then the waivers are judged."""
+    by_rule: dict[str, RuleState] = {}
+    for each in sorted(states, key=lambda each: _WEIGHT.index(each.state)):
+        by_rule.setdefault(each.rule, each)
+    silent = frozenset(name for name, each in by_rule.items() if each.state in ("passed", "not applicable"))
+    on_waivers, their_states = _judged([Verdicts(plan, silent)])
+    return (
+        sorted([*findings, *on_waivers], key=lambda each: (get_args(Severity).index(each.severity), each.line)),
+        sorted([*by_rule.values(), *their_states], key=lambda each: each.rule),
+    )
 
 
 def _apply(rule: Rule[Any], evidence: Evidence) -> tuple[list[Flag], RuleState]:

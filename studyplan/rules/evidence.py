@@ -1,10 +1,12 @@
-"""The kinds of evidence. None holds both the outcome's values and the matrix, so no check can relate the two."""
+"""The kinds of evidence. Only `RunEvidence` holds both the outcome's values and the matrix, and no check gets it."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 from studyplan.data.layout import Layout, layout_of
 from studyplan.data.samples import Samples
+from studyplan.data.sheet import Sheet
+from studyplan.data.survey import Survey
 from studyplan.methods.context import Context
 from studyplan.methods.tests.base import FeatureTest
 from studyplan.numerics.arrays import Floats
@@ -48,6 +50,8 @@ class SheetEvidence(Evidence):
     found: Samples | None
     lacking: str
     """Why there is no real sheet."""
+    measured: Sheet | None = None
+    """The real sheet's samples, and after them its control samples."""
 
     @property
     def samples(self) -> Samples:
@@ -90,6 +94,7 @@ class Values:
     features: list[str]
     context: Context
     """Batches, run order, and which rows are controls: those come last."""
+    survey: Survey | None = None
 
 
 @dataclass(frozen=True)
@@ -104,3 +109,11 @@ class BlindMatrix(Evidence):
         if self.found is None:
             raise NotAssessableError(self.lacking)
         return self.found
+
+
+@dataclass(frozen=True)
+class RunEvidence(Evidence):
+    """The outcome beside the matrix. Only a run builds it, once the plan can no longer change."""
+
+    samples: Samples
+    survey: Survey
