@@ -1,9 +1,91 @@
-"""Runs the exploratory methods."""
+"""Runs the exploratory methods on the prepared values. The outcome is laid beside their results afterwards."""
 
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
+
+from studyplan.engine.exploratory.axes import show_components, show_factors
+from studyplan.engine.exploratory.clusters import show_biclusters, show_clusters
+from studyplan.engine.exploratory.maps import show_embedding, show_lattice
+from studyplan.engine.exploratory.overview import show_overview
+from studyplan.engine.exploratory.scene import Scene, scene_of
 from studyplan.engine.pipeline import Pipeline
+from studyplan.errors import MethodError
+from studyplan.methods.explore.base import Explorer, Found
+from studyplan.methods.explore.biclusters import Checkerboard
+from studyplan.methods.explore.clusterer import JUDGING, Clusterer, Clustering
+from studyplan.methods.explore.embeddings import Embedding
+from studyplan.methods.explore.factor_analysis import Factors
+from studyplan.methods.explore.pca import Axes
+from studyplan.methods.explore.som import Lattice
+from studyplan.numerics.splitting import Purpose, stream
+from studyplan.plan.decision import decided
+from studyplan.plan.model import Plan
 from studyplan.progress import Progress
-from studyplan.record.exhibits import Exhibits
+from studyplan.record.exhibits import Exhibits, Section
+from studyplan.wording import counted
+
+_SHOW: dict[type[Found], Callable[[Scene, str, Any], list[Any]]] = {
+    Axes: show_components,
+    Factors: show_factors,
+    Embedding: show_embedding,
+    Lattice: show_lattice,
+    Clustering: show_clusters,
+    Checkerboard: show_biclusters,
+}
+
+
+def require_extras(plan: Plan) -> None:
+    """For `run`, before any file is read. A plan is checked, and a run rendered, without them."""
+    for at, method in enumerate(plan.explore):
+        if method.extra and find_spec(method.extra) is None:
+            raise plan.error(
+                ("explore", at, "method"),
+                f"`{method.keyword()}` needs the extra `{method.extra}`, which is not installed",
+                f'run `pip install ".[{method.extra}]"` in the folder of studyplan\'s source, or remove the method',
+            )
 
 
 def explore(pipeline: Pipeline, progress: Progress) -> Exhibits:
-    return Exhibits()
+    plan = pipeline.samples.plan
+    if not plan.explore:
+        return Exhibits()
+    require_extras(plan)
+    scene = scene_of(pipeline)
+    show_overview(scene, pipeline)
+    sentences = ["The following analyses are exploratory, and used the prepared values."]
+    for at, method in enumerate(plan.explore):
+        progress(f"Exploring: {method.keyword()}", at, len(plan.explore))
+        repeat = sum(type(earlier) is type(method) for earlier in plan.explore[:at])
+        name = method.keyword() + f"-{repeat + 1}" * bool(repeat)
+        try:
+            sentences += _run(scene, method, name, plan.study.seed)
+        except MethodError as error:
+            raise plan.error(("explore", at, "method"), str(error), "lower that option, or leave it out") from None
+    if any(isinstance(method, Clusterer) for method in plan.explore):
+        sentences.append(JUDGING)
+    scene.exhibits.methods.append(" ".join(sentences))
+    return scene.exhibits
+
+
+def _run(scene: Scene, method: Explorer, name: str, seed: int) -> list[str]:
+    """Adds the method's section and decisions to the exhibits, and returns its part of the methods text."""
+    space, exhibits = scene.space, scene.exhibits
+    title = f"{method.title} (exploratory)" if name == method.keyword() else f"{method.title} ({name}, exploratory)"
+    if len(space) < method.fewest_samples or space.dimensions < method.fewest_dimensions:
+        what = f"`{name}` was not run."
+        why = (
+            f"It needs {method.fewest_samples} samples that vary in {method.fewest_dimensions} independent directions; "
+            f"these data have {counted(len(space), 'sample')} and {counted(space.dimensions, 'direction')}."
+        )
+        exhibits.decisions.append(decided("explore", "data", what, why))
+        exhibits.sections.append(Section(chapter="exploration", title=title, items=[f"{what} {why}"]))
+        return [f"{method.title} was planned, but the data were too small for it."]
+    # The same stream for each, so that no result depends on what else the plan lists.
+    found = method.run(space, stream(seed, Purpose.EXPLORATION))
+    exhibits.decisions += [decided("explore", "data", f"`{name}`: {each.what}", each.why) for each in found.choices]
+    exhibits.citations += method.citations
+    sentences = [method.sentence(), *(each.what for each in found.choices)]
+    items = [" ".join(sentences), *_SHOW[type(found)](scene, f"explore-{name}", found)]
+    exhibits.sections.append(Section(chapter="exploration", title=title, items=items))
+    return sentences

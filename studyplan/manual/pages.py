@@ -20,6 +20,7 @@ _FAMILIES = {
     "filters": "filters",
     "preprocess": "preprocess",
     "batch": "preprocess",
+    "explore": "explore",
     "tests": "test",
     "multiplicity": "multiplicity",
     "select": "model.select",

@@ -20,6 +20,7 @@ class Purpose(IntEnum):
     INNER_FOLDS = 2
     INTERVALS = 3
     ALLOCATIONS = 4
+    EXPLORATION = 5
 
 
 def stream(seed: int, purpose: Purpose, *place: int) -> np.random.Generator:
@@ -85,3 +86,18 @@ def permutations(units: Ints, draws: int, rng: np.random.Generator, *, within: b
         sources[:, np.argsort(units, kind="stable")] = np.argsort(units + rng.random((draws, len(units))), axis=1)
         return sources
     return rng.permuted(np.tile(first_rows, (draws, 1)), axis=1)[:, units]
+
+
+def one_of_each(units: Ints, rng: np.random.Generator, most: int | None = None) -> Ints:
+    """Independent rows, rising: a random one from each unit, or from `most` random units."""
+    shuffled = rng.permutation(len(units))
+    return np.sort(rng.permutation(shuffled[np.unique(units[shuffled], return_index=True)[1]])[:most])
+
+
+def rotated(scores: Floats, rng: np.random.Generator) -> Floats:
+    """Random rows with exactly the covariance of these principal component scores, and no other structure.
+
+    If the scores come from one normal distribution, whatever its covariance, they are as likely as the result.
+    """
+    noise = rng.standard_normal(scores.shape)
+    return np.asarray(np.linalg.qr(noise - noise.mean(axis=0)).Q * np.linalg.norm(scores, axis=0))

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from studyplan.errors import PlanError
+from studyplan.methods.explore.base import Explorer
 from studyplan.methods.learners.base import Learner
 from studyplan.methods.method import FitOn, Step
 from studyplan.methods.metrics.catalogue import TuningMetricName
@@ -83,6 +84,9 @@ class Plan(Options):
         tuple[Annotated[Step, AnyOf("preprocess", "batch", "filters")], ...], OneOrMore(dump_alone=False)
     ] = option(
         (), "Steps that change values, top to bottom; filters may stand among them.", "No value is changed unasked."
+    )
+    explore: Annotated[tuple[Annotated[Explorer, AnyOf("explore")], ...], OneOrMore(dump_alone=False)] = option(
+        (), "Components, maps and clusters of the prepared values, found without the outcome."
     )
     test: Annotated[tuple[Annotated[FeatureTest, AnyOf("tests")], ...], OneOrMore(dump_alone=False)] = option(
         (), "One test of every feature, or several, each with a `name`."
@@ -171,7 +175,7 @@ class Plan(Options):
         """The scale before each of `steps()`, and last the one that tests and models get."""
         scales = [self.scale]
         for _, step in self.steps():
-            scales.append(step.scale_out or scales[-1])
+            scales.append(step.scale_after(scales[-1]))
         return scales
 
     def model_steps(self) -> list[Placed]:

@@ -1,0 +1,1 @@
+"""Turns what the exploratory methods found into paragraphs, tables and charts."""

@@ -1,0 +1,1 @@
+"""Exploratory methods: components, maps and clusters. None of them gets the outcome."""

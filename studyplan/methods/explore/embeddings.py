@@ -1,0 +1,176 @@
+"""Methods that lay the samples out in a plane."""
+
+import warnings
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from studyplan.errors import MethodError
+from studyplan.methods.explore.base import Choice, Explorer, Found, seed_from
+from studyplan.methods.explore.space import Space
+from studyplan.methods.options import Count, option
+from studyplan.numerics.arrays import Floats
+from studyplan.numerics.partitions import euclidean, neighbours
+
+GOWER = (
+    "Gower JC (1966). Some distance properties of latent root and vector methods used in multivariate analysis. "
+    "Biometrika 53:325–328."
+)
+VAN_DER_MAATEN = (
+    "van der Maaten L, Hinton G (2008). Visualizing data using t-SNE. Journal of Machine Learning Research 9:2579–2605."
+)
+MCINNES = (
+    "McInnes L, Healy J, Saul N, Grossberger L (2018). UMAP: Uniform Manifold Approximation and Projection. "
+    "Journal of Open Source Software 3(29):861."
+)
+
+_JUDGED_NEIGHBOURS = 10
+_USUAL_PERPLEXITY, _USUAL_NEIGHBOURS = 30, 15
+_ONLY_NEIGHBOURS = (
+    "Only nearness can be read from this map: the sizes of islands and the gaps between them mean nothing, and "
+    "islands can appear in data without clusters."
+)
+
+
+@dataclass(frozen=True)
+class Embedding(Found):
+    points: Floats
+    axis: str
+    reading: str
+    """How the map may be read."""
+    neighbours: int
+    kept: float
+    """The share of each sample's nearest `neighbours` that are also its nearest in the map."""
+
+
+class Embedder(Explorer):
+    axis: ClassVar[str]
+
+    @abstractmethod
+    def embed(self, space: Space, seed: int) -> tuple[Floats, list[Choice]]: ...
+
+    def reading(self, space: Space, distances: Floats) -> str:
+        """`distances` are those in the map."""
+        return _ONLY_NEIGHBOURS
+
+    def run(self, space: Space, rng: np.random.Generator) -> Embedding:
+        points, choices = self.embed(space, seed_from(rng))
+        points = points.astype(np.float64)
+        distances = euclidean(points - points.mean(axis=0))
+        count = min(_JUDGED_NEIGHBOURS, len(space) // 3)
+        before, after = neighbours(space.distances, count), neighbours(distances, count)
+        kept = float((before[:, :, None] == after[:, None, :]).any(axis=2).mean())
+        return Embedding(points, self.axis, self.reading(space, distances), count, kept, choices=choices)
+
+
+class Scaling(Embedder):
+    """Multidimensional scaling: a map whose distances follow the Euclidean distances between samples."""
+
+    title = "Multidimensional scaling"
+    axis = "Dimension"
+    citations = (GOWER,)
+    fewest_samples = 3
+
+    method: Literal["mds"]
+    scaling: Literal["classical", "metric"] = option(
+        "classical",
+        "`classical` gives the first two principal components. `metric` starts there, and lowers the squared error "
+        "of the distances.",
+        "Classical scaling has one exact solution.",
+    )
+
+    def sentence(self) -> str:
+        return f"Samples were mapped by {self.scaling} multidimensional scaling of their Euclidean distances."
+
+    def embed(self, space: Space, seed: int) -> tuple[Floats, list[Choice]]:
+        if self.scaling == "classical":
+            return space.plane, []
+        from sklearn.manifold import smacof
+
+        # In units of the largest distance, since older releases of scikit-learn take `eps` as absolute.
+        unit = space.distances.max()
+        points, _ = smacof(space.distances / unit, init=space.plane / unit, n_init=1, eps=1e-6, random_state=seed)
+        return points * unit, []
+
+    def reading(self, space: Space, distances: Floats) -> str:
+        stress = np.linalg.norm(distances - space.distances) / np.linalg.norm(space.distances)
+        same = " Classical scaling of Euclidean distances gives the first two principal components."
+        return (
+            f"The stress is {stress:.2f}: that is the error of the map's distances, as a share of the true ones."
+            + same * (self.scaling == "classical")
+        )
+
+
+class Tsne(Embedder):
+    """t-SNE: a map that keeps near samples near. It starts from the first two principal components.
+
+    The sizes of its islands and the gaps between them mean nothing.
+    """
+
+    title = "t-SNE"
+    axis = "t-SNE"
+    citations = (VAN_DER_MAATEN,)
+
+    method: Literal["tsne"]
+    perplexity: Annotated[float, Field(ge=1)] | None = option(
+        None, f"About how many neighbours count; by default {_USUAL_PERPLEXITY}, or a third of the other samples."
+    )
+
+    def sentence(self) -> str:
+        setting = f", with a perplexity of {self.perplexity:g}" if self.perplexity else ""
+        return f"Samples were mapped by t-SNE, started from their first two principal components{setting}."
+
+    def embed(self, space: Space, seed: int) -> tuple[Floats, list[Choice]]:
+        from sklearn.manifold import TSNE
+        from threadpoolctl import threadpool_limits
+
+        perplexity = self.perplexity or min(_USUAL_PERPLEXITY, max((len(space) - 1) // 3, 2))
+        if perplexity >= len(space) - 1:
+            raise MethodError(f"a perplexity of {perplexity:g} is too large for {len(space)} samples")
+        scores = space.components.scores / space.plane[:, 0].std()
+        with threadpool_limits(1):
+            points = TSNE(perplexity=perplexity, init=scores[:, :2] * 1e-4, random_state=seed).fit_transform(scores)
+        why = f"The default is {_USUAL_PERPLEXITY}, or a third of the other samples if that is less."
+        return points, [] if self.perplexity else [Choice(f"The perplexity was {perplexity}.", why)]
+
+
+class Umap(Embedder):
+    """UMAP: a map that keeps near samples near. It starts from the first two principal components.
+
+    The sizes of its islands and the gaps between them mean nothing. It needs the extra `umap`.
+    """
+
+    title = "UMAP"
+    axis = "UMAP"
+    citations = (MCINNES,)
+    extra = "umap"
+
+    method: Literal["umap"]
+    neighbours: Annotated[Count, Field(ge=2)] | None = option(
+        None, f"How many neighbours count; by default {_USUAL_NEIGHBOURS}, or half of the samples."
+    )
+    min_distance: Annotated[float, Field(ge=0, le=1)] = option(
+        0.1, "How closely points may be packed.", "This is the default of umap-learn."
+    )
+
+    def sentence(self) -> str:
+        setting = f"{self.neighbours} neighbours and " if self.neighbours else ""
+        return f"Samples were mapped by UMAP, with {setting}a minimum distance of {self.min_distance:g}."
+
+    def embed(self, space: Space, seed: int) -> tuple[Floats, list[Choice]]:
+        count = self.neighbours or min(_USUAL_NEIGHBOURS, len(space) // 2)
+        if count >= len(space):
+            raise MethodError(f"{len(space)} samples cannot each have {count} neighbours")
+        unit = space.distances.max()
+        with warnings.catch_warnings():
+            # It warns of parts that are not used here: TensorFlow, and mapping points back.
+            warnings.filterwarnings("ignore", "Tensorflow not installed|using precomputed metric")
+            from umap import UMAP
+
+            settings = {"min_dist": self.min_distance, "init": space.plane / unit, "random_state": seed, "n_jobs": 1}
+            points = UMAP(count, metric="precomputed", **settings).fit_transform(space.distances / unit)
+        why = f"The default is {_USUAL_NEIGHBOURS}, or half of the samples if that is less."
+        return points, [] if self.neighbours else [Choice(f"It used {count} neighbours.", why)]

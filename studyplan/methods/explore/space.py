@@ -1,0 +1,57 @@
+"""The samples as points. The matrix is reduced to sample-by-sample arrays once, and every method shares them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from studyplan.numerics.arrays import Floats, Ints, tiles
+from studyplan.numerics.components import Components, centred, principal_components
+from studyplan.numerics.partitions import euclidean
+
+
+@dataclass(frozen=True)
+class Space:
+    """A gap counts as its feature's mean. Samples and features go by their position in `rows` and `columns`."""
+
+    matrix: Floats
+    rows: Ints
+    columns: Ints
+    """Features that vary."""
+    spreads: Floats
+    """Of each of `columns`: its sum of squared deviations."""
+    units: Ints
+    """Of each of `rows`."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def components(self) -> Components:
+        """All of them, so their scores keep every distance."""
+        return principal_components(self.matrix, len(self), rows=self.rows, columns=self.columns)
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.components.variances)
+
+    @property
+    def plane(self) -> Floats:
+        return self.components.scores[:, :2]
+
+    @cached_property
+    def distances(self) -> Floats:
+        return euclidean(self.components.scores)
+
+    def values(self, features: Ints | slice, *, standardize: bool = False) -> Floats:
+        """A centred copy."""
+        return centred(self.matrix[np.ix_(self.rows, self.columns[features])], standardize=standardize)
+
+    def products(self, vectors: Floats) -> Floats:
+        """Features by vectors: the inner products of centred features with vectors over the samples."""
+        return np.vstack([self.values(tile).T @ vectors for tile in tiles(len(self.columns), len(self))])
+
+    def most_variable(self, count: int) -> Ints:
+        """Rising. Single precision lets standardised features tie, and of tied ones the first are taken."""
+        shares = (self.spreads / self.spreads.max()).astype(np.float32)
+        return np.sort(np.argsort(-shares, kind="stable")[:count])
