@@ -60,11 +60,15 @@ def _tests(plan: Plan, results: Results) -> list[str]:
     for test in plan.test:
         summary = results.tests[test.name]
         sentences.append(test.sentence())
+        subset = listed(
+            f"whose {column} is {listed(values, 12, 'or')}" for column, values in (test.include or {}).items()
+        )
         for adjusted in dict.fromkeys(tuple(each.adjusted_for) for each in summary.contrasts):
             labels = [each.contrast for each in summary.contrasts if tuple(each.adjusted_for) == adjusted]
             subject = "compared" if plan.outcome.grouped else "estimated the slope on"
             sentences.append(
-                f"The test {subject} {listed(labels, 12)} in {counted(summary.samples, 'sample')}, "
+                f"The test {subject} {listed(labels, 12)} in {counted(summary.samples, 'sample')}"
+                f"{f' {subset}' if subset else ''}, "
                 f"{f'adjusted for {listed(adjusted, 30)}' if adjusted else 'without adjustment'}."
             )
     return sentences
@@ -78,9 +82,7 @@ def _model(plan: Plan, model: Model) -> list[str]:
         sentences.append(f"{len(model.learner)} learners were compared, as follows.")
     sentences += [learner.sentence() for learner in model.learner]
     if model.has_choices:
-        title = METRICS[model.tuning.metric or ""].title
-        title = title if title.isupper() or title.startswith(("Brier", "R²")) else title.lower()
-        rule = f"the best {title}"
+        rule = f"the best {_in_prose(model.tuning.metric or '')}"
         rule = f"the simplest within one standard error of {rule}" if model.tuning.rule == "one-se" else rule
         loop = f"{model.tuning.folds}-fold " if model.tuning.folds else ""
         where = (
@@ -90,6 +92,11 @@ def _model(plan: Plan, model: Model) -> list[str]:
         )
         sentences.append(f"Settings were chosen {where}, taking {rule}.")
     return sentences
+
+
+def _in_prose(metric: str) -> str:
+    title = METRICS[metric].title
+    return title if title.isupper() or title.startswith("Brier") else title.lower()
 
 
 def _validation(plan: Plan, modelled: Modelled) -> list[str]:
@@ -108,6 +115,7 @@ def _validation(plan: Plan, modelled: Modelled) -> list[str]:
         )
         if modelled.mended.validation and modelled.mended.validation != plan.validation:
             sentences.append(modelled.mended.validation.sentence())
+    sentences.append(f"The primary metric was the {_in_prose(summary.metric)}.")
     if plan.model and plan.model.threshold is not None:
         sentences.append(
             "The AUC was computed in each fold and averaged; other metrics pool the folds of a repeat. "
