@@ -57,9 +57,9 @@ class Samples:
 
     @cached_property
     def subject_codes(self) -> Ints:
-        """Without a declared subject, each sample is one."""
+        """Without a declared subject, each sample or group of replicates is one."""
         subject = self.plan.design.subject
-        return self.together((subject,) if subject else ())
+        return self.sheet.codes(subject) if subject and subject in self.sheet.columns else self.replicates
 
     def subjects(self, rows: Mask | Ints | slice = slice(None)) -> int:
         return len(np.unique(self.subject_codes[rows]))

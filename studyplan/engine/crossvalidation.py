@@ -12,8 +12,10 @@ from studyplan.errors import MethodError
 from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.methods.metrics.measures import Scored
 from studyplan.methods.schemes.kfold import KFold
+from studyplan.methods.training import Note
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.splitting import Purpose, divided, stratified_folds, stream
+from studyplan.wording import counted
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,19 @@ class Split:
 
 
 @dataclass(frozen=True)
+class Fold:
+    predicted: Floats
+    choice: Choice
+    features: int
+    notes: tuple[Note, ...]
+
+
+@dataclass(frozen=True)
 class HeldOut:
-    """The predictions for the analysed rows in each repeat, and the choice and model size of each fold."""
+    """The predictions for the analysed rows in each repeat, and what was fitted in each fold."""
 
     repeats: list[Scored]
-    choices: list[Choice]
-    sizes: list[int]
+    folds: list[Fold]
 
 
 class CrossValidation:
@@ -46,6 +55,7 @@ class CrossValidation:
             for repeat, folds in enumerate(self.folds, 1)
             for fold in np.unique(folds)
         ]
+        self._require_feasible()
 
     def run(self, jobs: int, advance: Callable[[int], None]) -> HeldOut:
         """Blocks of folds are cut by the size of the data alone, so the number of workers never changes a result."""
@@ -55,22 +65,25 @@ class CrossValidation:
         size = min(size, 5) if self.trainer.model.has_choices else size
         blocks = [self.splits[start : start + size] for start in range(0, len(self.splits), size)]
         predicted = np.full((len(self.folds), len(self.groups)), np.nan)
-        choices, sizes = [], []
+        fitted: list[Fold] = []
         # The solvers release the interpreter's lock, so threads run side by side on one copy of the matrix.
         work = Parallel(jobs, prefer="threads", return_as="generator")
         for block, results in zip(blocks, work(delayed(self._block)(block, fixed) for block in blocks), strict=True):
-            for split, (values, choice, features) in zip(block, results, strict=True):
-                predicted[split.repeat - 1, self._held_out(split.weights)] = values
-                choices.append(choice)
-                sizes.append(features)
+            for split, fold in zip(block, results, strict=True):
+                predicted[split.repeat - 1, self._held_out(split.weights)] = fold.predicted
+            fitted += results
             advance(len(block))
         rows = self.samples.analysed
         repeats = [self.scored(rows, values[rows], folds) for values, folds in zip(predicted, self.folds, strict=True)]
-        return HeldOut(repeats, choices, sizes)
+        return HeldOut(repeats, fitted)
 
     def final(self) -> tuple[Choice, Trained]:
         (choice,) = self._tune([self.everything])
         return choice, next(self.trainer.fit([self.everything.weights], [choice]))
+
+    def inner_folds(self, split: Split) -> Ints:
+        rng = stream(self.samples.plan.study.seed, Purpose.INNER_FOLDS, split.repeat, split.fold)
+        return self._deal(split.weights, self.tuning.folds or 2, rng)
 
     def scored(self, rows: Ints, predicted: Floats, folds: Ints) -> Scored:
         return Scored(self.samples.target.values[rows], predicted, folds[rows], self.trainer.model.threshold or 0.5)
@@ -85,6 +98,23 @@ class CrossValidation:
         streams = (stream(plan.study.seed, Purpose.OUTER_FOLDS, at) for at in range(self.scheme.repeats or 1))
         return [self._deal(self.everything.weights, self.scheme.folds or 2, rng) for rng in streams]
 
+    def _require_feasible(self) -> None:
+        """No waiver gets past this, and a mended plan has met no rule."""
+        samples, inner = self.samples, (self.tuning.folds or 2) if self.trainer.model.has_choices else 0
+        if (units := len(np.unique(self.groups))) < (self.scheme.folds or 2):
+            message = f"{counted(units, 'independent unit')} cannot fill {self.scheme.folds} folds"
+            raise samples.plan.error(("validation", "folds"), message, "use fewer folds, or add subjects")
+        for split in self.splits:
+            rows = split.weights > 0
+            # Each inner training set needs a unit of each class, or two units of a continuous outcome.
+            needed = 1 + bool(inner) + (not samples.target.classes)
+            if samples.most_folds(rows) < needed or len(np.unique(self.groups[rows])) < inner:
+                which = " of one class" if samples.target.classes else ""
+                message = f"fold {split.fold} leaves too few independent units{which} to train on"
+                raise samples.plan.error(
+                    ("validation",), message, "add subjects, change the folds, or leave the model out"
+                )
+
     def _deal(self, weights: Floats, count: int, rng: np.random.Generator) -> Ints:
         """The fold of each row that has weight, and -1 for the others."""
         target, rows = self.samples.target, weights > 0
@@ -96,12 +126,17 @@ class CrossValidation:
         rows = self.samples.analysed
         return rows.compress((weights[rows] == 0) & (among is None or among[rows] > 0))
 
-    def _block(self, splits: Sequence[Split], fixed: Choice | None) -> list[tuple[Floats, Choice, int]]:
+    def _block(self, splits: Sequence[Split], fixed: Choice | None) -> list[Fold]:
         try:
             choices = [fixed] * len(splits) if fixed else self._tune(splits)
             fits = self.trainer.fit([split.weights for split in splits], choices)
             return [
-                (fit.predict(self._held_out(split.weights))[:, 0], choice, len(fit.predictor.columns))
+                Fold(
+                    fit.predict(self._held_out(split.weights))[:, 0],
+                    choice,
+                    len(fit.predictor.columns),
+                    tuple(dict.fromkeys(fit.view.fold_notes)),
+                )
                 for split, choice, fit in zip(splits, choices, fits, strict=True)
             ]
         except MethodError as error:
@@ -116,11 +151,7 @@ class CrossValidation:
         paths = self.trainer.paths([split.weights for split in splits])
         if not self.trainer.model.has_choices:
             return [Choice(0, float(only[0])) for (only,) in paths]
-        seed, count = self.samples.plan.study.seed, self.tuning.folds or 2
-        inner = [
-            self._deal(each.weights, count, stream(seed, Purpose.INNER_FOLDS, each.repeat, each.fold))
-            for each in splits
-        ]
+        inner = [self.inner_folds(split) for split in splits]
         scores = self._score_settings([split.weights for split in splits], inner, paths)
         return [self._choose([scored], own) for scored, own in zip(scores, paths, strict=True)]
 
@@ -150,6 +181,8 @@ class CrossValidation:
             return metric.tuning_sign * metric.measure(scored, np.ones(len(scored.observed)))
 
         gains = np.mean([gain(scored) for scored in repeats], axis=0)
+        if np.isnan(gains).all():
+            raise MethodError(f"no setting has a `{self.tuning.metric}` in the inner loop; tune by another metric")
         best = int(np.nanargmax(gains))
         margin = 1e-12 * abs(gains[best])
         if self.tuning.rule == "one-se":

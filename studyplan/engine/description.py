@@ -118,9 +118,11 @@ def _validation(plan: Plan, modelled: Modelled) -> list[str]:
     sentences.append(f"The primary metric was the {_in_prose(summary.metric)}.")
     if plan.model and plan.model.threshold is not None:
         sentences.append(
-            "The AUC was computed in each fold and averaged; other metrics pool the folds of a repeat. "
-            f"Samples with a predicted risk of at least {plan.model.threshold:g} were called positive."
+            "All metrics pool the folds of a repeat, since too few folds hold both classes for an AUC of their own."
+            if summary.pooled_auc
+            else "The AUC was computed in each fold and averaged; other metrics pool the folds of a repeat."
         )
+        sentences.append(f"Samples with a predicted risk of at least {plan.model.threshold:g} were called positive.")
     sentences.append(
         f"The 95% intervals come from {DRAWS:,} bootstrap samples of the {summary.units} independent units, with the "
         "variance doubled to allow for the dependence between folds."

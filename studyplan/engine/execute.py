@@ -27,7 +27,6 @@ from studyplan.plan.model import Plan
 from studyplan.progress import Progress
 from studyplan.record.results import Results
 from studyplan.record.run_record import Input, RunRecord
-from studyplan.rules.checker import all_rules
 
 _LIBRARIES = ("studyplan", "numpy", "scipy", "numba", "pandas", "pyarrow", "pydantic")
 
@@ -44,9 +43,10 @@ def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
         with threadpool_limits(1):
             return _analyse(reviewed, dataset, jobs or cpu_count(), progress)
     except MethodError as error:
-        if error.row is None or error.column is None:
+        if error.row is None and error.column is None:
             raise MethodError(f"{plan.source.name}: {error}") from None
-        where = f"feature `{dataset.matrix.features[error.column]}`, sample `{dataset.ids[error.row]}`"
+        known = (("feature", dataset.matrix.features, error.column), ("sample", dataset.ids, error.row))
+        where = ", ".join(f"{kind} `{names[at]}`" for kind, names, at in known if at is not None)
         raise DataError(f"{plan.input_files()['data', 'matrix', 'file']}: {where}: {error}") from None
 
 
@@ -66,7 +66,7 @@ def _analyse(reviewed: Review, dataset: Dataset, jobs: int, progress: Progress) 
     pipeline = Pipeline(samples, dataset)
     shown = describe(pipeline, progress) + show_corrections(pipeline, progress) + explore(pipeline, progress)
     tested = run_tests(pipeline, plan.multiplicity) if plan.multiplicity else Tested()
-    unmendable = sorted({each.rule for each in reviewed.findings if all_rules()[each.rule].unmendable})
+    unmendable = sorted({each.rule for each in reviewed.findings if each.evidence.get("unmendable")})
     modelled = run_model(pipeline, unmendable, jobs, progress) if plan.model else None
 
     results = Results(

@@ -15,6 +15,7 @@ from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.methods.metrics.intervals import DRAWS, Interval, interval
 from studyplan.methods.metrics.measures import Scored, rankable_folds
 from studyplan.methods.schemes.kfold import KFold
+from studyplan.numerics.arrays import tiles
 from studyplan.numerics.splitting import Purpose, bootstrap_weights, stream
 from studyplan.plan.decision import Decision, decided
 from studyplan.plan.model import Plan
@@ -35,10 +36,15 @@ class Modelled:
 def run_model(written: Pipeline, unmendable: list[str], jobs: int, progress: Progress) -> Modelled:
     """`unmendable` names the findings under which no figure is honest."""
     plan = written.samples.plan
+    _require_values(written)
     mended, changes = mend(written.samples)
-    proper = _loops(Pipeline(Samples(mended, written.samples.sheet), written.dataset) if changes else written)
+    proper = cross_validation_of(
+        Pipeline(Samples(mended, written.samples.sheet), written.dataset) if changes else written
+    )
     holds_out = plan.validation is not None and plan.validation.holds_out
-    as_written = (_loops(written) if changes else proper) if holds_out and (changes or unmendable) else None
+    as_written = (
+        (cross_validation_of(written) if changes else proper) if holds_out and (changes or unmendable) else None
+    )
     runs = {"metrics": None if unmendable else proper, "as_written": as_written}
 
     compiles = any(each.learner.compiled for each in proper.trainer.candidates)
@@ -49,6 +55,7 @@ def run_model(written: Pipeline, unmendable: list[str], jobs: int, progress: Pro
     figures = {"apparent": _metrics(proper.samples, apparent)}
     figures |= {} if holds_out else {"as_written": figures["apparent"]}
 
+    pooled_auc = False
     tables, decisions = {}, _opening_decisions(proper, changes, unmendable)
     for key, loops in runs.items():
         if loops is not None:
@@ -56,6 +63,7 @@ def run_model(written: Pipeline, unmendable: list[str], jobs: int, progress: Pro
             figures[key] = _metrics(loops.samples, held_out.repeats)
             tables["predictions" if key == "metrics" else "predictions_as_written"] = _prediction_table(loops, held_out)
             if "folds" not in tables:
+                pooled_auc = "auc" in figures[key] and not _ranked_folds(held_out)
                 tables["folds"] = _fold_table(loops, held_out)
                 decisions += _fold_decisions(loops, held_out, figures[key])
 
@@ -73,6 +81,7 @@ def run_model(written: Pipeline, unmendable: list[str], jobs: int, progress: Pro
         units=len(np.unique(proper.samples.independent)),
         final_setting=setting,
         final_features=len(table),
+        pooled_auc=pooled_auc,
         mended=changes,
         unmendable=unmendable,
         metrics=figures.get("metrics"),
@@ -82,7 +91,17 @@ def run_model(written: Pipeline, unmendable: list[str], jobs: int, progress: Pro
     return Modelled(summary, mended, tables, decisions)
 
 
-def _loops(pipeline: Pipeline) -> CrossValidation:
+def _require_values(pipeline: Pipeline) -> None:
+    """A sample without values would be scored on imputed ones alone."""
+    samples, raw = pipeline.samples, pipeline.dataset.matrix.values
+    seen = np.zeros(len(raw), dtype=bool)
+    for tile in tiles(raw.shape[1], len(raw)):
+        seen |= ~np.isnan(raw[:, tile]).all(axis=1)
+    for row in np.flatnonzero(~seen[: len(samples.sheet)])[:1]:
+        raise samples.sheet.error(row, "has no value in the matrix", "list it under `data.exclude`")
+
+
+def cross_validation_of(pipeline: Pipeline) -> CrossValidation:
     plan = pipeline.samples.plan
     if plan.model is None or not isinstance(plan.validation, KFold):
         raise TypeError("only a resolved plan with a model and folds can be cross-validated")
@@ -147,10 +166,10 @@ def _fold_table(loops: CrossValidation, held_out: HeldOut) -> pd.DataFrame:
         {
             "repeat": split.repeat,
             "fold": labels[split.fold - 1] if given else split.fold,
-            **_setting(loops.trainer, choice),
-            "features": size,
+            **_setting(loops.trainer, fold.choice),
+            "features": fold.features,
         }
-        for split, choice, size in zip(loops.splits, held_out.choices, held_out.sizes, strict=True)
+        for split, fold in zip(loops.splits, held_out.folds, strict=True)
     )
 
 
@@ -177,14 +196,16 @@ def _opening_decisions(loops: CrossValidation, changes: list[str], unmendable: l
 def _fold_decisions(loops: CrossValidation, held_out: HeldOut, figures: dict[str, Interval]) -> list[Decision]:
     notes, total = [], len(loops.splits)
     if loops.trainer.model.has_choices:
-        settings = [_setting(loops.trainer, choice) for choice in held_out.choices]
+        settings = [_setting(loops.trainer, fold.choice) for fold in held_out.folds]
         what = "; ".join(_spread(name, [each[name] for each in settings if name in each]) for name in settings[0])
         notes.append((f"Over {total} folds the choices were: {what}.", "`tables/folds.csv` lists each fold's."))
-    if empty := held_out.sizes.count(0):
+    of_steps = Counter(note for fold in held_out.folds for note in fold.notes)
+    notes += [(f"In {count} of {total} folds, {what}.", why) for (what, why), count in of_steps.items()]
+    if empty := sum(not fold.features for fold in held_out.folds):
         what = f"{empty} of {total} folds have a model without features, which predicts the training mean."
         notes.append((what, "Nothing was selected there, or the penalty left nothing."))
     if "auc" in figures:
-        rankable = sum(len(rankable_folds(each.observed, each.folds)) for each in held_out.repeats)
+        rankable = _ranked_folds(held_out)
         if rankable < total:
             what = f"The AUC is the mean of {rankable} of {total} folds." if rankable else "The AUC pools the folds."
             notes.append((what, "A fold that lacks one class has no AUC of its own."))
@@ -192,6 +213,10 @@ def _fold_decisions(loops: CrossValidation, held_out: HeldOut, figures: dict[str
         why = "The predictions are all alike, all on one side of the threshold, or separate the classes perfectly."
         notes.append((f"There is no estimate of {listed(absent)}.", why))
     return [decided("validation", "data", what, why) for what, why in notes]
+
+
+def _ranked_folds(held_out: HeldOut) -> int:
+    return sum(len(rankable_folds(each.observed, each.folds)) for each in held_out.repeats)
 
 
 def _spread(name: str, values: list[str | float]) -> str:

@@ -23,7 +23,8 @@ def resolve(plan: Plan, sheet: Sheet | None) -> tuple[Plan, list[Decision]]:
     choices = Choices(plan)
     real = sheet if sheet is not None and not sheet.planned else None
     if real is not None:
-        choices.fill(("data", "samples", "id"), real.id_column, "The first column holds the ids.", "default")
+        if real.id_column:  # R leaves the first header empty
+            choices.fill(("data", "samples", "id"), real.id_column, "The first column holds the ids.", "default")
         if plan.design.planned or (plan.batches and plan.batches.planned):
             choices.note("Judged the data in place of the planned counts.", "The sample sheet exists.")
     if plan.design.outcome:
@@ -77,11 +78,14 @@ def _resolve_replicates(choices: Choices, sheet: Sheet | None) -> None:
             raise plan.error(
                 place, "nothing says which samples are replicates", "add `design.subject`, or `by: [COLUMN]`"
             )
-        by = (*filter(None, [plan.design.subject]), *outcome, *plan.covariates())
-        choices.fill((*place, "by"), tuple(dict.fromkeys(by)), "Replicates share subject, outcome and covariates.")
-        for column in outcome:
+        # A test's subset must be made of whole groups, or the mean would carry left-out samples into it.
+        kept_apart = (*outcome, *(column for test in plan.test for column in test.include or ()))
+        by = (*filter(None, [plan.design.subject]), *kept_apart, *plan.covariates())
+        why = "Replicates share subject, outcome, covariates and whatever a test selects by."
+        choices.fill((*place, "by"), tuple(dict.fromkeys(by)), why)
+        for column in kept_apart:
             if sheet is not None and divided(Samples(choices.plan, sheet).replicates, sheet.codes(column)).any():
-                message = f"samples that differ in the outcome `{column}` would be averaged"
+                message = f"samples that differ in `{column}` would be averaged"
                 raise plan.error((*place, "by"), message, f"add `{column}` to `by`")
 
 

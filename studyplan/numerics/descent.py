@@ -15,6 +15,7 @@ Singles = NDArray[np.float32]
 _FAST = {"reassoc", "contract", "nsz", "arcp"}
 _MOST_NEWTON_STEPS = 500
 _MOST_PASSES = 200_000
+_PASSES_PER_LEAP = 40
 # Features whose gradient is this close to the penalty join before they are needed, which saves solving twice.
 _NEARLY_ACTIVE = 0.88
 
@@ -35,6 +36,44 @@ def _predict(features: Floats, beta: Floats, out: Floats) -> None:
         if coefficient != 0.0:
             for i in range(len(out)):
                 out[i] += coefficient * features[j, i]
+
+
+@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+def _leap(features: Floats, curved: Floats, l1: float, l2: float, beta: Floats, residual: Floats) -> bool:
+    """Solve for all nonzero coefficients at once; or stop where one reaches zero, and return False.
+
+    Coordinate descent crawls when they are nearly collinear, as they are once there are about as many as rows.
+    """
+    active, count = np.empty(len(beta), dtype=np.intp), 0
+    for j in range(len(beta)):
+        active[count] = j
+        count += j == 0 or beta[j] != 0.0
+    factor, step, weighted = np.empty((count, count)), np.empty(count), np.empty(len(residual))
+    for a in range(count):  # a Cholesky factor, row by row, and the forward substitution with it
+        j = active[a]
+        for i in range(len(residual)):
+            weighted[i] = curved[i] * features[j, i]
+        for b in range(a):
+            factor[a, b] = (_dot(weighted, features[active[b]]) - _dot(factor[a, :b], factor[b, :b])) / factor[b, b]
+        diagonal = _dot(weighted, features[j]) + (l2 if j else 0.0)
+        factor[a, a] = np.sqrt(max(diagonal - _dot(factor[a, :a], factor[a, :a]), 0.0) + 1e-10 * diagonal)
+        gradient = _dot(features[j], residual) - (np.copysign(l1, beta[j]) + l2 * beta[j] if j else 0.0)
+        step[a] = (gradient - _dot(factor[a, :a], step[:a])) / factor[a, a]
+    share, first_zero = 1.0, -1
+    for a in range(count - 1, -1, -1):
+        step[a] /= factor[a, a]
+        for b in range(a):
+            step[b] -= factor[a, b] * step[a]
+        now = beta[active[a]]
+        if a and l1 > 0.0 and now * (now + share * step[a]) < 0.0:
+            share, first_zero = -now / step[a], a
+    for a in range(count):
+        j = active[a]
+        move = -beta[j] if a == first_zero else share * step[a]
+        beta[j] += move
+        for i in range(len(residual)):
+            residual[i] -= move * curved[i] * features[j, i]
+    return first_zero < 0
 
 
 @njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
@@ -96,6 +135,9 @@ def descend(
             if largest < tolerance and everything:
                 break
             everything = largest < tolerance
+            if (passes - first_pass + 1) % (_PASSES_PER_LEAP + count) == 0:
+                while not _leap(features, curved, l1, l2, beta, residual):
+                    pass
 
         _predict(features, beta, moved)
         reach = 0.0
@@ -161,6 +203,7 @@ def _above(scores: Singles, bar: float, found: Ints) -> int:
 def follow_sparse(
     matrix: Floats,
     centred: Singles,
+    to_sd: Singles,
     rows: Ints,
     outcome: Floats,
     weights: Floats,
@@ -176,8 +219,9 @@ def follow_sparse(
 ) -> tuple[Ints, Floats, Floats, bool]:
     """Follow the path for a few `steps`, solving on a working set and proving the other features zero.
 
-    `matrix` and `centred` are features by all rows. `scores` is the size of each feature's gradient at `errors`,
-    negative for one that is left out. `state` holds the last two solutions over `working`, whose first entry stands
+    `matrix` and `centred` are features by all rows, which `inverse_sd` and `to_sd` bring to unit variance.
+    `scores` is the size of each feature's gradient at `errors`, negative for one that is left out.
+    `state` holds the last two solutions over `working`, whose first entry stands
     for the intercept. Returns the new working set, its state, the solutions, and whether all converged.
     """
     size = len(rows)
@@ -233,7 +277,7 @@ def follow_sparse(
             for j in range(_above(scores, max((l1 - rest) / multiple, -0.5), found)):
                 column = found[j]
                 found[waiting] = column
-                waiting += abs(_dot(centred[column], spread)) * inverse_sd[column] > l1
+                waiting += abs(_dot(centred[column], spread)) * to_sd[column] > l1
             if not waiting:
                 break
         for j in range(count):

@@ -15,8 +15,8 @@ from studyplan.numerics.arrays import Floats, Ints, tiles
 from studyplan.numerics.descent import Singles, follow_ridge, follow_sparse
 from studyplan.numerics.moments import Moments, moments
 
-# Shares of the null variance. A path is searched as closely as glmnet does by default; one penalty is solved exactly.
-_PATH_TOLERANCE = 1e-7
+# Shares of the null variance. A path is followed closely enough to choose a penalty on; one penalty is solved exactly.
+_PATH_TOLERANCE = 3e-9
 _EXACT_TOLERANCE = 1e-15
 _LONGEST_STEP = 0.12  # in log lambda
 _STEPS_PER_PRODUCT = 4
@@ -84,10 +84,11 @@ class _Prepared:
         ladder = np.interp(np.arange(asked[-1] + 1), np.concatenate([[0], asked]), logs)
         moves = np.diff(ladder)
         stretch = np.divide(moves[1:], moves[:-1], out=np.zeros(len(moves) - 1), where=moves[:-1] < 0)
-        tolerance = np.full(len(moves), _PATH_TOLERANCE)
+        sizes = np.exp(ladder[1:])
+        # A gradient is known to the tolerance's root, which must stay well below the penalty however small that is.
+        tolerance = np.clip((0.1 * sizes) ** 2, _EXACT_TOLERANCE, _PATH_TOLERANCE)
         if len(penalties) == 1:
             tolerance[-1] = _EXACT_TOLERANCE
-        sizes = np.exp(ladder[1:])
         columns = [alpha * sizes, (1 - alpha) * sizes, np.minimum([0, *stretch], 2), tolerance * self.null_variance]
         return np.column_stack(columns), asked - 1
 
@@ -157,10 +158,10 @@ class _Walk:
         self.state = np.full((2, 1), problem.null_intercept)
         self.pieces: list[tuple[Ints, Floats]] = []
 
-    def advance(self, matrix: Floats, centred: Singles, scores: Singles, logistic: bool) -> None:
+    def advance(self, matrix: Floats, centred: Singles, to_sd: Singles, scores: Singles, logistic: bool) -> None:
         problem, steps = self.problem, self.steps[self.done : self.done + _STEPS_PER_PRODUCT]
         self.working, self.state, solutions, converged = follow_sparse(
-            *(matrix, centred, problem.rows, problem.outcome, problem.weights, problem.mean, problem.inverse_sd),
+            *(matrix, centred, to_sd, problem.rows, problem.outcome, problem.weights, problem.mean, problem.inverse_sd),
             *(scores, logistic, steps, self.last_l1, self.working, self.state, problem.errors),
         )
         _require(converged)
@@ -190,9 +191,14 @@ def _sparse_paths(
     """
     by_feature = np.ascontiguousarray(matrix.T)
     centred = np.empty(by_feature.shape, dtype=np.float32)
-    np.subtract(by_feature, problems[0].mean[:, None], out=centred, casting="same_kind")
-    np.nan_to_num(centred, copy=False)
-    inverse_sd = np.array([problem.inverse_sd for problem in problems], dtype=np.float32)
+    # Each feature is brought near unit size first, so that single precision can hold it whatever its units.
+    gain = np.maximum.reduce([problem.inverse_sd for problem in problems])
+    for tile in tiles(*by_feature.shape):
+        centred[tile] = np.nan_to_num((by_feature[tile] - problems[0].mean[tile, None]) * gain[tile, None]).clip(
+            -1e30, 1e30
+        )
+    gain[gain == 0] = 1.0
+    inverse_sd = np.array([problem.inverse_sd / gain for problem in problems], dtype=np.float32)
     left_out = [np.flatnonzero(row == 0) for row in inverse_sd]
 
     def scores_of(chosen: Sequence[int]) -> Iterator[Singles]:
@@ -211,5 +217,5 @@ def _sparse_paths(
     ]
     while moving := [which for which, walk in enumerate(walks) if walk.done < len(walk.steps)]:
         for which, scores in zip(moving, scores_of(moving), strict=True):
-            walks[which].advance(by_feature, centred, scores, logistic)
+            walks[which].advance(by_feature, centred, inverse_sd[which], scores, logistic)
     return (walk.path() for walk in walks)

@@ -15,7 +15,7 @@ RECORD = "record/run.json"
 MANIFEST = "record/hashes.json"
 """The files that the engine wrote, with their SHA-256."""
 RENDERED = "record/rendered.json"
-"""The files that the report wrote."""
+"""The same for the files that the report wrote."""
 
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
@@ -27,6 +27,8 @@ def sha256_of(path: Path) -> str:
 
 def require_replaceable(folder: Path) -> None:
     remedy = "choose another folder with `--out`"
+    if (folder.resolve().parent / RECORD).is_file():
+        raise StudyplanError(f"{folder} would lie inside another run's folder\n   remedy: {remedy}")
     if not folder.exists():
         return
     if not folder.is_dir():
@@ -39,19 +41,32 @@ def require_replaceable(folder: Path) -> None:
         if any(each.name not in _DESKTOP_LITTER for each in folder.iterdir()):
             raise StudyplanError(f"{folder} is neither empty nor an earlier run\n   remedy: {remedy}")
         return
-    own = {MANIFEST, RENDERED, *_listed_in(folder / MANIFEST), *_listed_in(folder / RENDERED)}
+    own = _listed_in(folder / MANIFEST) | _listed_in(folder / RENDERED)
     files = (each for each in folder.rglob("*") if each.is_symlink() or not each.is_dir())
-    names = (each.relative_to(folder).as_posix() for each in files if each.name not in _DESKTOP_LITTER)
-    if foreign := sorted(name for name in names if name not in own):
-        message = f"{folder} holds files that no run wrote, and they would be lost: {listed(foreign, 5)}"
+    names = {each.relative_to(folder).as_posix() for each in files if each.name not in _DESKTOP_LITTER}
+    at_risk = [
+        name
+        for name in sorted(names - {MANIFEST, RENDERED})
+        if name not in own or own[name] != sha256_of(folder / name)
+    ]
+    if at_risk:
+        message = (
+            f"{folder} holds files that were added or changed after its run, and would be lost: {listed(at_risk, 5)}"
+        )
         raise StudyplanError(f"{message}\n   remedy: move them, or {remedy}")
 
 
-def _listed_in(index: Path) -> Iterable[str]:
+def _listed_in(index: Path) -> dict[str, str]:
     try:
-        return list(json.loads(index.read_bytes()))
+        return dict(json.loads(index.read_bytes()))
     except (OSError, ValueError, TypeError):
-        return []
+        return {}
+
+
+def write_index(folder: Path, index: str, names: Iterable[str]) -> None:
+    hashes = {name: sha256_of(folder / name) for name in sorted(names)}
+    (folder / index).parent.mkdir(exist_ok=True)
+    (folder / index).write_text(json.dumps(hashes, indent=1) + "\n", encoding="utf-8")
 
 
 @contextmanager

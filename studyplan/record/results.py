@@ -44,6 +44,8 @@ class ValidationSummary(Summary):
     as_written: dict[str, Interval] | None = None
     """Present only when the plan leaks."""
     apparent: dict[str, Interval]
+    pooled_auc: bool
+    """Too few folds hold both classes for the AUC to be averaged over them."""
     mended: list[str]
     """What `metrics` does differently from the plan."""
     unmendable: list[str]

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from studyplan.errors import StudyplanError
 from studyplan.plan.loader import plan_text
 from studyplan.record.csv_tables import write_csv
-from studyplan.record.folder import MANIFEST, RECORD, sha256_of
+from studyplan.record.folder import MANIFEST, RECORD, sha256_of, write_index
 from studyplan.record.run_record import FORMAT, RunRecord
 
 _FRAMES = {"tables": Path("record/tables"), "chart_data": Path("record/charts")}
@@ -40,10 +40,7 @@ def save(record: RunRecord, folder: Path, destination: Path) -> None:
     }
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8", newline="\n")
-    hashes = {
-        file.relative_to(folder).as_posix(): sha256_of(file) for file in sorted(folder.rglob("*")) if file.is_file()
-    }
-    (folder / MANIFEST).write_text(json.dumps(hashes, indent=1) + "\n", encoding="utf-8")
+    write_index(folder, MANIFEST, (file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()))
 
 
 def _chained(record: RunRecord) -> Iterator[str]:

@@ -94,6 +94,8 @@ def _model_headline(validation: ValidationSummary) -> Headline:
         detail = f"{listed(validation.unmendable)} cannot be mended. As written, the model scores {title} {written}."
         return Headline("Prediction", "No valid estimate of performance", detail)
     detail = f"Cross-validated on {counted(validation.samples, 'sample')}, with its 95% interval."
+    if validation.pooled_auc and name == "auc":
+        detail += " It pools folds that hold one class only, which biases it downwards."
     if validation.as_written:
         detail += f" The plan as written leaks, and gives {written}; this figure is with {listed(validation.mended)}."
     return Headline("Prediction", f"{title} {with_interval(validation.metrics[name], name)}", detail)

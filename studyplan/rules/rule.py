@@ -23,6 +23,7 @@ class Flag:
     consequence: str
     remedy: str
     evidence: dict[str, Any] = field(default_factory=dict)
+    """With `unmendable: True`, no way of validating gives an honest figure."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,6 @@ class Rule(ABC, Generic[E]):
     bad: ClassVar[Example]
     good: ClassVar[Example]
     citations: ClassVar[tuple[str, ...]] = ()
-    unmendable: ClassVar[bool] = False
-    """When it fires, no way of validating gives an honest figure."""
     reads: type[E]
 
     @abstractmethod

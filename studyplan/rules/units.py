@@ -1,14 +1,16 @@
 """Rules on what counts as an independent observation in a test."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import islice, product
 
 import numpy as np
 
 from studyplan.data.layout import Contrast, Layout
 from studyplan.methods.tests.base import FeatureTest
-from studyplan.numerics.arrays import Ints
+from studyplan.numerics.arrays import Ints, Mask
 from studyplan.numerics.linear import span
+from studyplan.numerics.splitting import divided
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
 from studyplan.rules.evidence import SheetEvidence
@@ -20,29 +22,47 @@ _PAIRS = "sample,group,patient\n" + "".join(f"s{i},{'case' if i % 2 else 'contro
 _BY_PATIENT = "design: {subject: patient}\n"
 
 
-def _unmodelled(test: FeatureTest, layout: Layout) -> Iterator[tuple[str, Contrast, Ints]]:
-    """Units whose rows the test takes as independent, with the units of the rows that each contrast compares."""
-    for contrast in layout.contrasts:
-        fixed = layout.fixed_units[contrast.label] if test.adjusts else ()
-        for key, codes in layout.units.items():
-            if key in fixed:
-                break
-            yield key, contrast, codes[layout.compared(contrast)]
+@dataclass(frozen=True)
+class _Shared:
+    """A unit that several of the rows behind a contrast share."""
+
+    place: Place
+    test: FeatureTest
+    layout: Layout
+    contrast: Contrast
+    key: str
+    rows: Mask
+
+    @property
+    def codes(self) -> Ints:
+        return self.layout.units[self.key][self.rows]
+
+    @property
+    def mixed(self) -> Mask:
+        """The rows of units within which the outcome varies."""
+        outcome = np.unique(self.layout.terms[self.rows], axis=0, return_inverse=True)[1]
+        return divided(self.codes, outcome)[self.codes]
+
+    @property
+    def replicates(self) -> bool:
+        """Whether its rows repeat one observation. If not, it is a block within which groups are compared."""
+        if self.key not in self.layout.fixed_units[self.contrast.label]:
+            return True
+        if self.key == "subject":
+            # A subject's own effect does not cover what two samples of one of its specimens share.
+            design = np.hstack([self.layout.terms, *self.layout.covariates.values()])[self.rows]
+            return len(np.unique(np.column_stack([self.codes, design]), axis=0)) < len(design)
+        return not self.test.adjusts and bool(self.mixed.mean() < 0.5)
 
 
-def _repeats_in_a_group(layout: Layout, contrast: Contrast, codes: Ints) -> bool:
-    return len(np.unique(np.column_stack([codes, layout.terms[layout.compared(contrast)]]), axis=0)) < len(codes)
-
-
-def _is_blocked(key: str, layout: Layout, contrast: Contrast, codes: Ints) -> bool:
-    """Whether the unit is a block that holds both groups, rather than a source of replicates of one."""
-    if key not in layout.fixed_units[contrast.label]:
-        return False
-    if key == "subject":
-        return not _repeats_in_a_group(layout, contrast, codes)
-    groups = np.unique(np.column_stack([codes, layout.terms[layout.compared(contrast)]]), axis=0)[:, 0]
-    mixed = np.bincount(groups.astype(np.intp)) > 1
-    return bool(mixed[codes].mean() >= 0.5)
+def _shared_units(evidence: SheetEvidence) -> Iterator[_Shared]:
+    """Largest unit first. A test that adjusts pools its variance over all groups, so all its rows count."""
+    evidence.require(*evidence.plan.design.units.values())
+    for place, test, layout in evidence.tests:
+        for contrast, key in product(layout.contrasts, reversed(layout.units)):
+            shared = _Shared(place, test, layout, contrast, key, layout.compared(contrast) | test.adjusts)
+            if len(np.unique(shared.codes)) < len(shared.codes):
+                yield shared
 
 
 class Pseudoreplication(Rule[SheetEvidence]):
@@ -53,7 +73,7 @@ class Pseudoreplication(Rule[SheetEvidence]):
     """
 
     name = "pseudoreplication"
-    quiet = "Each unit gives one sample, replicates are averaged, or the test compares within the unit."
+    quiet = "Each unit gives one sample, replicates are averaged, or the test compares single samples within the unit."
     reads = SheetEvidence
     bad = Example(f"{_BY_PATIENT}test: welch", _REPEATS)
     good = Example(f"{_BY_PATIENT}preprocess: [average-replicates]\ntest: welch", _REPEATS)
@@ -70,19 +90,14 @@ class Pseudoreplication(Rule[SheetEvidence]):
                     plan, "subject", test, "Unless each gives one sample only, p-values will be too small."
                 )
                 return
-        evidence.require(*units.values())
-        for _, test, layout in evidence.tests:
-            for key, contrast, codes in reversed(list(_unmodelled(test, layout))):
-                count = len(np.unique(codes))
-                if count < len(codes) and not _is_blocked(key, layout, contrast, codes):
-                    consequence = (
-                        f"{contrast.label} counts {counted(len(codes), 'sample')}, but they come from {count} values "
-                        f"of {units[key]}. The p-values will be too small."
-                    )
-                    yield replace(
-                        self._flag(plan, key, test, consequence), evidence={"samples": len(codes), "units": count}
-                    )
-                    return
+        for shared in islice((each for each in _shared_units(evidence) if each.replicates), 1):
+            samples, count = len(shared.codes), len(np.unique(shared.codes))
+            consequence = (
+                f"{shared.contrast.label} rests on {counted(samples, 'sample')}, but they come from {count} values of "
+                f"{units[shared.key]}, and some repeat the same observation. The p-values will be too small."
+            )
+            flag = self._flag(plan, shared.key, shared.test, consequence)
+            yield replace(flag, evidence={"samples": samples, "units": count})
 
     def _flag(self, plan: Plan, key: str, test: FeatureTest, consequence: str) -> Flag:
         column = plan.design.units[key]
@@ -115,13 +130,8 @@ class PairingIgnored(Rule[SheetEvidence]):
         if plan.design.matched_set and not evidence.has(plan.design.matched_set):
             found = [(("test", at), test, "matched_set") for at, test in enumerate(plan.test) if not test.adjusts]
         else:
-            evidence.require(*plan.design.units.values())
-            found = [
-                (place, test, key)
-                for place, test, layout in evidence.tests
-                for key, contrast, codes in _unmodelled(test, layout)
-                if len(np.unique(codes)) < len(codes) and _is_blocked(key, layout, contrast, codes)
-            ]
+            blocks = (each for each in _shared_units(evidence) if not (each.test.adjusts or each.replicates))
+            found = [(each.place, each.test, each.key) for each in blocks]
         for place, test, key in found[:1]:
             yield Flag(
                 "warning",
@@ -129,6 +139,36 @@ class PairingIgnored(Rule[SheetEvidence]):
                 f"`{test.keyword()}` ignores that samples are matched by {plan.design.units[key]}",
                 "The variation that matching removed comes back as noise, which costs power.",
                 "use `test: limma` or `test: linear`, which compare within each unit",
+            )
+
+
+class MostlyUnpaired(Rule[SheetEvidence]):
+    """A test compares within units, but in most of them the outcome does not vary.
+
+    Such units say nothing about the contrast, so the result rests on far fewer samples than it seems to. One
+    mislabelled sample can cause this.
+    """
+
+    name = "mostly-unpaired"
+    quiet = "At least half of the samples are in units within which the outcome varies."
+    reads = SheetEvidence
+    bad = Example(f"{_BY_PATIENT}test: limma", _PAIRS + "".join(f"t{i},case,q{i}\n" for i in range(14)))
+    good = Example(f"{_BY_PATIENT}test: limma", _PAIRS + "t1,case,q1\n")
+
+    def applies(self, plan: Plan) -> bool:
+        return bool(plan.design.units) and any(test.adjusts for test in plan.test)
+
+    def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
+        blocks = (each for each in _shared_units(evidence) if each.test.adjusts and not each.replicates)
+        for shared in islice((each for each in blocks if each.mixed.mean() < 0.5), 1):
+            column, mixed = evidence.plan.design.units[shared.key], int(shared.mixed.sum())
+            yield Flag(
+                "warning",
+                ("design", shared.key),
+                f"{shared.contrast.label} rests on {mixed} of {len(shared.codes)} samples",
+                f"The test compares within each {column}, and in the others the outcome does not vary.",
+                f"check the labels; to compare between them instead, keep one sample of each {column}",
+                {"samples": len(shared.codes), "informative": mixed},
             )
 
 

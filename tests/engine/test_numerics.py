@@ -86,3 +86,11 @@ def test_permutations_move_units_whole_or_stay_within_them():
     assert len({tuple(each) for each in within}) == 8
     assert (between[:, [0, 1, 3]] == between[:, [2, 4, 5]]).all()
     assert len({tuple(each) for each in between}) == 6
+
+
+@pytest.mark.parametrize("unit", [1.0, 1e-45])
+def test_a_tiny_penalty_converges_to_a_fit_through_every_point(unit):
+    rng = np.random.default_rng(0)
+    values, outcome = unit * (rng.normal(size=(30, 2000)) + 3 * rng.normal(size=(30, 1))), rng.normal(50, 15, 30)
+    (path,) = fit_paths(values, [Problem(np.ones(30), outcome, np.arange(2000))], [np.array([1e-4])], 1, logistic=False)
+    assert_allclose(values[:, path.columns] @ path.coefficients[:, 0] + path.intercepts, outcome, atol=0.01)

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from support import two_groups
 
-from studyplan import BlockedError, PlanError
+from studyplan import BlockedError, DataError, PlanError
 
 NESTED = """
 filters: [{method: variance, keep: 0.8}, missing]
@@ -167,3 +167,37 @@ def test_an_option_that_cannot_be_honoured_is_refused(study, sections, says):
     sheet, matrix = two_groups()
     with pytest.raises(PlanError, match=says):
         study.files(sheet.assign(x=np.arange(40)), matrix).record(sections)
+
+
+def test_a_tests_subset_is_not_averaged_with_the_samples_that_it_leaves_out(study):
+    sheet, matrix = replicated()
+    study.files(sheet.assign(tissue=["liver", "kidney"] * 48), matrix)
+    plan = "design: {subject: patient}\ntest: {method: welch, include: {tissue: liver}}\n"
+    table = study.record(plan + "preprocess: [average-replicates]").tables["tests"]
+    liver = matrix.iloc[:, ::2].T.groupby(sheet["group"][::2].to_numpy()).mean()
+    assert_allclose(table["effect"], liver.loc["case"] - liver.loc["control"])
+    with pytest.raises(PlanError, match="add `tissue` to `by`"):
+        study.record(plan + "preprocess: [{method: average-replicates, by: patient}]")
+
+
+def test_one_fold_with_both_classes_does_not_stand_for_all(study):
+    sheet, matrix = two_groups(shift=0.7)
+    study.files(sheet.assign(patient=np.maximum(np.arange(40), 1)), matrix)
+    record = study.record(f"design: {{subject: patient}}\n{RIDGE}validation: {{fold_column: patient}}")
+    risks = [each.to_numpy() for _, each in record.tables["predictions"].groupby("observed")["predicted"]]
+    assert record.results.validation.pooled_auc
+    assert record.results.validation.metrics["auc"].estimate == pytest.approx((risks[0][:, None] > risks[1]).mean())
+
+
+def test_too_few_units_are_refused_whatever_is_waived(study):
+    sheet, matrix = two_groups()
+    study.files(sheet.assign(cage=sheet["group"]), matrix)
+    plan = f"design: {{cluster: cage}}\n{RIDGE}validation: {{group_by: none}}\n" + waive("subject-split-across-folds")
+    with pytest.raises(PlanError, match="too few independent units of one class"):
+        study.record(plan)
+
+
+def test_a_sample_without_values_is_not_scored(study):
+    sheet, matrix = two_groups()
+    with pytest.raises(DataError, match="`s003` has no value"):
+        study.files(sheet, matrix.assign(s003=np.nan)).record(RIDGE)

@@ -151,6 +151,13 @@ def test_a_run_replaces_nothing_but_a_run(copy, out, says):
     assert contents(copy) == before
 
 
+def test_a_changed_file_of_the_earlier_run_is_not_lost(copy):
+    with (copy / "results/tables/tests.csv").open("a") as table:
+        table.write("my note\n")
+    with pytest.raises(StudyplanError, match=r"would be lost: tables/tests\.csv\n"):
+        studyplan.run(copy / "plan.yaml")
+
+
 def test_without_pango_all_else_is_written_and_report_finishes_the_job(copy, monkeypatch):
     class NoPango:
         def find_spec(self, name, path=None, target=None):

@@ -31,6 +31,11 @@ def _balanced_trials(scored: Scored, units: Ints) -> float:
     return 4 * cases * controls / (cases + controls)
 
 
+def _ranked_trials(scored: Scored, units: Ints) -> float:
+    rows = np.logical_or.reduce(measures.rankable_folds(scored.observed, scored.folds) or [np.ones_like(scored.cases)])
+    return _balanced_trials(scored.of(rows), units[rows])
+
+
 def _share_correct(title: str, among: Callable[[Scored], Mask], tuning_sign: Literal[0, 1] = 0) -> Metric:
     return Metric(
         title,
@@ -43,7 +48,7 @@ def _share_correct(title: str, among: Callable[[Scored], Mask], tuning_sign: Lit
 
 
 METRICS = {
-    "auc": Metric("AUC", "binary", measures.auc, "share", 1, _balanced_trials),
+    "auc": Metric("AUC", "binary", measures.auc, "share", 1, _ranked_trials),
     "brier": Metric("Brier score", "binary", measures.squared_error, "loss", -1),
     "log_loss": Metric("Log loss", "binary", measures.log_loss, "loss", -1),
     "accuracy": _share_correct("Accuracy", lambda scored: np.ones_like(scored.cases), 1),

@@ -47,13 +47,14 @@ def average(values: Floats | Mask, weights: Floats) -> Floats:
 
 
 def rankable_folds(observed: Floats, folds: Ints) -> list[Mask]:
-    """The rows of each fold that holds both classes."""
+    """The rows of each fold that holds both classes; none if those would stand for under half of the samples."""
     each = (folds == fold for fold in np.unique(folds))
-    return [rows for rows in each if 0 < observed[rows].sum() < rows.sum()]
+    rankable = [rows for rows in each if 0 < observed[rows].sum() < rows.sum()]
+    return rankable if 2 * sum(rows.sum() for rows in rankable) >= len(folds) else []
 
 
 def auc(scored: Scored, weights: Floats) -> Floats:
-    """The mean over the folds that hold both classes; pooled if none does.
+    """The mean over the folds that hold both classes; pooled if too few do.
 
     A sample's placement is the share of the other class in its fold that it outranks, or is outranked by. Weights
     act on the placements, to first order (as in DeLong's variance): small folds would often lose a class otherwise.
