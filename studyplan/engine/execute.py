@@ -14,7 +14,7 @@ from studyplan.data.dataset import Dataset
 from studyplan.data.samples import Samples
 from studyplan.engine import description
 from studyplan.engine.corrections import show_corrections
-from studyplan.engine.exploration import explore
+from studyplan.engine.exploration import explore, require_extras
 from studyplan.engine.initial import describe
 from studyplan.engine.modelling import run_model
 from studyplan.engine.pipeline import Pipeline
@@ -32,6 +32,7 @@ _LIBRARIES = ("studyplan", "numpy", "scipy", "numba", "pandas", "pyarrow", "pyda
 
 
 def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
+    require_extras(plan)
     plan = _with_relative_paths(plan)
     cohort = read_cohort(plan)
     dataset = read_dataset(plan, cohort, progress)
