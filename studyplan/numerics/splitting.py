@@ -21,6 +21,7 @@ class Purpose(IntEnum):
     INTERVALS = 3
     ALLOCATIONS = 4
     EXPLORATION = 5
+    RELABELLINGS = 7
 
 
 def stream(seed: int, purpose: Purpose, *place: int) -> np.random.Generator:

@@ -1,62 +1,17 @@
 """What every per-feature test takes and gives."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-import numpy as np
-from numpy.typing import NDArray
-from pydantic import BeforeValidator, WithJsonSchema
+from pydantic import BeforeValidator, WithJsonSchema, model_validator
 
 from studyplan.methods.method import Method
-from studyplan.methods.options import GROUPED, Conditions, Label, Labels, option, refuse
+from studyplan.methods.options import GROUPED, Conditions, Label, Labels, Positive, option, refuse
+from studyplan.methods.tests.comparison import Comparison
+from studyplan.methods.tests.estimates import STATUSES, Estimates, Variation, status_of, t_estimates
 from studyplan.numerics.arrays import Floats
 
-STATUSES = {
-    "ok": "tested",
-    "too-few-values": "too few values to estimate a variance",
-    "constant": "no variation to judge the effect by",
-    "not-estimable": "the samples with values cannot separate this contrast from the other terms",
-}
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Rows are samples. `terms` has one 0/1 column for each level of the outcome, or the outcome itself."""
-
-    terms: Floats
-    nuisance: Floats
-    """The intercept and whatever is adjusted for."""
-    contrasts: Floats
-    """Contrasts by terms."""
-
-
-@dataclass(frozen=True)
-class Estimates:
-    """Arrays of contrasts by features. `status` counts through `STATUSES`; `notes` are (what, why) for the log."""
-
-    n: Floats
-    effect: Floats
-    se: Floats
-    low: Floats
-    high: Floats
-    statistic: Floats
-    p_value: Floats
-    status: NDArray[np.int8]
-    notes: tuple[tuple[str, str], ...] = ()
-
-
-def t_estimates(n: Floats, effect: Floats, se: Floats, df: Floats, *notes: tuple[str, str]) -> Estimates:
-    from studyplan.numerics.ttests import critical, ratio, two_sided_p
-
-    n, effect, se, df = np.broadcast_arrays(n, effect, se, df)
-    faults = {"not-estimable": np.isnan(effect), "too-few-values": np.isnan(se), "constant": se == 0}
-    status = np.select(list(faults.values()), [list(STATUSES).index(name) for name in faults]).astype(np.int8)
-    se = np.where(status == 0, se, np.nan)
-    statistic, margin = ratio(effect, se), critical(df) * se
-    return Estimates(
-        n, effect, se, effect - margin, effect + margin, statistic, two_sided_p(statistic, df), status, notes
-    )
+__all__ = ["STATUSES", "Comparison", "Estimates", "FeatureTest", "Variation", "status_of", "t_estimates"]
 
 
 def _pairs(given: Any) -> Any:
@@ -84,7 +39,25 @@ class FeatureTest(Method):
     outcomes = GROUPED | {"continuous"}
     scales = frozenset({"intensity", "log", "proportion", "numeric"})
     adjusts: ClassVar[bool] = True
-    """It takes covariates, batches and units as fixed effects."""
+    """It takes covariates, batches and blocks as fixed effects, and an interaction."""
+    conditions: ClassVar[bool] = False
+    """It compares within `blocks` by its own means, so they stay out of `nuisance`."""
+    needs_pairs: ClassVar[bool] = False
+    """Each block must hold at most one row of each compared level."""
+    models_clusters: ClassVar[bool] = False
+    permutes: ClassVar[bool] = False
+    """Its p-values come from `Comparison.permutations`, which respect blocks, clusters and batches."""
+    moderates: ClassVar[bool] = False
+    """It borrows from the variances of other features."""
+    discrete: ClassVar[bool] = False
+    """Its p-values are not uniform when nothing differs."""
+    categorical: ClassVar[bool] = False
+    """Features must have few different values."""
+    uses_order: ClassVar[bool] = False
+    """An outcome with levels comes as one term: the level's position."""
+    takes_min_effect: ClassVar[bool] = False
+    finds_equivalence: ClassVar[bool] = False
+    """A significant feature is one that does not differ."""
 
     name: Label = option("main", "Tells the tests of one plan apart.")
     contrasts: Contrasts | None = option(
@@ -92,7 +65,47 @@ class FeatureTest(Method):
     )
     adjust_for: Labels | None = option(None, "Replaces `design.covariates` for this test; batches and units stay.")
     include: Conditions | None = option(None, "Tests only the samples with these values, as in `data.include`.")
+    min_effect: Positive | None = option(
+        None, "Tests whether the effect is larger than this in size, not whether it is zero. Not every test can."
+    )
+    interaction: Label | None = option(
+        None, "A column: gives the effect in each of its levels, and their differences. For tests that adjust."
+    )
+
+    @model_validator(mode="after")
+    def _honours_its_options(self) -> Self:
+        if self.min_effect and not self.takes_min_effect:
+            message = f"`{self.keyword()}` cannot test against a minimum effect"
+            raise refuse(message, "remove it, or use `limma`", "min_effect")
+        return self
+
+    @property
+    def omnibus(self) -> bool:
+        """It gives one row for all its contrasts together."""
+        return False
+
+    @property
+    def compares_all_pairs(self) -> bool:
+        """Without `contrasts` it takes every pair of levels."""
+        return False
+
+    @property
+    def baseline(self) -> float | None:
+        """If not None, each level is compared with this number: a contrast is then a single 1."""
+        return None
+
+    @property
+    def reads_raw_counts(self) -> bool:
+        return self.scales == {"counts"}
+
+    def objection(self, comparison: Comparison) -> tuple[str, str] | None:
+        """Why it cannot serve this design, and the remedy."""
+        return None
+
+    def smallest_p(self, comparison: Comparison) -> float:
+        """The least p-value that any values could give the one row of this comparison."""
+        return 0.0
 
     @abstractmethod
     def estimate(self, values: Floats, comparison: Comparison) -> Estimates:
-        """`values` is samples by features, and may have gaps."""
+        """`values` is samples by features, may have gaps, and is never written to."""

@@ -1,0 +1,104 @@
+"""What a test is told of the samples, beside their values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from math import lgamma
+from typing import Any, Self
+
+import numpy as np
+
+from studyplan.methods.options import Scale
+from studyplan.numerics.arrays import Floats, Ints, Mask, recode, tiles
+from studyplan.numerics.splitting import Purpose, stream
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Rows are samples; every array but `contrasts` has one entry for each."""
+
+    terms: Floats
+    """One 0/1 column for each level of the outcome, or the outcome itself; for survival, its log-rank scores."""
+    nuisance: Floats
+    """The intercept and whatever is adjusted for. Columns may be aliased."""
+    contrasts: Floats
+    """Contrasts by terms."""
+    grouped: bool = True
+    """Whether the terms are levels."""
+    scale: Scale = "log"
+    blocks: Ints | None = None
+    """The smallest unit within which the contrasts vary. It is in `nuisance` too, unless the test `conditions`."""
+    clusters: Ints | None = None
+    """The random unit: the largest one whose rows repeat an observation."""
+    strata: Ints | None = None
+    """The batches, crossed."""
+    ranks: Ints | None = None
+    """The order of the rows' ids, so that a permutation does not depend on the order of the sheet."""
+    seed: int = 0
+    times: Floats | None = None
+    events: Mask | None = None
+    modifier: Ints | None = None
+    """With an interaction: each row's level of its column. `terms` then holds one set of columns for each level."""
+    size_factors: Floats | None = None
+    """For a test of raw counts, if a step of the plan normalised them: what that step divides each row by."""
+    library_sizes: Floats | None = None
+    """The same in reads."""
+
+    def take(self, rows: Mask | Ints) -> Self:
+        """Codes may then have holes."""
+        arrays = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "contrasts"}
+        taken: dict[str, Any] = {name: each[rows] for name, each in arrays.items() if isinstance(each, np.ndarray)}
+        return replace(self, **taken)
+
+    def only(self, contrast: int) -> Self:
+        return replace(self, contrasts=self.contrasts[[contrast]])
+
+    @property
+    def compared(self) -> Mask:
+        """The rows of the levels that its contrasts name; all rows if there are no levels."""
+        if not self.grouped:
+            return np.ones(len(self.terms), dtype=bool)
+        return np.asarray(self.terms @ np.abs(self.contrasts).sum(axis=0) > 0)
+
+    def relabelled(self, sources: Ints) -> Self:
+        """Each row with the outcome of its source."""
+        times, events = self.times, self.events
+        if times is not None and events is not None:
+            times, events = times[sources], events[sources]
+        return replace(self, terms=self.terms[sources], times=times, events=events)
+
+    def exchangeable(self) -> tuple[Ints, Ints, Ints]:
+        """What a permutation moves: each compared row's mover, and each mover's first row and pool.
+
+        A mover is a cluster, or else a row. It swaps outcomes within its pool: the movers of the same block, batches
+        and level of the modifier.
+        """
+        rows = np.flatnonzero(self.compared)
+        ranks = rows if self.ranks is None else self.ranks[rows]
+        _, first, movers = np.unique(
+            ranks if self.clusters is None else self.clusters[rows], return_index=True, return_inverse=True
+        )
+        marks = [np.zeros((len(first), 1), dtype=bool)]
+        for codes in (self.blocks, self.strata, self.modifier):
+            if codes is not None:
+                marks.append(np.zeros((len(first), codes.max() + 1), dtype=bool))
+                marks[-1][movers, codes[rows]] = True
+        return movers, rows[first], np.unique(np.hstack(marks), axis=0, return_inverse=True)[1]
+
+    def permutations(self, draws: int) -> Iterator[Ints]:
+        """Batches of draws by rows: the row whose outcome each row takes. Rows that are not compared keep theirs."""
+        movers, first, pools = self.exchangeable()
+        rng, slots, compared = stream(self.seed, Purpose.RELABELLINGS), np.argsort(pools, kind="stable"), self.compared
+        for some in tiles(draws, len(compared)):
+            count = len(range(draws)[some])
+            taken = np.empty((count, len(pools)), dtype=np.intp)
+            taken[:, slots] = np.argsort(pools + rng.random((count, len(pools))), axis=1)
+            sources = np.tile(np.arange(len(compared)), (count, 1))
+            sources[:, compared] = first[taken][:, movers]
+            yield sources
+
+    def log_labellings(self) -> float:
+        """The natural log of how many different outcome vectors the permutations can give."""
+        _, first, pools = self.exchangeable()
+        labels = np.unique(self.terms[first], axis=0, return_inverse=True)[1]
+        cells = np.bincount(recode(pools * len(first) + labels))
+        return sum(lgamma(size + 1) for size in np.bincount(pools)) - sum(lgamma(size + 1) for size in cells)

@@ -1,0 +1,106 @@
+"""What a test finds."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from studyplan.numerics.arrays import Floats, Mask
+
+STATUSES = {
+    "ok": "tested",
+    "too-few-values": "too few values to estimate a variance",
+    "constant": "no variation to judge the effect by",
+    "not-estimable": "the samples with values cannot separate this contrast from the other terms",
+    "separated": "the feature orders the outcomes perfectly, so its effect is infinite and a Wald test says nothing",
+    "not-converged": "the fit did not converge",
+    "all-zero": "no read in any sample",
+    "outlier": "one sample's count dominates the fit",
+    "no-pairs": "fewer than two complete pairs",
+    "not-categorical": "too many different values for a table of counts",
+}
+
+EffectType = Literal[
+    "mean-difference",
+    "slope",
+    "log2-fold-change",
+    "location-shift",
+    "correlation",
+    "log-odds-ratio",
+    "log-hazard-ratio",
+    "eta-squared",
+    "epsilon-squared",
+    "cramers-v",
+]
+UNSIGNED: frozenset[EffectType] = frozenset({"eta-squared", "epsilon-squared", "cramers-v"})
+
+
+@dataclass(frozen=True)
+class Variation:
+    """For a mean-variance or dispersion plot. One value for each feature, as it is to be drawn."""
+
+    x_label: str
+    y_label: str
+    x: Floats
+    raw: Floats
+    trend: Floats
+    shrunk: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Arrays of contrasts by features. `status` counts through `STATUSES`; `notes` are (what, why) for the log."""
+
+    n: Floats
+    effect: Floats
+    se: Floats
+    low: Floats
+    high: Floats
+    statistic: Floats
+    p_value: Floats
+    status: NDArray[np.int8]
+    notes: tuple[tuple[str, str], ...] = ()
+    df: Floats | None = None
+    """Of a t statistic; infinite for a normal one."""
+    effect_type: EffectType | None = None
+    """By default a difference of means between levels, and otherwise a slope."""
+    variation: Variation | None = None
+
+
+def status_of(faults: dict[str, Mask]) -> NDArray[np.int8]:
+    """The code of the first fault that holds."""
+    return np.select(list(faults.values()), [list(STATUSES).index(name) for name in faults]).astype(np.int8)
+
+
+def t_estimates(
+    n: Floats,
+    effect: Floats,
+    se: Floats,
+    df: Floats,
+    *notes: tuple[str, str],
+    min_effect: float | None = None,
+    faults: dict[str, Mask] | None = None,
+) -> Estimates:
+    """Two-sided t-tests, or Wald tests where `df` is infinite. `faults` come before those that show in the numbers.
+
+    With `min_effect` the null hypothesis is that the effect is no larger in size (McCarthy and Smyth's TREAT).
+    """
+    from studyplan.numerics.ttests import critical, ratio, two_sided_p
+
+    n, effect, se, df = np.broadcast_arrays(n, effect, se, df)
+    shown = {"not-estimable": np.isnan(effect), "too-few-values": np.isnan(se), "constant": se == 0}
+    status = status_of(shown)
+    if faults:
+        given = status_of(faults)
+        status = np.where(given > 0, given, status)
+    se = np.where(status == 0, se, np.nan)
+    statistic, margin = ratio(effect, se), critical(df) * se
+    if min_effect:
+        from scipy.special import stdtr
+
+        near, far = ratio(np.abs(effect) - min_effect, se), ratio(np.abs(effect) + min_effect, se)
+        statistic, p_value = np.sign(effect) * np.maximum(near, 0), stdtr(df, -near) + stdtr(df, -far)
+    else:
+        p_value = two_sided_p(statistic, df)
+    return Estimates(n, effect, se, effect - margin, effect + margin, statistic, p_value, status, notes, df)
