@@ -89,7 +89,7 @@ def _contrasts(outcome: Outcome, test: FeatureTest | None) -> list[Contrast]:
 
 
 def layout_of(samples: Samples, test: FeatureTest | None) -> Layout:
-    """Without a test: all samples with a known batch, and each level against the reference."""
+    """Without a test: each level against the reference in all samples, those of no known batch as one more batch."""
     plan, sheet, target = samples.plan, samples.sheet, samples.target
     covariates = [name for name in (test.adjust_for or () if test and test.adjusts else ()) if name in sheet.columns]
     batches = [name for name in plan.batch_columns if name in sheet.columns]
@@ -97,7 +97,7 @@ def layout_of(samples: Samples, test: FeatureTest | None) -> Layout:
 
     members = sheet.meets(test.include) if test and test.include and not sheet.planned else np.ones(len(sheet), bool)
     incomplete = {}
-    for column in [*covariates, *(batches if adjusts_for_batch else ())]:
+    for column in [*covariates, *(batches if test and adjusts_for_batch else ())]:
         incomplete[column] = members & np.isin(samples.replicates, samples.replicates[sheet.gaps(column)])
         members = members & ~incomplete[column]
     groups = recode(samples.replicates[members])

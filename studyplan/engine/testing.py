@@ -9,9 +9,10 @@ import pandas as pd
 
 from studyplan.data.layout import Contrast, Layout, layout_of
 from studyplan.engine.pipeline import Pipeline
+from studyplan.methods.batch.sva import Surrogates
 from studyplan.methods.multiplicity.base import Correction
 from studyplan.methods.tests.base import STATUSES, Comparison, FeatureTest
-from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.arrays import Floats, Mask, group_means
 from studyplan.plan.decision import Decider, Decision, decided, dropped
 from studyplan.record.results import ContrastSummary, TestingSummary
 from studyplan.record.run_record import TEXT
@@ -33,7 +34,7 @@ def run_tests(pipeline: Pipeline, correction: Correction) -> Tested:
     if not columns.size:
         raise plan.error(("filters",), "no feature is left to test", "loosen the filters")
     names = pd.Index(pipeline.features, dtype=TEXT)[columns]
-    layouts, parts = {}, []
+    layouts, parts, hidden = {}, [], _surrogate_variables(pipeline)
     for at, test in enumerate(plan.test):
         if plan.outcome.type not in test.outcomes:
             message = f"`{test.keyword()}` cannot run on a {plan.outcome.type} outcome, waived or not"
@@ -42,7 +43,8 @@ def run_tests(pipeline: Pipeline, correction: Correction) -> Tested:
         if not len(layout.rows):
             raise plan.error(("test", at), "no sample is left for this test", "loosen `include`, or drop a covariate")
         _account_for_samples(pipeline, test, layout, result)
-        for part in _estimate(pipeline, test, layout, pipeline.whole.values(layout.rows, columns), result):
+        values = pipeline.whole.values(layout.rows, columns)
+        for part in _estimate(pipeline, test, layout, values, hidden[layout.rows], result):
             part.insert(2, "feature", names)
             parts.append(part)
 
@@ -81,16 +83,35 @@ def _adjusted_for(pipeline: Pipeline, test: FeatureTest, layout: Layout, contras
     if not test.adjusts:
         return []
     units = [pipeline.samples.plan.design.units[key] for key in layout.fixed_units[contrast.label]]
-    return list(dict.fromkeys([*layout.covariates, *(layout.batches if layout.adjusts_for_batch else ()), *units]))
+    batches = layout.batches if layout.adjusts_for_batch else ()
+    hidden = sum(fit.projection.shape[1] for fit in pipeline.fitted_to_all if isinstance(fit, Surrogates))
+    surrogates = [counted(hidden, "surrogate variable")] if hidden else []
+    return list(dict.fromkeys([*layout.covariates, *batches, *units, *surrogates]))
+
+
+def _surrogate_variables(pipeline: Pipeline) -> Floats:
+    """One row for each sample.
+
+    The values have lost these variables' effects already. With the variables in its design, a test gives what it would
+    have given on the values that still had them, and pays their degrees of freedom.
+    """
+    samples = pipeline.samples
+    found = [
+        fit.variables(pipeline.before(at).scaled_matrix())[: len(samples.sheet)]
+        for at, fit in enumerate(pipeline.fitted_to_all)
+        if isinstance(fit, Surrogates)
+    ]
+    variables = np.hstack([np.empty((len(samples.sheet), 0)), *found])
+    return group_means(variables, samples.replicates)[samples.replicates]
 
 
 def _estimate(
-    pipeline: Pipeline, test: FeatureTest, layout: Layout, values: Floats, result: Tested
+    pipeline: Pipeline, test: FeatureTest, layout: Layout, values: Floats, hidden: Floats, result: Tested
 ) -> Iterator[pd.DataFrame]:
     """One table for each contrast. Neighbouring contrasts that treat the units alike share one fit."""
     for fixed, run in groupby(layout.contrasts, key=lambda each: layout.fixed_units[each.label] * test.adjusts):
         contrasts = list(run)
-        nuisance = layout.adjustments(contrasts[0]) if test.adjusts else layout.nuisance()
+        nuisance = np.hstack([layout.adjustments(contrasts[0]), hidden]) if test.adjusts else layout.nuisance()
         found = test.estimate(values, Comparison(layout.terms, nuisance, np.array([c.weights for c in contrasts])))
         adjusted = _adjusted_for(pipeline, test, layout, contrasts[0])
         what = f"Tested {listed(each.label for each in contrasts)} with {test.keyword()}, "

@@ -21,6 +21,7 @@ class Purpose(IntEnum):
     INTERVALS = 3
     ALLOCATIONS = 4
     EXPLORATION = 5
+    SURROGATES = 6
     RELABELLINGS = 7
 
 

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from studyplan.methods.batch.base import BatchCorrection
 from studyplan.methods.literature import LEEK
+from studyplan.methods.tests.base import FeatureTest
 from studyplan.numerics.linear import span
 from studyplan.plan.model import Plan
+from studyplan.plan.source import Place
 from studyplan.rules.balance import Balance
-from studyplan.rules.evidence import Analysis, SheetEvidence
+from studyplan.rules.evidence import Analysis, NotAssessableError, SheetEvidence
 from studyplan.rules.rule import Example, Flag, Rule
 from studyplan.wording import listed, percent
 
@@ -16,12 +19,12 @@ _PLACE = ("batches", "columns")
 _REMEASURE = "measure samples of each group together in the same batches"
 
 
-def _layout(first: int, second: int, rest: str = "test: limma") -> Example:
+def planned_days(first: int, second: int, rest: str = "test: limma") -> Example:
     days = f"monday: {{control: {first}, case: {second}}}, tuesday: {{control: {second}, case: {first}}}"
     return Example(f"batches:\n  columns: [day]\n  planned: {{{days}}}\n{rest}")
 
 
-def _evidence(evidence: SheetEvidence, analysis: Analysis, balance: Balance) -> dict[str, Any]:
+def balance_evidence(evidence: SheetEvidence, analysis: Analysis, balance: Balance) -> dict[str, Any]:
     """With the cross-table of the batch column that costs most."""
     layout, contrast = analysis.layout, balance.contrast
     units = layout.unit_blocks(layout.fixed_units[contrast.label])
@@ -31,6 +34,27 @@ def _evidence(evidence: SheetEvidence, analysis: Analysis, balance: Balance) -> 
         "efficiency": round(balance.efficiency, 4),
         "table": evidence.samples.by_outcome(column, layout.members).model_dump(),
     }
+
+
+def unadjusted_columns(plan: Plan, test: FeatureTest, analysis: Analysis | None) -> list[str]:
+    """The batch columns that a test leaves out; given its layout, only those that its other terms do not cover."""
+    if test.adjusts and plan.batches and plan.batches.adjust:
+        return []
+    columns = [each for each in plan.batch_columns if not (test.adjusts and each in (test.adjust_for or ()))]
+    if analysis is None:
+        return columns
+    layout = analysis.layout
+    units = [block for keys in layout.fixed_units.values() for block in layout.unit_blocks(keys)]
+    terms = [*units, *layout.covariates.values()] if test.adjusts else []
+    covered = span(layout.nuisance(terms)).shape
+    return [each for each in columns if span(layout.nuisance(terms, [layout.batches[each]])).shape != covered]
+
+
+def adjust_remedy(position: int, test: FeatureTest) -> tuple[Place, str]:
+    """Where the plan keeps a test from adjusting, and what to write."""
+    if test.adjusts:
+        return ("batches", "adjust"), "remove `adjust: false`"
+    return ("test", position, "method"), "use `test: limma` or `test: linear`, which adjust"
 
 
 class _BatchRule(Rule[SheetEvidence]):
@@ -43,6 +67,8 @@ class _BatchRule(Rule[SheetEvidence]):
     def worst(self, evidence: SheetEvidence) -> list[tuple[Analysis, Balance]]:
         evidence.require(*evidence.plan.batch_columns)
         found = [(analysis, balance) for analysis in evidence.analyses for balance in analysis.balances]
+        if not found:
+            raise NotAssessableError("no contrast can be estimated, with or without batches")
         return sorted(found, key=lambda each: each[1].efficiency)
 
 
@@ -55,8 +81,7 @@ class BatchConfounded(_BatchRule):
 
     name = "batch-confounded"
     quiet = "Some batches hold one group only, but others link the groups."
-    bad, good = _layout(40, 0), _layout(21, 19)
-    unmendable = True
+    bad, good = planned_days(40, 0), planned_days(21, 19)
 
     def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
         lost = [each for each in self.worst(evidence) if each[1].confounded]
@@ -70,7 +95,11 @@ class BatchConfounded(_BatchRule):
                 f"from {listed(plan.batch_columns)}",
                 f"{cause}, so any difference may be technical. No correction can undo this.",
                 _REMEASURE,
-                {**_evidence(evidence, *lost[0]), "contrasts": labels},
+                {
+                    **balance_evidence(evidence, *lost[0]),
+                    "contrasts": labels,
+                    "unmendable": any(analysis.test is None for analysis, _ in lost),
+                },
             )
 
 
@@ -83,7 +112,7 @@ class BatchImbalanced(_BatchRule):
 
     name = "batch-imbalanced"
     quiet = "The imbalance is of chance size, or costs little."
-    bad, good = _layout(34, 6), _layout(23, 17)
+    bad, good = planned_days(34, 6), planned_days(23, 17)
 
     def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
         for analysis, balance in [each for each in self.worst(evidence) if each[1].imbalanced][:1]:
@@ -99,7 +128,7 @@ class BatchImbalanced(_BatchRule):
                 f"{subjects} subjects' worth, and the result leans on the few batches that mix the groups.",
                 f"{_REMEASURE}; if the data exist, adjust for batch and waive this with the reason",
                 {
-                    **_evidence(evidence, analysis, balance),
+                    **balance_evidence(evidence, analysis, balance),
                     "random_efficiency": round(balance.typical, 4),
                     "subjects_lost": round(lost, 1),
                 },
@@ -107,7 +136,7 @@ class BatchImbalanced(_BatchRule):
 
 
 class BatchIgnored(_BatchRule):
-    """A test does not adjust for the declared batches.
+    """A test does not adjust for the declared batches, and no step corrects them.
 
     It is an error if `batch-imbalanced` holds, since batch effects then pass for findings. It is a note if the layout
     is of chance size and keeps 70% of a random one's efficiency, since they then mainly add noise. Otherwise, and
@@ -115,39 +144,42 @@ class BatchIgnored(_BatchRule):
     """
 
     name = "batch-ignored"
-    quiet = "There is one batch, or `batch-confounded` already covers the contrast."
-    bad, good = _layout(34, 6, "test: welch"), _layout(34, 6)
+    quiet = "There is one batch, a step corrects it, or `batch-confounded` already covers the contrast."
+    bad, good = planned_days(34, 6, "test: welch"), planned_days(34, 6)
 
     def applies(self, plan: Plan) -> bool:
         return bool(plan.batch_columns and plan.test)
 
     def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
         plan = evidence.plan
+        corrections = [step for _, step in plan.steps() if isinstance(step, BatchCorrection)]
+        corrected = {column for step in corrections for column in step.corrected_columns(plan.batch_columns)}
+        known = evidence.has(*plan.batch_columns)
         for at, test in enumerate(plan.test):
-            if test.adjusts and plan.batches and plan.batches.adjust:
+            if not set(unadjusted_columns(plan, test, None)) - corrected:
                 continue
-            place = ("batches", "adjust") if test.adjusts else ("test", at, "method")
-            message = f"`{test.keyword()}` does not adjust for {listed(plan.batch_columns)}"
-            remedy = "remove `adjust: false`" if test.adjusts else "use `test: limma` or `test: linear`, which adjust"
-            if not evidence.has(*plan.batch_columns):
-                consequence = "Unless the groups are balanced over the batches, batch effects will pass for findings."
-                yield Flag("warning", place, message, consequence, remedy)
-            for analysis in evidence.analyses if evidence.has(*plan.batch_columns) else ():
-                if analysis.test is test:
-                    yield from self._judge(evidence, analysis, Flag("warning", place, message, "", remedy))
+            analysis = next((each for each in evidence.analyses if each.test is test), None) if known else None
+            columns = [each for each in unadjusted_columns(plan, test, analysis) if each not in corrected]
+            place, remedy = adjust_remedy(at, test)
+            consequence = "Unless the groups are balanced over the batches, batch effects will pass for findings."
+            message = f"`{test.keyword()}` does not adjust for {listed(columns)}"
+            flag = Flag("warning", place, message, consequence, remedy)
+            if not known:
+                yield flag
+            elif analysis and columns:
+                # Only the columns that are ignored decide how grave that is.
+                batches = {column: analysis.layout.batches[column] for column in columns}
+                if len(batches) < len(analysis.layout.batches):
+                    analysis = replace(analysis, layout=replace(analysis.layout, batches=batches))
+                yield from self._judge(evidence, analysis, flag)
 
     def _judge(self, evidence: SheetEvidence, analysis: Analysis, flag: Flag) -> Iterator[Flag]:
-        layout = analysis.layout
-        units = [block for keys in layout.fixed_units.values() for block in layout.unit_blocks(keys)]
-        absorbed = units if analysis.test and analysis.test.adjusts else []
-        if span(layout.nuisance(absorbed, layout.batches.values())).shape == span(layout.nuisance(absorbed)).shape:
-            return
         judged = sorted(
             (each for each in analysis.balances if not each.confounded),
             key=lambda each: (not each.imbalanced, each.balanced),
         )
         for balance in judged[:1]:
-            flag = replace(flag, evidence=_evidence(evidence, analysis, balance))
+            flag = replace(flag, evidence=balance_evidence(evidence, analysis, balance))
             if balance.imbalanced:
                 consequence = (
                     "The groups are spread unevenly over the batches, so batch effects will pass for findings."

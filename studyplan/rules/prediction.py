@@ -65,7 +65,7 @@ class SelectionOutsideCv(_ModelRule[PlanEvidence]):
 
     def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
         for place, step in evidence.plan.model_steps():
-            if step.fit_on == "all" and step.reads_outcome:
+            if step.fit_on == "all" and step.reads_outcome and not step.corrects_batches:
                 yield Flag(
                     "error",
                     (*place, "fit_on"),
@@ -79,7 +79,7 @@ class PreprocessingOutsideCv(_ModelRule[PlanEvidence]):
     """A step that learns across samples, without the outcome, is fitted on all of them.
 
     The bias is usually small, so this is a note. It is a warning for a step that writes values of other samples into
-    a sample, as imputation does.
+    a sample, as imputation and batch correction do.
     """
 
     name = "preprocessing-outside-cv"

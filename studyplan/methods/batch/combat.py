@@ -1,0 +1,113 @@
+"""Corrections of each batch's location and scale."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from studyplan.methods.batch.base import rewritten
+from studyplan.methods.batch.protection import CONFOUNDED, BatchEffects, Estimated, Protectable
+from studyplan.methods.options import option
+from studyplan.methods.training import Note
+from studyplan.numerics import combat
+from studyplan.numerics.arrays import Floats, Ints, Mask, indicators
+from studyplan.numerics.moments import Moments
+from studyplan.wording import counted
+
+JOHNSON = (
+    "Johnson WE, Li C, Rabinovic A (2007). Adjusting batch effects in microarray expression data using empirical "
+    "Bayes methods. Biostatistics 8:118–127."
+)
+
+
+@dataclass(frozen=True)
+class LocationScale(BatchEffects):
+    """Arrays of batches, or terms, by the `columns` that are corrected."""
+
+    columns: Ints
+    level: Floats
+    slopes: Floats
+    effects: combat.Effects
+
+    def remove(self, values: Floats, batches: Ints, terms: Floats | None) -> Floats:
+        members = indicators(batches, len(self.effects.shift)).T
+
+        def change(block: Floats, tile: slice) -> Floats:
+            shift, gain = self.effects.shift[:, tile], 1 / self.effects.spread[:, tile] - 1
+            # The batch's shift goes, and the error about the batch's own mean grows by `gain` times itself.
+            errors = block if terms is None else block - self.slopes[:, tile].T @ terms.T
+            block += errors * (gain.T @ members)
+            block -= (shift + gain * (self.level[tile] + shift)).T @ members
+            return block
+
+        return rewritten(values, self.columns, change)
+
+
+def _absence(keyword: str, fit: combat.TwoWayFit, corrected: Mask) -> tuple[Note, ...]:
+    count = int(np.count_nonzero(corrected & (fit.batches.count == 0).any(axis=0)))
+    what = f"`{keyword}` corrected {counted(count, 'feature')} in some batches only."
+    return ((what, "The samples that it was fitted to have no value of such a feature in the others."),) * (count > 0)
+
+
+class Center(Protectable):
+    """Moves each feature's mean in every batch to its overall mean. Spreads stay as they are.
+
+    Gaps stay gaps. A batch with fewer than two training samples stays uncorrected, as does a feature in a batch that
+    has no value of it.
+    """
+
+    per_feature = True
+
+    method: Literal["center"]
+
+    def sentence(self) -> str:
+        return f"Each feature was centred on its overall mean in {self.batch_phrase}, {self.protection_phrase}."
+
+    def estimate(self, values: Floats, columns: Ints, batches: Ints, terms: Floats) -> Estimated:
+        fit = combat.fit_two_way(values, batches, terms)
+        kept, notes = self.left_alone({CONFOUNDED: ~fit.estimable})
+        shift = np.nan_to_num(fit.batches.mean - fit.level)[:, kept]
+        effects = combat.Effects(shift, np.ones(shift.shape))
+        found = LocationScale(columns[kept], fit.level[kept], fit.slopes[:, kept], effects)
+        return Estimated(found, notes + _absence(self.keyword(), fit, kept))
+
+
+class Combat(Protectable):
+    """Removes each batch's shift and spread, both shrunk towards what the batch does to all features.
+
+    Gaps stay gaps. A feature that is constant within a batch stays uncorrected in all of them. A batch with fewer than
+    two training samples stays uncorrected, as does a feature in a batch that has no value of it.
+    """
+
+    citations = (JOHNSON,)
+
+    method: Literal["combat"]
+    parametric: bool = option(
+        True,
+        "`false` takes the other features' estimates as the prior, in place of a normal and an inverse gamma "
+        f"distribution. It is far slower, and uses at most {combat.MOST_PRIOR_FEATURES:,} evenly spaced features.",
+        "Parametric priors are the usual choice, and far faster.",
+    )
+
+    def sentence(self) -> str:
+        return (
+            f"The location and scale of {self.batch_phrase} were corrected by ComBat with "
+            f"{'' if self.parametric else 'non-'}parametric priors, {self.protection_phrase}."
+        )
+
+    def estimate(self, values: Floats, columns: Ints, batches: Ints, terms: Floats) -> Estimated:
+        fit = combat.fit_two_way(values, batches, terms)
+        varies = combat.varies_in_every_batch(values, batches) & combat.has_residual_variance(fit)
+        constant = "Such a feature does not vary within a batch, so its spread there cannot be estimated."
+        kept, notes = self.left_alone({constant: ~varies, CONFOUNDED: ~fit.estimable})
+        count, mean, squares = (
+            each.compress(kept, axis=1) for each in (fit.batches.count, fit.batches.mean, fit.batches.squares)
+        )
+        gaps = bool((count.sum(axis=0) < len(values)).any())
+        effects = combat.shrunken_effects(
+            Moments(count, mean, squares), fit.level[kept], parametric=self.parametric, gaps=gaps
+        )
+        if kept.sum() == 1:
+            notes += (("`combat` corrected the means only, unshrunk.", "A prior needs two features that vary."),)
+        found = LocationScale(columns[kept], fit.level[kept], fit.slopes[:, kept], effects)
+        return Estimated(found, notes + _absence(self.keyword(), fit, kept))

@@ -1,0 +1,109 @@
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from studyplan.methods.batch.base import rewritten
+from studyplan.methods.batch.protection import CONFOUNDED, BatchEffects, Estimated, Protectable
+from studyplan.numerics.arrays import Floats, Ints, indicators, tiles
+from studyplan.numerics.linear import span
+
+ZHANG = (
+    "Zhang Y, Parmigiani G, Johnson WE (2020). ComBat-seq: batch effect adjustment for RNA-seq count data. "
+    "NAR Genomics and Bioinformatics 2(3):lqaa078."
+)
+_LARGEST_LOG_EFFECT = 12.0
+"""Beyond it an estimate is on its way to infinity."""
+
+
+def _log_depths(counts: Floats, columns: Ints) -> Floats:
+    totals = (np.nansum(counts[:, columns[tile]], axis=1) for tile in tiles(len(columns), len(counts)))
+    return np.log(np.maximum(sum(totals, np.zeros(len(counts))), 1.0))
+
+
+@dataclass(frozen=True)
+class CountEffects(BatchEffects):
+    """Arrays of batches, or terms, by the `columns` that are corrected. Effects are on the log of the mean."""
+
+    depth_columns: Ints
+    columns: Ints
+    level: Floats
+    slopes: Floats
+    shift: Floats
+    dispersions: Floats
+
+    def remove(self, values: Floats, batches: Ints, terms: Floats | None) -> Floats:
+        from studyplan.numerics.negative_binomial import matching_counts
+
+        depths = _log_depths(values, self.depth_columns)
+
+        def change(block: Floats, tile: slice) -> Floats:
+            logs = self.level[tile, None] + depths + (0.0 if terms is None else self.slopes[:, tile].T @ terms.T)
+            features, rows = np.nonzero((block > 1) & (batches >= 0))
+            cells, free = (batches[rows], features), np.exp(logs[features, rows])
+            shift, dispersions = self.shift[:, tile], self.dispersions[:, tile]
+            block[features, rows] = matching_counts(
+                block[features, rows],
+                free * np.exp(shift[cells]),
+                dispersions[cells],
+                free,
+                dispersions.mean(axis=0)[features],
+            )
+            return block
+
+        return rewritten(values, self.columns, change)
+
+
+class CombatSeq(Protectable):
+    """Corrects raw counts, and gives counts.
+
+    Each feature gets a negative binomial regression with a mean and a dispersion for every batch. A count moves to the
+    same quantile of the distribution without batch effects; counts of 0 and 1 stay. A feature without a read in some
+    batch stays uncorrected, and so does a batch with fewer than two training samples.
+    """
+
+    citations = (ZHANG,)
+    scales = frozenset({"counts"})
+
+    method: Literal["combat-seq"]
+
+    def sentence(self) -> str:
+        return (
+            f"Counts were corrected for the mean and dispersion of {self.batch_phrase} by ComBat-seq, "
+            f"{self.protection_phrase}."
+        )
+
+    def estimate(self, values: Floats, columns: Ints, batches: Ints, terms: Floats) -> Estimated:
+        from studyplan.numerics.negative_binomial import fit_means
+
+        members = indicators(batches)
+        design = np.hstack([members, terms])
+        read, notes = self.left_alone(
+            {
+                CONFOUNDED: np.full(len(columns), span(design).shape[1] < design.shape[1]),
+                "Such a feature has no read in one of the batches.": (members.T @ (values > 0)).min(axis=0) == 0,
+            }
+        )
+        if not read.any():
+            return Estimated(None, notes)
+        counts, depths = values[:, read], _log_depths(values, np.flatnonzero(read))
+        dispersions = np.array([_dispersions(counts[own], terms[own], depths[own]) for own in members.T > 0])
+        fits = [
+            fit_means(counts[:, tile], design, depths, dispersions[batches, tile], None)
+            for tile in tiles(counts.shape[1], max(len(counts), design.shape[1] ** 2))
+        ]
+        means, slopes = np.split(np.hstack(fits), [members.shape[1]])
+        level = members.mean(axis=0) @ means
+        unbounded = "The groups that have reads of such a feature do not link the batches."
+        kept, further = self.left_alone({unbounded: np.ptp(means, axis=0) > _LARGEST_LOG_EFFECT})
+        arrays = (each[..., kept] for each in (level, slopes, means - level, dispersions))
+        return Estimated(CountEffects(columns[read], columns[read][kept], *arrays), notes + further)
+
+
+def _dispersions(counts: Floats, terms: Floats, depths: Floats) -> Floats:
+    """Of one batch. If it lacks a group or has no samples to spare, all features share one, about a common mean."""
+    from studyplan.numerics.negative_binomial import estimate_dispersions
+
+    design = np.hstack([np.ones((len(terms), 1)), terms])
+    fits = span(design).shape[1] == design.shape[1] < len(design)
+    return estimate_dispersions(counts, design if fits else design[:, :1], depths, per_feature=fits)

@@ -1,0 +1,106 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from studyplan.errors import MethodError
+from studyplan.methods.batch.base import BatchCorrection, outcome_terms, rewritten
+from studyplan.methods.context import Context
+from studyplan.methods.fitted import FittedStep
+from studyplan.methods.options import GROUPED, Count, option
+from studyplan.methods.training import Note, TrainingSet
+from studyplan.numerics.arrays import Floats, Ints, tiles
+from studyplan.numerics.components import centred
+from studyplan.numerics.moments import moments
+from studyplan.numerics.splitting import Purpose, stream
+from studyplan.wording import counted
+
+LEEK_STOREY = "Leek JT, Storey JD (2008). A general framework for multiple testing dependence. PNAS 105:18718–18723."
+PARKER = (
+    "Parker HS, Corrada Bravo H, Leek JT (2013). Removing batch effects for prediction problems with frozen surrogate "
+    "variable analysis. arXiv:1301.3947."
+)
+
+
+@dataclass(frozen=True)
+class Surrogates(FittedStep):
+    """Arrays have one row for each of `columns`, the features that vary."""
+
+    columns: Ints
+    means: Floats
+    projection: Floats
+    effects: Floats
+    remarks: tuple[Note, ...]
+
+    def variables(self, values: Floats) -> Floats:
+        """Samples by surrogate variables. A gap counts as its feature's mean."""
+        scores = np.zeros((len(values), self.projection.shape[1]))
+        for tile in tiles(len(self.columns), len(values)):
+            scores += np.nan_to_num(values[:, self.columns[tile]] - self.means[tile]) @ self.projection[tile]
+        return scores
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        variables = self.variables(values)
+        return rewritten(values, self.columns, lambda block, tile: block - self.effects[tile] @ variables.T)
+
+    def notes(self, training: TrainingSet) -> Iterator[Note]:
+        yield from self.remarks
+
+
+class Sva(BatchCorrection):
+    """Finds surrogate variables: sources of variation that many features share, and that the outcome does not explain.
+
+    It needs no batch labels. A test that can adjust takes the variables into its design, and loses a degree of freedom
+    for each. Later steps, exploration and a model get the values less the variables' effects. A held-out or new sample
+    gets its variables from its own values and the frozen weights of the features. A gap counts as its feature's mean
+    while the variables are estimated, and stays a gap.
+    """
+
+    citations = (LEEK_STOREY, PARKER)
+    outcomes = GROUPED | {"continuous"}
+    adds_test_terms = True
+
+    method: Literal["sva"]
+    variables: Count | None = option(
+        None, "How many to estimate; by default as many as a permutation test of the residuals finds."
+    )
+
+    @property
+    def reads_outcome(self) -> bool:
+        return True
+
+    def sentence(self) -> str:
+        number = f"their number fixed at {self.variables}" if self.variables else "their number by a permutation test"
+        return f"Surrogate variables were estimated by iterative reweighting with the outcome in the model, {number}."
+
+    def fit(self, training: TrainingSet) -> Surrogates:
+        from studyplan.numerics.surrogates import count_surrogates, surrogate_projection
+
+        summary = moments(training.scaled_matrix(), training.weights[None])[0]
+        rows, columns = training.rows, np.flatnonzero(training.features & (summary.squares > 0))
+        values, terms = centred(training.values(rows, columns)), outcome_terms(training, rows)
+        # One degree of freedom each for the mean and the residual variance.
+        most = max(min(len(np.unique(rows)) - terms.shape[1] - 2, len(columns) - 1), 0)
+        if self.variables and self.variables > most:
+            raise MethodError(
+                f"`sva` cannot estimate {counted(self.variables, 'variable')} from {counted(len(rows), 'sample')} and "
+                f"{counted(len(columns), 'varying feature')}; lower `variables`, or remove it"
+            )
+        rng = stream(training.seed, Purpose.SURROGATES)
+        count = self.variables or (most and min(count_surrogates(values, terms, rng), most))
+        projection = surrogate_projection(values, terms, count) if count else np.empty((len(columns), 0))
+        effects = (np.linalg.pinv(np.hstack([terms, values @ projection])) @ values)[terms.shape[1] :].T
+        notes = [self._number_note(count, projection.shape[1])]
+        if gappy := int(np.count_nonzero(summary.count[columns] < len(rows))):
+            what = f"`sva` took the gaps in {counted(gappy, 'feature')} as the feature's mean."
+            notes.append((what, "Estimating the variables needs every value. The gaps stay gaps."))
+        return Surrogates(columns, summary.mean[columns], projection, effects, tuple(notes))
+
+    def _number_note(self, sought: int, found: int) -> Note:
+        what = f"`sva` estimated {counted(found, 'surrogate variable')}{'' if found else ', and changed nothing'}."
+        if found < sought:
+            return what, f"It sought {sought}, but too few features follow them and not the outcome."
+        if self.variables:
+            return what, "The plan asks for that many."
+        return what, "That many components of the residuals stand out from those of permuted data."

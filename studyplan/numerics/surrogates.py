@@ -1,0 +1,90 @@
+"""Iteratively reweighted surrogate variables (Leek and Storey 2008), as a projection that serves new samples too.
+
+Values are samples by features, centred and without gaps; `terms` are the outcome's centred columns.
+"""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.special import fdtrc, ndtri
+
+from studyplan.numerics.arrays import Floats
+from studyplan.numerics.components import principal_components
+from studyplan.numerics.linear import span
+from studyplan.numerics.robust import evenly_spaced
+
+_PERMUTATIONS = 20
+_LEVEL = 0.1
+_MOST_FEATURES_TO_COUNT_BY = 25_000
+_ROUNDS = 5
+_NULL_FROM = 0.8
+_SMALLEST_P = 1e-8
+_GRID = 2048
+
+
+def count_surrogates(values: Floats, terms: Floats, rng: np.random.Generator) -> int:
+    """How many leading components of the residuals hold more than they would if features were independent."""
+    basis = span(terms)
+    residuals = _beside(values[:, evenly_spaced(np.arange(values.shape[1]), _MOST_FEATURES_TO_COUNT_BY)], basis)
+    observed = _shares(residuals)
+    # Sorted first, so that the order of the samples does not matter.
+    residuals, basis = np.sort(residuals, axis=0), span(terms[np.lexsort(terms.T)]) if terms.size else basis
+    shuffled = (_shares(_beside(rng.permuted(residuals, axis=0), basis)) for _ in range(_PERMUTATIONS))
+    beaten = np.mean([each >= observed - 1e-12 for each in shuffled], axis=0)
+    return int(np.logical_and.accumulate(beaten <= _LEVEL).sum())
+
+
+def _beside(values: Floats, basis: Floats) -> Floats:
+    return np.asarray(values - ((values.T @ basis) @ basis.T).T)
+
+
+def _shares(values: Floats) -> Floats:
+    variances = principal_components(values, 0).variances
+    return np.pad(variances / variances.sum(), (0, len(values) - len(variances)))
+
+
+def surrogate_projection(values: Floats, terms: Floats, count: int) -> Floats:
+    """Features by variables: `values @ result` are the variables, of length 1. Fewer if the data hold fewer."""
+    total = np.einsum("ij,ij->j", values, values)
+    variables = principal_components(_beside(values, span(terms)), count).scores
+    projection = np.empty((values.shape[1], 0))
+    for _ in range(_ROUNDS):
+        if not variables.size:
+            break
+        nothing, hidden = (total, len(values) - 1), _residual(values, total, variables)
+        both = _residual(values, total, np.hstack([terms, variables]))
+        # A feature counts as far as it follows the hidden variables and not the outcome.
+        weights = (1 - _null_probability(nothing, hidden)) * _null_probability(hidden, both)
+        found = principal_components(values * weights, count, loadings=True)
+        variables = found.scores
+        projection = weights[:, None] * np.asarray(found.loadings) / np.linalg.norm(variables, axis=0)
+    return projection
+
+
+def _residual(values: Floats, total: Floats, design: Floats) -> tuple[Floats, int]:
+    """Sums of squares, and their degrees of freedom."""
+    basis = span(design)
+    return np.maximum(total - ((basis.T @ values) ** 2).sum(axis=0), 1e-14 * total), len(values) - 1 - basis.shape[1]
+
+
+def _null_probability(smaller: tuple[Floats, int], larger: tuple[Floats, int]) -> Floats:
+    """The local false discovery rate of each feature's F test between two nested models."""
+    (before, df_before), (after, df) = smaller, larger
+    if df_before == df:
+        return np.ones(len(after))
+    p_values = fdtrc(df_before - df, df, np.maximum(before - after, 0.0) / (df_before - df) / (after / df))
+    null_share = min(float(np.mean(p_values >= _NULL_FROM)) / (1 - _NULL_FROM), 1.0)
+    scores = ndtri(np.clip(p_values, _SMALLEST_P, 1 - _SMALLEST_P))
+    rates = np.minimum(null_share * np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi) / _density(scores), 1.0)
+    order = np.argsort(scores)
+    rates[order] = np.maximum.accumulate(rates[order])
+    return np.asarray(rates)
+
+
+def _density(points: Floats) -> Floats:
+    """A Gaussian kernel estimate at the points, with 1.5 times Silverman's bandwidth."""
+    spread = float(np.std(points, ddof=1))
+    spread = min(spread, float(np.ptp(np.quantile(points, [0.25, 0.75]))) / 1.34) or spread or 1.0
+    width = 1.5 * 0.9 * spread * len(points) ** -0.2
+    heights, edges = np.histogram(points, _GRID, (points.min() - 3 * width, points.max() + 3 * width), density=True)
+    smooth = gaussian_filter1d(heights, width / (edges[1] - edges[0]), mode="constant")
+    return np.asarray(np.interp(points, (edges[1:] + edges[:-1]) / 2, smooth))

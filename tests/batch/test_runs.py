@@ -1,0 +1,71 @@
+"""Corrections within whole runs."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from support import two_groups
+
+from studyplan.errors import PlanError
+from studyplan.record.exhibits import CaptionedTable
+
+BATCHES = {"batches": {"columns": ["day"]}}
+MODEL = {"model": {"learner": {"method": "ridge", "lambda": 1}}, "validation": {"folds": 4, "repeats": 1}}
+
+
+def with_days(days, **options):
+    sheet, matrix = two_groups(len(days), **options)
+    effects = np.random.default_rng(1).normal(0, 2, (len(matrix), max(days) + 1))
+    return sheet.assign(day=days, order=np.arange(len(days))), matrix + effects[:, days]
+
+
+def log(record):
+    return " ".join(each.what for each in record.decisions)
+
+
+@pytest.mark.parametrize("method", ["center", "combat"])
+def test_protecting_the_outcome_before_the_split_leaks_only_as_written(study, method):
+    rows = np.arange(64)
+    study.files(*with_days(np.where(rows < 56, rows % 2, 1 - rows % 2), features=500, shifted=0))
+    step = {"method": method, "protect_outcome": True, "fit_on": "all"}
+    waive = [{"rule": "correction-uses-outcome", "reason": "As submitted"}]
+    validation = study.record({**BATCHES, **MODEL, "preprocess": [step], "waive": waive}).results.validation
+    assert validation.as_written["auc"].estimate > 0.99
+    assert validation.metrics["auc"].estimate < validation.as_written["auc"].estimate - 0.05
+
+
+def test_a_batch_that_a_fold_never_saw_is_logged(study):
+    sheet, matrix = with_days(np.arange(40) // 10)
+    plan = {**BATCHES, **MODEL, "preprocess": ["combat"], "validation": {"fold_column": "day"}}
+    assert "4 of 4 folds, `combat` left the samples of some batch uncorrected" in log(
+        study.files(sheet, matrix).record(plan)
+    )
+    assert "uncorrected" not in log(study.record({**plan, **MODEL}))
+
+
+def test_a_test_that_adjusts_is_unmoved_by_centring(study):
+    study.files(*with_days(np.arange(40) // 7))
+    plain = study.record({**BATCHES, "test": "linear"})
+    centred = study.record({**BATCHES, "test": "linear", "preprocess": ["center"]})
+    assert_allclose(centred.tables["tests"]["p_value"], plain.tables["tests"]["p_value"])
+
+
+def test_the_report_shows_the_batch_effect_going(study):
+    study.files(*with_days(np.arange(40) // 10))
+    record = study.record({"batches": {"columns": ["day"], "run_order": "order"}, "preprocess": ["combat"]})
+    (section,) = [each for each in record.sections if each.title == "Before and after combat"]
+    (table,) = [each.table for each in section.items if isinstance(each, CaptionedTable)]
+    name, before, after = table.rows[0]
+    assert name == "day"
+    assert float(before[:-1]) > 50 > 1 > float(after[:-1])
+    assert len(record.chart_data["correction-1-components-points"]) == 4 * 40
+    assert len(record.chart_data["correction-1-run-points"]) == 2 * 40
+
+
+def test_replicates_from_several_batches_are_corrected_before_they_are_averaged(study):
+    sheet, matrix = with_days(np.arange(40) // 10)
+    study.files(sheet.assign(donor=np.arange(40) % 20), matrix)
+    plan = {**BATCHES, "design": {"subject": "donor"}, "test": "limma"}
+    with pytest.raises(PlanError, match="move this step above"):
+        study.record({**plan, "preprocess": ["average-replicates", "combat"]})
+    record = study.record({**plan, "preprocess": ["sva", "combat", "average-replicates"]})
+    assert record.tables["tests"]["p_value"].notna().all()
