@@ -8,6 +8,8 @@ import numpy as np
 
 from studyplan.data.dataset import Dataset
 from studyplan.data.samples import Samples
+from studyplan.data.unprepared import unprepared
+from studyplan.engine.genes import genes_of
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
 from studyplan.methods.training import Note, Target, TrainingSet
@@ -20,10 +22,11 @@ class Pipeline:
     def __init__(self, samples: Samples, dataset: Dataset) -> None:
         self.samples, self.dataset = samples, dataset
         self.steps = [step for _, step in samples.plan.steps()]
-        values = dataset.matrix.values
-        everything = self._with_controls(np.ones(len(samples.sheet)))
-        features, plan = np.ones(values.shape[1], dtype=bool), samples.plan
-        self._start = TrainingSet(values, everything, features, plan.scale, dataset.context, seed=plan.study.seed)
+        self.genes = genes_of(samples.plan, dataset.matrix.annotation)
+        self._start = replace(
+            unprepared(samples.plan, dataset.matrix.values, dataset.context),
+            genes=self.genes.codes if self.genes else None,
+        )
         self.fitted_to_all: list[FittedStep] = []
         self._shared: dict[int, tuple[TrainingSet, Floats]] = {}
         self._memory: dict[object, tuple[TrainingSet, Any]] = {}
@@ -40,15 +43,19 @@ class Pipeline:
 
     @property
     def features(self) -> list[str]:
-        """The name of each column of `whole`."""
-        return self.dataset.matrix.features
+        """The name of each column of `whole`. After `collapse` it is the gene's, which a dropped column may share."""
+        features = self.dataset.matrix.features
+        return [gene or own for gene, own in zip(self.genes.names, features, strict=True)] if self.genes else features
 
     @property
     def gives_own_matrices(self) -> bool:
-        """Whether training sets may end with a matrix each: a step rewrites it, or follows what they learned apart."""
+        """Whether training sets may end with a matrix each: from gaps, or a step that cannot be shared."""
+        if self._start.has_gaps or self.whole.has_gaps:
+            return True
         masks_differ = values_differ = False
         for at, step in enumerate(self.steps):
-            if step.rewrites or (at in self._shared and (values_differ or (masks_differ and not step.per_feature))):
+            unshared = at in self._shared and (values_differ or (masks_differ and not step.per_feature))
+            if unshared or (step.rewrites_values and not step.imputes):
                 return True
             masks_differ |= step.learns
             values_differ |= step.erases_spread
@@ -58,6 +65,8 @@ class Pipeline:
         """One training set for each vector of row weights, after every step."""
         trainings = [replace(self._start, weights=self._with_controls(each), memory=self._memory) for each in weights]
         for at, step in enumerate(self.steps):
+            if step.imputes and not any(training.has_gaps for training in trainings):
+                continue
             if step.fit_on == "all":
                 fits = [self.fitted_to_all[at]] * len(trainings)
             else:

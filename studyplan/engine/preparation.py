@@ -3,15 +3,19 @@
 import numpy as np
 import pandas as pd
 
+from studyplan.engine.genes import Genes
 from studyplan.engine.pipeline import Pipeline
+from studyplan.methods.preprocess.collapse import MergedFeatures
+from studyplan.numerics.arrays import Mask
 from studyplan.plan.decision import Decision, decided, dropped
 from studyplan.record.run_record import TEXT
+from studyplan.wording import counted
 
 
 def step_decisions(pipeline: Pipeline) -> list[Decision]:
     features = pipeline.dataset.matrix.features
     samples, names = pipeline.samples, np.array(features, dtype=object)
-    decisions, before = [], np.ones(len(features), dtype=bool)
+    decisions, before = _unfilled_cells(pipeline), np.ones(len(features), dtype=bool)
     places = [place for place, _ in samples.plan.steps()]
     for place, step, after, notes in zip(places, pipeline.steps, pipeline.features_after, pipeline.notes, strict=True):
         why = f"The plan asks for `{step.keyword()}`."
@@ -28,19 +32,45 @@ def step_decisions(pipeline: Pipeline) -> list[Decision]:
         else:
             decision = dropped(decision, "features", int(before.sum()), names[before & ~after].tolist())
         decisions += [decision, *(decided("prepare", "data", *note) for note in notes)]
+        if step.merges_features and pipeline.genes:
+            decisions.append(_collapsed(pipeline.genes, before, after))
         before = after
     return decisions
+
+
+def _unfilled_cells(pipeline: Pipeline) -> list[Decision]:
+    beyond = pipeline.dataset.context.out_of_range
+    if beyond is None or not beyond.any() or any(step.fills_out_of_range for step in pipeline.steps):
+        return []
+    what = (
+        f"Treated {counted(int((beyond < 0).sum()), 'cell')} below the assay's range and {(beyond > 0).sum():,} above "
+        "it as gaps, as if not measured."
+    )
+    why = "The plan has no `out-of-range` step. Leaving out the lowest or highest values biases means and effects."
+    return [decided("prepare", "default", what, why)]
+
+
+def _collapsed(genes: Genes, before: Mask, after: Mask) -> Decision:
+    nameless = int((before & (genes.codes < 0)).sum())
+    what = (
+        f"Collapsed {counted(int(before.sum()) - nameless, 'feature')} into {counted(int(after.sum()), 'gene')}, and "
+        f"dropped {nameless:,} without a gene."
+    )
+    return decided("prepare", "data", what, f"The genes are those in the annotation's column {genes.column}.")
 
 
 def feature_table(pipeline: Pipeline) -> pd.DataFrame:
     features = pipeline.dataset.matrix.features
     # Masks only shrink, so the number of steps that a feature survived names the one that dropped it.
     survived = np.sum(pipeline.features_after, axis=0) if pipeline.steps else np.zeros(len(features), dtype=int)
+    for fit in pipeline.fitted_to_all:
+        if isinstance(fit, MergedFeatures):  # its members live on in their gene, and share its fate
+            survived[fit.members] = survived[fit.carriers]
     steps = pd.array([*(step.keyword() for step in pipeline.steps), ""], dtype=TEXT)
     reasons = pd.array([*(step.sentence() for step in pipeline.steps), ""], dtype=TEXT)
-    return pd.DataFrame(
-        {"feature": features, "used": pipeline.whole.features, "step": steps[survived], "reason": reasons[survived]}
-    )
+    names = {"feature": features, **({"gene": pipeline.genes.names} if pipeline.genes else {})}
+    used = survived == len(pipeline.steps)
+    return pd.DataFrame({**names, "used": used, "step": steps[survived], "reason": reasons[survived]})
 
 
 def sample_table(pipeline: Pipeline, untested: dict[str, list[str]]) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from studyplan.methods.fitted import FittedStep, Predictor
 from studyplan.methods.learners.base import Learner
 from studyplan.methods.preprocess.impute_simple import ImputeMean
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import Floats, Ints, tiles
+from studyplan.numerics.arrays import Floats, Ints
 from studyplan.plan.model import Model
 
 _CELLS_AT_ONCE = 4_000_000
@@ -58,10 +58,10 @@ class Trainer:
         self._selected_on_all = None
         if model.select and model.select.fit_on == "all":
             self._selected_on_all = model.select.fit_variants([pipeline.with_outcome(pipeline.whole)])
-        matrix = pipeline.whole.matrix
-        self.has_gaps = any(np.isnan(matrix[:, tile]).any() for tile in tiles(*matrix.shape[::-1]))
-        own_matrices = self.has_gaps or pipeline.gives_own_matrices
-        self.sets_at_once = 1 if own_matrices else min(max(_CELLS_AT_ONCE // matrix.shape[1], 1), _SETS_AT_ONCE)
+        whole = pipeline.whole
+        self.has_gaps = bool((np.isnan(whole.matrix)[whole.rows] & whole.features).any())
+        fitting = min(max(_CELLS_AT_ONCE // len(whole.features), 1), _SETS_AT_ONCE)
+        self.sets_at_once = 1 if pipeline.gives_own_matrices else fitting
 
     def paths(self, weights: Sequence[Floats]) -> list[list[Floats]]:
         """For each training set, the path of each candidate."""
@@ -105,7 +105,7 @@ class Trainer:
             prepared = self.pipeline.prepare(weights[start : positions.stop])
             trainings = [self.pipeline.with_outcome(each) for each in prepared]
             selections = self._select(trainings)
-            filled = [_without_gaps(each) for each in trainings] if self.has_gaps else trainings
+            filled = [_without_gaps(each) if each.has_gaps else each for each in trainings]
             yield (
                 positions,
                 [[fit.onto(each) for fit in fits] or [each] for each, fits in zip(filled, selections, strict=True)],

@@ -57,6 +57,11 @@ class Step(Method):
     borrows_values: ClassVar[bool] = False
     """It writes values of other samples into a sample, as imputation and batch correction do."""
     imputes: ClassVar[bool] = False
+    fills_out_of_range: ClassVar[bool] = False
+    dichotomises: ClassVar[bool] = False
+    ranks_by_spread: ClassVar[bool] = False
+    """As a filter, it keeps the features that vary most."""
+    merges_features: ClassVar[bool] = False
     rewrites: ClassVar[bool] = False
     """Each training set gets a matrix of its own, so few can be held at once."""
     corrects_batches: ClassVar[bool] = False
@@ -91,6 +96,16 @@ class Step(Method):
     def replicate_columns(self) -> tuple[str, ...]:
         """For a step that merges replicates: the columns of the sheet that they share."""
         return ()
+
+    @property
+    def gene_column(self) -> str | None:
+        """For a step that merges features: the annotation's column that they share, if the plan names it."""
+        return None
+
+    @property
+    def rewrites_values(self) -> bool:
+        """`rewrites`, for a step where that depends on its options."""
+        return self.rewrites
 
     def most_features(self, features: int | None) -> int | None:
         """How many features can be left after it, as far as the plan tells."""

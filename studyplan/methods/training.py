@@ -27,6 +27,14 @@ class Target:
 
 
 @dataclass(frozen=True)
+class Depths:
+    """A row's raw counts are its values times its factor, and its effective library size is `common` times that."""
+
+    factors: Floats
+    common: float
+
+
+@dataclass(frozen=True)
 class TrainingSet:
     matrix: Floats
     """All samples by all features, each feature contiguous. Never written to."""
@@ -39,6 +47,10 @@ class TrainingSet:
     """Absent for a step that does not declare that it reads the outcome."""
     rescaling: tuple[Floats, Floats] | None = None
     """A shift and a divisor for each feature, still to be applied to the matrix."""
+    depths: Depths | None = None
+    """Present once a step has divided out each sample's sequencing depth."""
+    genes: Ints | None = None
+    """For a step that merges features: a code for each feature's gene, and -1 where it has none."""
     seed: int = 0
     """The plan's, for a step that draws random numbers."""
     fold_notes: tuple[Note, ...] = ()
@@ -61,6 +73,11 @@ class TrainingSet:
         if self.target is None:
             raise TypeError("a method read the outcome without declaring `reads_outcome`")
         return self.target
+
+    @property
+    def has_gaps(self) -> bool:
+        """In any row of the features that are left."""
+        return self.remembered(_has_gaps)
 
     def values(self, rows: Ints, columns: Ints) -> Floats:
         """`rows` and `columns` are in order. The result may be the matrix itself."""
@@ -97,6 +114,10 @@ class TrainingSet:
             if self.memory is not None:
                 self.memory[derive] = replace(self, memory=None), result
         return cast(T, result)
+
+
+def _has_gaps(values: Floats, columns: Ints) -> bool:
+    return bool(np.isnan(values.sum(axis=0)[columns]).any())
 
 
 def sharing_a_matrix(trainings: Sequence[TrainingSet]) -> Iterator[list[TrainingSet]]:

@@ -15,6 +15,10 @@ STEPS = [
     for family in ("filters", "preprocess", "batch", "select")
     for name, method in methods_in(family).items()
 ]
+STEPS += [
+    methods_in("preprocess")[options["method"]].model_validate(options)
+    for options in ({"method": "dichotomize", "at": "best"},)
+]
 SAMPLES, CONTROLS, FEATURES = 48, 18, 50
 ROWS = SAMPLES + CONTROLS
 HELD_OUT = np.arange(0, SAMPLES, 5)
@@ -24,7 +28,9 @@ CONTEXT = Context(
     blank=np.arange(ROWS) >= ROWS - 2,
     batches={"plate": np.array(["a", "b"])[np.arange(ROWS) // 2 % 2]},
     run_order=np.random.default_rng(0).permutation(ROWS).astype(float),
+    out_of_range=np.random.default_rng(0).choice(np.array([-1, 0, 0, 0, 0, 0, 1], dtype=np.int8), (ROWS, FEATURES)),
 )
+GENES = np.random.default_rng(0).integers(-1, 15, FEATURES)
 
 pytestmark = pytest.mark.parametrize("step", STEPS, ids=lambda step: type(step).__name__)
 
@@ -52,7 +58,7 @@ def training_for(step, values, held_out=HELD_OUT, classes=CLASSES):
     weights = (np.arange(ROWS) < SAMPLES).astype(float)
     weights[held_out] = 0
     target = Target(classes, 2) if step.reads_outcome else None
-    return TrainingSet(values, weights, np.arange(FEATURES) != 20, scale_for(step), CONTEXT, target)
+    return TrainingSet(values, weights, np.arange(FEATURES) != 20, scale_for(step), CONTEXT, target, genes=GENES)
 
 
 def on_new_samples(step, fitted, rows=None):

@@ -13,10 +13,11 @@ class FoldChange(Step):
     """Keeps features whose group means differ enough. It reads the outcome, so a test after it is invalid.
 
     On counts, intensities and proportions the fold change is the ratio of the largest group mean to the smallest.
-    On the scales `log` and `numeric` it is 2 to the power of their difference.
+    On the scale `log` it is 2 to the power of their difference.
     """
 
     outcomes = GROUPED
+    scales = frozenset({"counts", "intensity", "log", "proportion"})
     needs_spread = True
 
     method: Literal["fold-change"]
@@ -33,6 +34,6 @@ class FoldChange(Step):
         fits: list[FittedStep] = []
         for training, summary in zip(trainings, moments_of(trainings, by_class=True), strict=True):
             low, high = np.fmin.reduce(summary.mean), np.fmax.reduce(summary.mean)
-            bar = low + np.log2(self.min) if training.scale in ("log", "numeric") else low * self.min
+            bar = low + np.log2(self.min) if training.scale == "log" else low * self.min
             fits.append(KeptFeatures((high > low) & (high >= bar - 1e-12 * np.abs(bar))))
         return fits

@@ -1,7 +1,7 @@
 """Filters that keep the features ranking highest on a summary of all samples, whatever their outcome."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil
 from typing import Any, ClassVar, Literal
 
@@ -14,7 +14,6 @@ from studyplan.methods.method import Step
 from studyplan.methods.options import Count, Share, one_of_two, option
 from studyplan.methods.training import TrainingSet, moments_of
 from studyplan.numerics.arrays import Floats
-from studyplan.numerics.moments import Moments
 from studyplan.wording import counted, percent
 
 
@@ -36,11 +35,11 @@ class RankedFilter(Step):
         return one_of_two(given, "keep", "top", 0.5)
 
     @abstractmethod
-    def score(self, summary: Moments) -> Floats: ...
+    def scores(self, trainings: Sequence[TrainingSet]) -> Iterable[Floats]: ...
 
     def sentence(self) -> str:
-        size = counted(self.top, "feature") if self.top else f"{percent(self.keep or 1)} of features"
-        return f"The {size} with the highest {self.ranked_by} over all groups were kept."
+        size = f"up to {counted(self.top, 'feature')}" if self.top else f"{percent(self.keep or 1)} of the features"
+        return f"A filter kept {size}, those with the highest {self.ranked_by} over all groups."
 
     def most_features(self, features: int | None) -> int | None:
         if features is None:
@@ -49,9 +48,9 @@ class RankedFilter(Step):
 
     def fit_each(self, trainings: Sequence[TrainingSet]) -> list[FittedStep]:
         fits: list[FittedStep] = []
-        for training, summary in zip(trainings, moments_of(trainings), strict=True):
+        for training, exact in zip(trainings, self.scores(trainings), strict=True):
             # Single precision lets tied features tie, whatever rounding did to their sums.
-            scores = self.score(summary[0]).astype(np.float32)
+            scores = exact.astype(np.float32)
             rankable = np.flatnonzero(training.features & ~np.isnan(scores))
             order = np.argsort(-scores[rankable], kind="stable")[: self.most_features(int(training.features.sum()))]
             fits.append(KeptFeatures.at(rankable[order], len(scores)))
@@ -65,16 +64,29 @@ class Mean(RankedFilter):
 
     method: Literal["mean"]
 
-    def score(self, summary: Moments) -> Floats:
-        return summary.mean
+    def scores(self, trainings: Sequence[TrainingSet]) -> Iterable[Floats]:
+        return (summary.mean[0] for summary in moments_of(trainings))
 
 
 class Variance(RankedFilter):
     """Keeps the features with the highest variance."""
 
     ranked_by = "variance"
+    ranks_by_spread = True
 
     method: Literal["variance"]
 
-    def score(self, summary: Moments) -> Floats:
-        return summary.variance
+    def scores(self, trainings: Sequence[TrainingSet]) -> Iterable[Floats]:
+        return (summary.variance[0] for summary in moments_of(trainings))
+
+
+class Iqr(RankedFilter):
+    """Keeps the features with the highest interquartile range, which single outliers do not move."""
+
+    ranked_by = "interquartile range"
+    ranks_by_spread = True
+
+    method: Literal["iqr"]
+
+    def scores(self, trainings: Sequence[TrainingSet]) -> Iterable[Floats]:
+        return (np.subtract(*training.quantiles([0.75, 0.25])) for training in trainings)

@@ -11,15 +11,13 @@ from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
 from studyplan.methods.options import Scale, Share, option
 from studyplan.methods.training import Note, TrainingSet, moments_of
-from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
+from studyplan.numerics.arrays import Floats, tiles
 from studyplan.wording import counted, percent
 
-
-def gappy(values: Floats, columns: Ints) -> Mask:
-    """Which of all features are among these columns and have a gap."""
-    found = np.zeros(values.shape[1], dtype=bool)
-    found[columns] = np.isnan(values.sum(axis=0))[columns]
-    return found
+TROYANSKAYA = (
+    "Troyanskaya O, Cantor M, Sherlock G, et al. (2001). Missing value estimation methods for DNA microarrays. "
+    "Bioinformatics 17:520–525."
+)
 
 
 class Imputation(Step):
@@ -37,7 +35,7 @@ class FilledGaps(FittedStep):
         return np.where(np.isnan(values), self.fill, values)
 
     def onto(self, training: TrainingSet) -> TrainingSet:
-        return super().onto(training) if training.remembered(gappy).any() else training
+        return super().onto(training) if training.has_gaps else training
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         rows, columns = training.rows, training.columns

@@ -1,0 +1,44 @@
+"""Which gene each feature belongs to, for a step that collapses them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from studyplan.data.tables import GAPS
+from studyplan.numerics.arrays import Ints, recode
+from studyplan.plan.model import Plan
+from studyplan.wording import offer
+
+_NO_GENE = {*GAPS, "", "---"}
+
+
+@dataclass(frozen=True)
+class Genes:
+    column: str
+    names: list[str]
+    """For each feature; empty text where it has none."""
+
+    @property
+    def codes(self) -> Ints:
+        names = np.array(self.names)
+        return np.where(names == "", -1, recode(names))
+
+
+def genes_of(plan: Plan, annotation: dict[str, list[str]]) -> Genes | None:
+    collapsing = [(place, step) for place, step in plan.steps() if step.merges_features]
+    if not collapsing:
+        return None
+    if len(collapsing) > 1:
+        raise plan.error(collapsing[1][0], "features can be collapsed once only", "remove this step")
+    (place, step), columns = collapsing[0], list(annotation)[1:]
+    likely = [name for word in ("symbol", "gene") for name in columns if word in name.lower()]
+    column = step.gene_column or next(iter(likely or columns * (len(columns) == 1)), None)
+    if column is None:
+        raise plan.error(place, "nothing says which column holds the genes", f"add `by`; {offer('', columns)}")
+    if column not in annotation:
+        raise plan.error((*place, "by"), f"the annotation has no column `{column}`", offer(column, columns))
+    names = ["" if name.lower() in _NO_GENE else name for name in annotation[column]]
+    if not any(names):
+        remedy = "make the annotation's first column match the feature ids"
+        raise plan.error(place, f"no feature has a value in the annotation's `{column}`", remedy)
+    return Genes(column, names)

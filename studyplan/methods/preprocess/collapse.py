@@ -1,0 +1,85 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from studyplan.methods.context import Context
+from studyplan.methods.fitted import FittedStep, KeptFeatures
+from studyplan.methods.method import Step
+from studyplan.methods.options import Label, option
+from studyplan.methods.training import TrainingSet, moments_of
+from studyplan.numerics.arrays import Floats, Ints, group_means
+
+
+@dataclass(frozen=True)
+class MergedFeatures(FittedStep):
+    """Each gene stands at the position of one of its features, and the others become gaps."""
+
+    members: Ints
+    carriers: Ints
+    """For each member, the position of its gene."""
+    summed: bool
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        positions, groups = np.unique(self.carriers, return_inverse=True)
+        merged, own = np.full_like(values, np.nan), values.T[self.members]
+        if len(own):
+            means = group_means(own, groups)
+            merged.T[positions] = means * np.bincount(groups)[:, None] if self.summed else means
+        return merged
+
+    def onto(self, training: TrainingSet) -> TrainingSet:
+        return KeptFeatures.at(self.carriers, len(training.features)).onto(super().onto(training))
+
+
+class Collapse(Step):
+    """Makes one feature of each gene's probes or transcripts. From then on features bear their gene's name.
+
+    A feature without a gene is dropped. `mean` passes over gaps, and `sum` takes a gap as the mean of the gene's other
+    features. `tables/features.csv` lists what became of each.
+    """
+
+    needs = ("data.matrix.annotation",)
+    merges_features = True
+
+    method: Literal["collapse"]
+    by: Label | None = option(
+        None,
+        "The annotation's column of genes; by default the first with `symbol` or else `gene` in its name, or the only "
+        "one besides the ids.",
+    )
+    using: Literal["highest-mean", "mean", "sum"] = option(
+        "highest-mean",
+        "`highest-mean` keeps the feature with the highest mean in training; `sum` suits the counts of transcripts.",
+        "The brightest probe is usually the least noisy.",
+    )
+
+    @property
+    def rewrites_values(self) -> bool:
+        return self.using != "highest-mean"
+
+    @property
+    def gene_column(self) -> str | None:
+        return self.by
+
+    def sentence(self) -> str:
+        how = "keeping the one with the highest mean" if self.using == "highest-mean" else f"taking their {self.using}"
+        return f"Features that share a {f'value of {self.by}' if self.by else 'gene'} were collapsed by {how}."
+
+    def fit_each(self, trainings: Sequence[TrainingSet]) -> list[FittedStep]:
+        return [
+            self._fit(each, summary.mean[0]) for each, summary in zip(trainings, moments_of(trainings), strict=True)
+        ]
+
+    def _fit(self, training: TrainingSet, means: Floats) -> FittedStep:
+        if training.genes is None:
+            raise TypeError("a step that merges features was fitted without their genes")
+        members = np.flatnonzero(training.features & (training.genes >= 0))
+        if self.using == "highest-mean":
+            # Single precision lets tied features tie, whatever rounding did to their sums.
+            members = members[np.argsort(-means[members].astype(np.float32), kind="stable")]
+        _, first, groups = np.unique(training.genes[members], return_index=True, return_inverse=True)
+        if self.using == "highest-mean":
+            return KeptFeatures.at(members[first], len(means))
+        return MergedFeatures(members, members[first][groups], self.using == "sum")

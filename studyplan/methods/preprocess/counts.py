@@ -1,0 +1,258 @@
+"""Normalisations of read counts. The first two divide out each sample's depth; the other two change the scale."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from studyplan.errors import MethodError
+from studyplan.methods.context import Context
+from studyplan.methods.fitted import FittedStep, Unchanged
+from studyplan.methods.method import Step
+from studyplan.methods.options import Positive, option
+from studyplan.methods.preprocess.per_sample import require_sizes, span, totals
+from studyplan.methods.training import Depths, Note, TrainingSet
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.depths import geometric_mean, ratio_reference, ratios_against, tmm_against, tmm_reference
+
+ANDERS = "Anders S, Huber W (2010). Differential expression analysis for sequence count data. Genome Biology 11:R106."
+ROBINSON = (
+    "Robinson MD, Oshlack A (2010). A scaling normalization method for differential expression analysis of RNA-seq "
+    "data. Genome Biology 11:R25."
+)
+
+
+@dataclass(frozen=True)
+class CommonDepth(FittedStep):
+    """Gives counts as if every library had `common` reads. A control or new sample without reads becomes all gaps."""
+
+    columns: Ints
+    common: float
+
+    @abstractmethod
+    def relative_depths(self, values: Floats) -> Floats: ...
+
+    def factors(self, values: Floats) -> Floats:
+        found = self.relative_depths(values)
+        return np.where(found > 0, found, np.nan)
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        return values / self.factors(values)[:, None]
+
+    def onto(self, training: TrainingSet) -> TrainingSet:
+        values = training.scaled_matrix()
+        factors, earlier = self.factors(values), training.depths.factors if training.depths else 1.0
+        return replace(training.with_matrix(values / factors[:, None]), depths=Depths(factors * earlier, self.common))
+
+    def notes(self, training: TrainingSet) -> Iterator[Note]:
+        what = f"Divided the counts by size factors {span(self.factors(training.scaled_matrix()), training)}."
+        yield what, f"They bring each library to {self.common:,.0f} reads, by {self.basis}."
+
+    @property
+    @abstractmethod
+    def basis(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class ByTotal(CommonDepth):
+    @property
+    def basis(self) -> str:
+        return "its total, since no step normalised the counts before"
+
+    def relative_depths(self, values: Floats) -> Floats:
+        return totals(values, self.columns) / self.common
+
+
+@dataclass(frozen=True)
+class ByTmm(CommonDepth):
+    reference: Floats
+    usual: float
+    """The geometric mean of the training samples' factors."""
+
+    @property
+    def basis(self) -> str:
+        return "its total and its TMM factor"
+
+    def relative_depths(self, values: Floats) -> Floats:
+        factors = tmm_against(np.ascontiguousarray(values[:, self.columns]), self.reference) / self.usual
+        return totals(values, self.columns) * factors / self.common
+
+
+@dataclass(frozen=True)
+class ByRatios(CommonDepth):
+    reference: Floats
+
+    @property
+    def basis(self) -> str:
+        return f"its median ratio in the {len(self.columns):,} features without a zero"
+
+    def relative_depths(self, values: Floats) -> Floats:
+        return ratios_against(values[:, self.columns], self.reference)
+
+
+class CountStep(Step):
+    scales = frozenset({"counts"})
+    rewrites = True
+
+    def libraries(self, training: TrainingSet) -> tuple[Ints, Floats]:
+        """The training rows that have values, and their totals."""
+        sizes = training.remembered(totals)
+        require_sizes(training, sizes, f"`{self.keyword()}` finds no read in it; list it under `data.exclude`")
+        rows = training.rows[sizes[training.rows] > 0]
+        if not rows.size:
+            raise MethodError(f"no counts are left for `{self.keyword()}`; loosen the filters")
+        return rows, sizes[rows]
+
+    def by_ratios(self, training: TrainingSet) -> ByRatios:
+        rows, sizes = self.libraries(training)
+        reference = ratio_reference(training.values(rows, training.columns))
+        usable = ~np.isnan(reference)
+        if not usable.any():
+            raise MethodError(f"`{self.keyword()}` needs a feature without zeros; normalise with `tmm`, which does not")
+        return ByRatios(training.columns[usable], geometric_mean(sizes), reference[usable])
+
+
+class Tmm(CountStep):
+    """Divides out each library's size and composition by the trimmed mean of M-values, as edgeR does.
+
+    The values stay counts, at the mean depth; follow it with `log-cpm` or `vst`. A new sample is compared with the
+    stored reference sample.
+    """
+
+    citations = (ROBINSON,)
+
+    method: Literal["tmm"]
+
+    def sentence(self) -> str:
+        return "Library sizes were normalised by the trimmed mean of M-values (TMM)."
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        rows, sizes = self.libraries(training)
+        counts = np.ascontiguousarray(training.values(rows, training.columns))
+        reference = tmm_reference(counts)
+        factors = tmm_against(counts, reference)
+        usual = geometric_mean(factors)
+        return ByTmm(training.columns, float(np.mean(sizes * factors / usual)), reference, usual)
+
+
+class MedianOfRatios(CountStep):
+    """Divides each sample by its median ratio to the features' geometric means, as DESeq2 does.
+
+    The values stay counts; follow it with `vst` or `log-cpm`. A new sample is compared with the stored means.
+    """
+
+    citations = (ANDERS,)
+
+    method: Literal["median-of-ratios"]
+
+    def sentence(self) -> str:
+        return "Library sizes were normalised by the median of ratios to the features' geometric means."
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        return self.by_ratios(training)
+
+
+@dataclass(frozen=True)
+class AtCommonDepth(FittedStep):
+    """A function of counts, after `sizing` has divided out the depth if no earlier step did."""
+
+    sizing: FittedStep
+
+    @abstractmethod
+    def transformed(self, counts: Floats) -> Floats: ...
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        with np.errstate(invalid="ignore"):
+            return self.transformed(self.sizing.apply(values, context))
+
+    def notes(self, training: TrainingSet) -> Iterator[Note]:
+        yield from self.sizing.notes(training)
+
+
+@dataclass(frozen=True)
+class LoggedPerMillion(AtCommonDepth):
+    prior_count: float
+    depth: float
+
+    def transformed(self, counts: Floats) -> Floats:
+        logs = counts + self.prior_count
+        logs *= 1e6 / (self.depth + 2 * self.prior_count)
+        return np.log2(logs, out=logs)
+
+
+@dataclass(frozen=True)
+class Stabilised(AtCommonDepth):
+    floor: float
+    extra: float
+
+    def transformed(self, counts: Floats) -> Floats:
+        # The integral of 1 / sqrt(variance), scaled to approach log2 of large counts.
+        linear = 1 + self.extra
+        logs: Floats = 2 / np.log(2) * np.arcsinh(np.sqrt(counts * (self.floor / linear)))
+        logs += np.log2(linear / (4 * self.floor))
+        return logs
+
+    def notes(self, training: TrainingSet) -> Iterator[Note]:
+        yield from super().notes(training)
+        if self.extra:
+            yield f"Took the dispersion as {self.floor:.3g} + {self.extra:.3g} / mean.", "That fits the features' own."
+        else:
+            yield f"Took one dispersion, {self.floor:.3g}, for all features.", "No falling curve fits their own."
+
+
+class LogCpm(CountStep):
+    """Takes log2 of counts per million, as edgeR's `cpm(log = TRUE)` does.
+
+    It uses the library sizes of an earlier `tmm` or `median-of-ratios`, and otherwise each sample's total.
+    """
+
+    scale_out = "log"
+
+    method: Literal["log-cpm"]
+    prior_count: Positive = option(
+        2.0, "Added to each count, in proportion to the library's size.", "It damps the logarithms of small counts."
+    )
+
+    def sentence(self) -> str:
+        return f"Counts were turned into log2 counts per million, with a prior count of {self.prior_count:g}."
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        if training.depths:
+            return LoggedPerMillion(Unchanged(), self.prior_count, training.depths.common)
+        depth = float(self.libraries(training)[1].mean())
+        return LoggedPerMillion(ByTotal(training.columns, depth), self.prior_count, depth)
+
+
+class Vst(CountStep):
+    """DESeq2's variance-stabilising transformation, blind to the outcome. Large counts approach their log2.
+
+    It uses the library sizes of an earlier `tmm` or `median-of-ratios`, and otherwise takes the median of ratios
+    itself. A new sample gets the stored dispersion curve.
+    """
+
+    citations = (ANDERS,)
+    scale_out = "log"
+
+    method: Literal["vst"]
+
+    def sentence(self) -> str:
+        return (
+            "Counts were given a variance-stabilising transformation, with dispersions estimated blind to the design."
+        )
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        from studyplan.numerics.dispersion import blind_trend
+
+        rows, _ = self.libraries(training)
+        counts = training.values(rows, training.columns)
+        sizing: FittedStep
+        if training.depths:
+            sizing, factors = Unchanged(), training.depths.factors[rows]
+            counts = counts * factors[:, None]
+        else:
+            sizing = self.by_ratios(training)
+            factors = sizing.factors(training.scaled_matrix())[rows]
+        trend = blind_trend(counts, factors)
+        return Stabilised(sizing, trend.floor, trend.extra)

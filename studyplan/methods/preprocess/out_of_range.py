@@ -1,0 +1,73 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from studyplan.methods.context import Context
+from studyplan.methods.fitted import FittedStep
+from studyplan.methods.method import Step
+from studyplan.methods.options import Share, option
+from studyplan.methods.preprocess.impute_simple import times
+from studyplan.methods.training import Note, TrainingSet
+from studyplan.numerics.arrays import Floats
+from studyplan.wording import counted
+
+
+@dataclass(frozen=True)
+class Limits(FittedStep):
+    below: Floats
+    above: Floats
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        if context.out_of_range is None:
+            return values
+        limits = np.where(context.out_of_range < 0, self.below, self.above)
+        return np.where(np.isnan(values) & (context.out_of_range != 0), limits, values)
+
+    def notes(self, training: TrainingSet) -> Iterator[Note]:
+        if training.context.out_of_range is None:
+            return
+        sides = training.context.out_of_range[training.rows] * training.features
+        gaps = np.isnan(training.matrix[training.rows])
+        filled = sides * (gaps & ~np.isnan(self.below))
+        what = f"Set {counted(int((filled < 0).sum()), 'value')} below the range and {(filled > 0).sum():,} above it."
+        yield what, "Tests treat them as measured."
+        if unseen := np.count_nonzero(sides * np.isnan(self.below)):
+            yield f"Left {counted(int(unseen), 'cell')} out of range as gaps.", "Their features have no value in range."
+        if earlier := np.count_nonzero(sides * ~gaps):
+            what = f"Left {counted(int(earlier), 'cell')} out of range as an earlier step had filled them."
+            yield what, "`out-of-range` fills gaps only, so it belongs before any imputation or averaging."
+
+
+class OutOfRangeValues(Step):
+    """Gives each cell that lies beyond the assay's range a value beyond those measured for its feature.
+
+    The cells are those that `data.matrix.out_of_range` names. With this step the filter `missing` does not count them;
+    without it they are gaps like any other. Put it first in `preprocess`. On the scale `log`, base 2 is assumed.
+    """
+
+    needs = ("data.matrix.out_of_range",)
+    borrows_values = True
+    fills_out_of_range = True
+    rewrites = True
+
+    method: Literal["out-of-range"]
+    below: Share = option(
+        0.5,
+        "A cell below the range gets this share of the smallest value.",
+        "Half lies midway between 0 and the limit.",
+    )
+    above: float = option(
+        1.0, "A cell above it gets this multiple of the largest.", "Nothing says how far above it lies.", ge=1
+    )
+
+    def sentence(self) -> str:
+        return (
+            f"Values below the assay's range were set to {self.below:g} times their feature's smallest measured value, "
+            f"and those above it to {self.above:g} times its largest."
+        )
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        lowest, highest = training.quantiles([0.0, 1.0])
+        return Limits(times(lowest, self.below, training.scale), times(highest, self.above, training.scale))

@@ -1,0 +1,171 @@
+"""Changes of scale. They learn nothing from other samples."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from studyplan.errors import MethodError
+from studyplan.methods.context import Context
+from studyplan.methods.fitted import FittedStep
+from studyplan.methods.method import Step
+from studyplan.methods.options import Scale, option
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.ranks import within_rows
+
+_UNLOGGED: frozenset[Scale] = frozenset({"counts", "intensity", "proportion", "numeric"})
+_UNMEASURED = "if such cells were not measured, list them under `data.matrix.missing_values`"
+
+
+def _extremes(values: Floats, columns: Ints) -> Floats:
+    return np.stack([np.fmin.reduce(values), np.fmax.reduce(values)])
+
+
+class Transform(Step):
+    learns = False
+    scales = _UNLOGGED
+
+    def refuse(self, training: TrainingSet, extremes: Floats, faulty: Mask, remedy: str) -> None:
+        """Stops at the first feature whose lowest or highest value the step cannot take."""
+        for column, end in np.argwhere((faulty & training.features).T)[:1]:
+            row = int(np.argmax(training.scaled_matrix()[:, column] == extremes[end, column]))
+            value = f"{extremes[end, column]:g}"
+            if training.rescaling is not None:
+                value, remedy = f"{value}, which standardising made", "put this step before `standardize`"
+            message = f"`{self.keyword()}` cannot take the value {value}; {remedy}"
+            raise MethodError(message, row=row, column=int(column))
+
+
+def _log2(values: Floats, offset: float) -> Floats:
+    shifted = values + offset
+    shifted[shifted <= 0] = np.nan
+    return np.log2(shifted, out=shifted)
+
+
+@dataclass(frozen=True)
+class Logged(FittedStep):
+    offset: float
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        return _log2(values, self.offset)
+
+
+@dataclass(frozen=True)
+class LogRatios(FittedStep):
+    offset: float
+    columns: Ints
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        return within_rows(values, self.columns, self._centred)
+
+    def _centred(self, block: Floats) -> Floats:
+        logs = _log2(block, self.offset)
+        logs -= (np.nansum(logs, axis=1) / np.maximum(np.count_nonzero(~np.isnan(logs), axis=1), 1))[:, None]
+        return logs
+
+
+@dataclass(frozen=True)
+class Roots(FittedStep):
+    def apply(self, values: Floats, context: Context) -> Floats:
+        return np.sqrt(values, out=np.full_like(values, np.nan), where=values >= 0)
+
+
+@dataclass(frozen=True)
+class Logits(FittedStep):
+    margin: float
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        inside = np.where((values < 0) | (values > 1), np.nan, np.clip(values, self.margin, 1 - self.margin))
+        return _log2(inside, 0.0) - _log2(1 - inside, 0.0)
+
+
+class Logarithm(Transform):
+    scale_out = "log"
+
+    offset: float = option(0.0, "Added to each value first.", "Nothing is added to the values unasked.", ge=0)
+
+    def require_positive(self, training: TrainingSet) -> None:
+        extremes = training.remembered(_extremes)
+        self.refuse(training, extremes, extremes + self.offset <= 0, f"give it an `offset`, or {_UNMEASURED}")
+
+    @property
+    def after_offset(self) -> str:
+        return f" after adding {self.offset:g}" if self.offset else ""
+
+
+class Log2(Logarithm):
+    """Takes the base-2 logarithm of each value. A value that has none stops the run."""
+
+    per_feature = True
+
+    method: Literal["log2"]
+
+    def sentence(self) -> str:
+        return f"Values were log2-transformed{self.after_offset}."
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        self.require_positive(training)
+        return Logged(self.offset)
+
+
+class Clr(Logarithm):
+    """The centred log-ratio, for compositions such as microbiomes: log2 of each value less its sample's mean log2.
+
+    The mean is over the features that are left. Zeros need an `offset`, such as 0.5 for counts.
+    """
+
+    method: Literal["clr"]
+
+    def sentence(self) -> str:
+        return f"Values were turned into centred log-ratios (base 2){self.after_offset}."
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        self.require_positive(training)
+        return LogRatios(self.offset, training.columns)
+
+
+class Sqrt(Transform):
+    """Takes the square root of each value. A negative value stops the run."""
+
+    per_feature = True
+
+    method: Literal["sqrt"]
+
+    def scale_after(self, scale: Scale) -> Scale:
+        return "intensity" if scale == "counts" else scale
+
+    def sentence(self) -> str:
+        return "Values were replaced by their square roots."
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        extremes = training.remembered(_extremes)
+        self.refuse(training, extremes, extremes < 0, f"remove the step, or {_UNMEASURED}")
+        return Roots()
+
+
+class Logit(Transform):
+    """Turns each proportion p into log2(p / (1 − p)): methylation beta values become M-values.
+
+    A value of 0 or 1 stops the run unless there is a `margin`.
+    """
+
+    per_feature = True
+    scales = frozenset({"proportion", "numeric"})
+    scale_out = "log"
+
+    method: Literal["logit"]
+    margin: float = option(
+        0.0, "Values are first moved at least this far from 0 and 1.", "No value is moved unasked.", ge=0, lt=0.5
+    )
+
+    def sentence(self) -> str:
+        moved = f" after being limited to {self.margin:g} to {1 - self.margin:.12g}" if self.margin else ""
+        return f"Proportions were logit-transformed (base 2){moved}."
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        extremes = training.remembered(_extremes)
+        self.refuse(training, extremes, (extremes < 0) | (extremes > 1), "it is for proportions from 0 to 1")
+        if not self.margin:
+            self.refuse(training, extremes, (extremes == 0) | (extremes == 1), "give it a `margin`, such as 0.001")
+        return Logits(self.margin)
