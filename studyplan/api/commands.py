@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
+from studyplan.data.formats.opening import SourceWithData
 from studyplan.engine.review import Review, review_available
 from studyplan.errors import StudyplanError
+from studyplan.plan.files import MatrixFile, SheetFile
 from studyplan.plan.loader import PlanLike, load_plan
+from studyplan.plan.model import Plan
 from studyplan.progress import Progress, silent
 from studyplan.record.folder import replacing, require_replaceable, scratch_beside
 
@@ -21,6 +24,11 @@ if TYPE_CHECKING:
     from studyplan.record.run_record import RunRecord
 
 PathLike = str | os.PathLike[str]
+
+
+class AnnDataLike(Protocol):
+    @property
+    def obs_names(self) -> object: ...
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,18 +62,39 @@ class Run:
         )
 
 
-def check(plan: PlanLike, *, data: bool = True, progress: Progress = silent) -> Review:
-    """Run every rule that the files at hand allow. It never relates the matrix to the outcome."""
+def check(
+    plan: PlanLike,
+    *,
+    samples: "pd.DataFrame | AnnDataLike | None" = None,
+    matrix: "pd.DataFrame | AnnDataLike | None" = None,
+    data: bool = True,
+    progress: Progress = silent,
+) -> Review:
+    """Run every rule that the files at hand allow. It never relates the matrix to the outcome.
+
+    `samples` and `matrix` take the place of the plan's files, as in `run`.
+    """
     with _file_errors():
-        return review_available(load_plan(plan), use_data=data, progress=progress)
+        return review_available(_with_data(load_plan(plan), samples, matrix), use_data=data, progress=progress)
 
 
-def run(plan: PlanLike, out: PathLike | None = None, *, jobs: int | None = None, progress: Progress = silent) -> Run:
+def run(
+    plan: PlanLike,
+    out: PathLike | None = None,
+    *,
+    samples: "pd.DataFrame | AnnDataLike | None" = None,
+    matrix: "pd.DataFrame | AnnDataLike | None" = None,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> Run:
     """Check the plan, execute it and write its report to `out`, by default `results` beside the plan.
+
+    `samples` and `matrix` take the place of the plan's files, and the record holds the hash of their content. AnnData
+    as the matrix is also the sheet, unless there is another.
 
     Raises `BlockedError` on an unwaived error. Without Pango it warns, and writes everything but the PDF.
     """
-    loaded = load_plan(plan)
+    loaded = _with_data(load_plan(plan), samples, matrix)
     if jobs is not None and jobs < 1:
         raise StudyplanError("`jobs` must be at least 1")
     folder = Path(out) if out is not None else loaded.source.folder / "results"
@@ -103,6 +132,26 @@ def report(folder: PathLike) -> Run:
     if no_pdf:
         raise no_pdf
     return Run(folder, record)
+
+
+def _with_data(plan: Plan, samples: object, matrix: object) -> Plan:
+    if samples is None and matrix is None:
+        return plan
+    import pandas as pd
+
+    if samples is None and plan.data.samples is None and hasattr(matrix, "obs_names"):
+        samples = matrix
+    held = dict(getattr(plan.source, "held", {}))
+    for key, given, section in (("samples", samples, SheetFile), ("matrix", matrix, MatrixFile)):
+        if given is None:
+            continue
+        if not isinstance(given, pd.DataFrame) and not hasattr(given, "obs_names"):
+            raise StudyplanError(f"`{key}` takes a DataFrame or AnnData\n   remedy: name a file in the plan instead")
+        name = f"({'data' if samples is matrix and isinstance(given, pd.DataFrame) else key} in memory)"
+        held[name] = given
+        written = getattr(plan.data, key) or section(file=name)
+        plan = plan.replaced(("data", key), written.model_copy(update={"file": name, "sheet": None, "encoding": None}))
+    return plan.with_source(SourceWithData(**{**vars(plan.source), "held": held}))
 
 
 @contextmanager

@@ -1,17 +1,19 @@
 """The samples of a study: the sheet after `include`, `exclude` and gaps in the outcome, or the planned counts."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from studyplan.data.sheet import Sheet, sheet_from
-from studyplan.data.tables import Table, read_table
+from studyplan.data.formats.base import SHEET, Request
+from studyplan.data.formats.opening import open_sheet
+from studyplan.data.sheet import Dialect, Sheet, sheet_from
 from studyplan.methods.options import Conditions
 from studyplan.numerics.arrays import Mask
 from studyplan.plan.decision import Decider, Decision, decided, dropped
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
-from studyplan.wording import counted, listed, nearest, offer
+from studyplan.wording import counted, listed, offer
 
 
 @dataclass(frozen=True)
@@ -60,43 +62,52 @@ def _conditions(plan: Plan) -> list[tuple[Place, Conditions]]:
 
 def read_sheet(plan: Plan) -> Sheet:
     """Every sample of the file, with every column that has a name of its own."""
-    return _read_sheet(plan, every_column=True)[0]
+    return _everyone(plan, every_column=True).sheet
 
 
-def _read_sheet(plan: Plan, *, every_column: bool) -> tuple[Sheet, Table]:
-    if plan.data.samples is None:
+def _everyone(plan: Plan, *, every_column: bool) -> Cohort:
+    if (spec := plan.data.samples) is None:
         raise plan.error(("data",), "the plan names no sample sheet", "add `data: {samples: FILE}`")
-    table = open_table(plan, ("data", "samples"), plan.data.samples.file)
-    named, header = named_columns(plan), table.header
-    id_column = header[0] if plan.data.samples.id is None else plan.data.samples.id
-    for column, place in {id_column: ("data", "samples", "id"), **named}.items():
-        if column not in header:
-            raise plan.error(place, f"{table.name} has no column `{column}`", offer(column, header))
-    used = {*named, *(name for name in header if every_column and name and header.count(name) == 1)}
-    return replace(sheet_from(table, id_column, used), labels=_named_labels(plan)), table
+    named = named_columns(plan)
+    source = open_sheet(Request(plan, SHEET, spec.file, spec), named)
+    table, id_column = source.table, spec.id or source.id_column
+    for column, place in ({id_column: (*SHEET, "id"), **named} if id_column else named).items():
+        if not table.has(column):
+            remedy = offer(column, [name for name in table.header[:5000] if name])
+            raise plan.error(place, f"{table.name} has no column `{column}`", remedy)
+        table.position(column)
+    unique = [name for name, count in Counter(table.header).items() if name and count == 1]
+    id_at = table.position(id_column) if id_column else table.first_column
+    dialect = Dialect(table.grid.separator, spec.decimal, spec.dates)
+    sheet = sheet_from(table, id_at, set(unique if every_column else named), dialect)
+    sheet = replace(sheet, labels=_named_labels(plan))
+    return Cohort(sheet, sheet, sheet.ids.tolist(), {}, [*table.decisions, *source.notes], table.grid.sha256)
+
+
+def _with_days_merged(plan: Plan, cohort: Cohort) -> Cohort:
+    sheet, decisions = cohort.sheet, list(cohort.decisions)
+    for column in plan.batch_columns:
+        if first := sheet.respellings(column):
+            cells = np.array([first.get(cell, cell) for cell in sheet.columns[column].tolist()], dtype=np.str_)
+            sheet = replace(sheet, columns=sheet.columns | {column: cells})
+            what = f"In {column}, read {listed(f'`{cell}` as `{other}`' for cell, other in first.items())}."
+            decisions.append(decided("data", "data", what, "Two spellings of one date are one batch."))
+    return replace(cohort, sheet=sheet, measured=sheet, decisions=decisions)
 
 
 def read_cohort(plan: Plan) -> Cohort:
-    sheet, table = _read_sheet(plan, every_column=False)
+    cohort = _with_days_merged(plan, _everyone(plan, every_column=False))
+    sheet = cohort.sheet
     for place, conditions in _conditions(plan):
         for column, values in conditions.items():
             for at, value in enumerate(values):
                 if value not in sheet.columns[column]:
                     message = f"no sample in {sheet.name} has `{value}` as its `{column}`"
                     raise plan.error((*place, column, at), message, offer(value, sheet.levels(column)))
-    cohort, controls = _set_controls_aside(plan, Cohort(sheet, sheet, sheet.ids.tolist(), {}, [], table.sha256))
+    cohort, controls = _set_controls_aside(plan, cohort)
     cohort = _select(plan, cohort)
     rows = np.concatenate([np.flatnonzero(np.isin(sheet.ids, cohort.sheet.ids)), np.flatnonzero(controls)])
     return replace(cohort, measured=sheet.take(rows))
-
-
-def open_table(plan: Plan, place: Place, file: str) -> Table:
-    path = plan.path(file)
-    if not path.is_file():
-        beside = nearest(path.name, (each.name for each in path.parent.glob("*") if each.is_file()))
-        remedy = f"did you mean `{beside}`?" if beside else "correct the path, which is relative to the plan"
-        raise plan.error((*place, "file"), f"there is no file {file}", remedy)
-    return read_table(path, file)
 
 
 def _named_labels(plan: Plan) -> frozenset[tuple[str, str]]:
@@ -178,4 +189,8 @@ def planned_sheet(plan: Plan) -> Sheet | None:
         columns = dict.fromkeys(plan.batch_columns, np.repeat([batch for batch, _, _ in cells], counts)) | columns
     rows = np.arange(sum(counts))
     labels = frozenset((outcome.column, level) for _, level, _ in cells)
-    return Sheet("the planned counts", "", {"": rows.astype(np.str_), **columns}, rows, labels, planned=True)
+    sheet = Sheet("the planned counts", "", {"": rows.astype(np.str_), **columns}, rows, labels, planned=True)
+    included = sheet.meets({column: values for column, values in plan.data.include.items() if column in columns})
+    if not included.any():
+        raise plan.error(("data", "include"), "no planned sample is left", "make `include` and the counts agree")
+    return sheet.take(included)

@@ -7,6 +7,8 @@ import numpy as np
 
 from studyplan.data.cohort import Cohort
 from studyplan.data.matrix import Matrix
+from studyplan.data.samples import Samples
+from studyplan.data.survey import Survey
 from studyplan.methods.context import Context
 from studyplan.plan.model import Plan
 
@@ -22,6 +24,10 @@ class Dataset:
     @property
     def ids(self) -> list[str]:
         return list(self.cohort.measured.ids.tolist())
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey(self.matrix.values, self.plan.scale, self.context, Samples(self.plan, self.cohort.sheet).units)
 
     @cached_property
     def context(self) -> Context:

@@ -1,48 +1,75 @@
-"""Cells of text to numbers, strictly: anything that is neither a number nor a known gap is refused."""
+"""Cells of text to numbers, strictly: anything that is neither a number nor a known gap is a fault."""
 
-from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from studyplan.data.sheet import is_number
-from studyplan.data.tables import GAPS
-from studyplan.numerics.arrays import Floats
+from studyplan.data.cells import GAPS, MINUS, POINT, Notation, Spelling
+from studyplan.numerics.arrays import Floats, Ints, Mask
 
 LARGEST = 1e18
 
 
-class BadCellError(ValueError):
-    def __init__(self, position: int) -> None:
-        self.position = position
+@dataclass(frozen=True)
+class Numbers:
+    values: Floats
+    sides: NDArray[np.int8] | None
+    """-1 for a cell below the assay's range, and 1 for one above."""
+    faults: dict[int, tuple[int, str]]
+    """For each row that has one, the column and the text of its first cell that cannot be read."""
+
+    def take(self, rows: Ints) -> "Numbers":
+        faults = {new: self.faults[old] for new, old in enumerate(rows.tolist()) if old in self.faults}
+        return Numbers(self.values[rows], None if self.sides is None else self.sides[rows], faults)
 
 
-def parse_numbers(cells: list[str], missing: Sequence[str]) -> Floats:
-    """`missing` lists further gaps. A number there matches however it is spelt: `0` also matches `0.00`."""
+def parse_numbers(cells: list[str], shape: tuple[int, int], notation: Notation) -> Numbers:
+    """`cells` go row by row."""
     texts = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
-    gaps = pc.is_in(pc.ascii_lower(texts), pa.array([*GAPS, *(each.lower() for each in missing)]))
-    texts = pc.if_else(gaps, None, texts)
-    try:
-        values: Floats = pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False, writable=True)
-    except pa.ArrowInvalid:
-        found = (at for at, text in enumerate(texts.to_pylist()) if text is not None and not _castable(text))
-        raise BadCellError(next(found)) from None
-    values[np.isin(values, [float(each) for each in missing if is_number(each)])] = np.nan
-    for position in np.flatnonzero(np.abs(values) > LARGEST)[:1]:
-        raise BadCellError(int(position))
-    return values
+    lower = pc.utf8_lower(texts)
+
+    def among(names: tuple[str, ...]) -> Mask:
+        found = pc.is_in(lower, pa.array([name.lower() for name in names], pa.string()))
+        return np.asarray(found.to_numpy(zero_copy_only=False), dtype=bool).reshape(shape)
+
+    gaps = among((*GAPS, *notation.missing, *notation.below, *notation.above))
+    values = _cast(pc.if_else(pa.array(gaps.ravel()), None, texts), notation.spelling).reshape(shape)
+    faulty = ~gaps & ~(np.abs(values) <= LARGEST)
+    faults = {row: (column, cells[row * shape[1] + column].strip()) for row, column in _first_of_rows(faulty)}
+    numbers = coded(values, notation)
+    if numbers.sides is not None:
+        numbers.sides[among(notation.below)], numbers.sides[among(notation.above)] = -1, 1
+    return Numbers(numbers.values, numbers.sides, numbers.faults | faults)
 
 
-def marks(cells: list[str], below: Sequence[str], above: Sequence[str]) -> NDArray[np.int8]:
-    """-1 for a cell that is one of `below`, 1 for one of `above`, and otherwise 0."""
-    sides = {text.lower(): side for side, texts in ((-1, below), (1, above)) for text in texts}
-    return np.array([sides.get(cell.strip().lower(), 0) for cell in cells], dtype=np.int8)
+def coded(values: Floats, notation: Notation) -> Numbers:
+    """Applies, in place, those of the plan's codes that are numbers: `0` also matches `0.00`."""
+    sides = np.zeros(values.shape, dtype=np.int8) if notation.below or notation.above else None
+    for side, codes in ((0, notation.missing), (-1, notation.below), (1, notation.above)):
+        for code in codes:
+            if not np.isnan(number := (POINT if POINT.fits(code) else notation.spelling).number(code)):
+                found = values == number
+                values[found] = np.nan
+                if sides is not None:
+                    sides[found] = side
+    huge = _first_of_rows((values > LARGEST) | (values < -LARGEST))
+    return Numbers(values, sides, {row: (column, f"{values[row, column]:g}") for row, column in huge})
 
 
-def _castable(text: str) -> bool:
-    try:
-        return is_number(text) or pa.scalar(text).cast(pa.float64()) is not None
-    except pa.ArrowInvalid:
-        return False
+def _first_of_rows(marked: Mask) -> list[tuple[int, int]]:
+    return [(row, int(marked[row].argmax())) for row in np.flatnonzero(marked.any(axis=1)).tolist()]
+
+
+def _cast(texts: pa.Array, spelling: Spelling) -> Floats:
+    """NaN for what does not fit the spelling."""
+    if spelling == POINT:
+        with suppress(pa.ArrowInvalid):
+            return np.array(pc.cast(texts, pa.float64()), dtype=np.float64)
+    texts = pc.if_else(pc.match_substring_regex(texts, f"^(?:{spelling.pattern.pattern})$"), texts, None)
+    texts = pc.replace_substring_regex(texts, f"[{spelling.thousands}]", "")
+    texts = pc.replace_substring(pc.replace_substring(texts, spelling.decimal, "."), MINUS, "-")
+    return np.array(pc.cast(texts, pa.float64()), dtype=np.float64)

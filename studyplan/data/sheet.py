@@ -1,23 +1,39 @@
 """The sample sheet: columns of text, one row a sample."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from studyplan.data.tables import GAPS, Table
+from studyplan.data.cells import GAPS, AmbiguousNumberError, spelling_of, tidy
+from studyplan.data.cells import is_number as is_number
+from studyplan.data.dates import Reading, readings
+from studyplan.data.formats.base import SHEET
+from studyplan.data.questions import OpenQuestionError, which_decimal
+from studyplan.data.tables import TOO_LARGE, Table
 from studyplan.errors import DataError
 from studyplan.numerics.arrays import Floats, Ints, Mask, recode
+from studyplan.plan.files import DateOrder, DecimalMark
 from studyplan.wording import listed
 
+T = TypeVar("T")
 Texts = NDArray[np.str_]
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
+MOST_CHARACTERS = 100_000_000
+"""Of one column, with every cell as long as its longest."""
 
 
-def is_number(text: str) -> bool:
-    return _NUMBER.fullmatch(text) is not None
+@dataclass(frozen=True)
+class Dialect:
+    """What is known of how the sheet writes numbers and dates."""
+
+    separator: str = ""
+    decimal: DecimalMark | None = None
+    dates: DateOrder | None = None
+    columns: dict[str, Texts] = field(default_factory=dict)
+    """The cells of the whole file, so that any subset of the samples is read alike."""
 
 
 def natural(label: str) -> list[tuple[int, str]]:
@@ -32,10 +48,12 @@ class Sheet:
     id_column: str
     columns: dict[str, Texts]
     lines: Ints
+    """0 where the file has no line for each sample."""
     labels: frozenset[tuple[str, str]] = frozenset()
     """Columns and cells such as `NA` that the plan names as a level, and which therefore are no gaps."""
     planned: bool = False
     """It was made up from the plan's counts, and holds only the outcome and the batches."""
+    dialect: Dialect = field(default_factory=Dialect)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -50,7 +68,8 @@ class Sheet:
         )
 
     def error(self, row: int | np.intp, message: str, remedy: str) -> DataError:
-        return DataError(f"{self.name}:{self.lines[row]}: sample `{self.ids[row]}` {message}\n   remedy: {remedy}")
+        where = f"{self.name}:{self.lines[row]}" if self.lines[row] else self.name
+        return DataError(f"{where}: sample `{self.ids[row]}` {message}\n   remedy: {remedy}")
 
     def gaps(self, column: str) -> Mask:
         cells = self.columns[column]
@@ -67,14 +86,50 @@ class Sheet:
 
     def numbers(self, column: str, remedy: str) -> Floats:
         cells, gaps = self.columns[column], self.gaps(column)
-        for row in np.flatnonzero(~gaps):
-            if not is_number(cells[row]):
-                raise self.error(row, f"has `{cells[row]}` among the numbers of `{column}`", remedy)
-        return np.where(gaps, "nan", cells).astype(np.float64)
+        try:
+            spelling = spelling_of(self._written(column), self.dialect.decimal, self.dialect.separator)
+        except AmbiguousNumberError as error:
+            raise which_decimal(f"{self.name}, column `{column}`", str(error), SHEET) from None
+        values = np.array([spelling.number(cell) for cell in cells.tolist()], dtype=np.float64)
+        for row in np.flatnonzero(~gaps & ~(np.abs(values) < 1e100))[:1]:
+            raise self.error(row, f"has `{cells[row]}` among the numbers of `{column}`", remedy)
+        return values
 
     def order(self, column: str) -> Floats:
-        """Each sample's position in a run; NaN for a gap."""
-        return self.numbers(column, "give each sample its position in the run")
+        """Each sample's position in a run, from numbers or else by the rank of its date and time; NaN for a gap."""
+        cells, remedy = self.columns[column].tolist(), "give each sample its position in the run, or its date and time"
+
+        def ranks(reading: Reading) -> dict[str, float]:
+            rank = {moment: at + 1.0 for at, moment in enumerate(sorted(set(reading.values())))}
+            return {cell: rank[moment] for cell, moment in reading.items()}
+
+        if not (rank_of := self._by_date(column, ranks)):
+            return self.numbers(column, remedy)
+        values = np.array([rank_of.get(cell, np.nan) for cell in cells], dtype=np.float64)
+        for row in np.flatnonzero(np.isnan(values) & ~self.gaps(column))[:1]:
+            raise self.error(row, f"has `{cells[row]}` among the dates of `{column}`", remedy)
+        return values
+
+    def respellings(self, column: str) -> dict[str, str]:
+        """Each cell that is a date which an earlier cell spells otherwise, and that earlier cell."""
+
+        def firsts(reading: Reading) -> dict[str, str]:
+            first = {reading[cell]: cell for cell in reversed(self._written(column)) if cell in reading}
+            return {cell: first[moment] for cell, moment in sorted(reading.items()) if first[moment] != cell}
+
+        return self._by_date(column, firsts)
+
+    def _written(self, column: str) -> list[str]:
+        return list(self.dialect.columns.get(column, self.columns[column]).tolist())
+
+    def _by_date(self, column: str, use: Callable[[Reading], dict[str, T]]) -> dict[str, T]:
+        """What follows from the column's dates. The user is asked only if the order of day and month changes that."""
+        results = {order: use(each) for order, each in readings(self._written(column), self.dialect.dates).items()}
+        first, *others = results.values()
+        for cell in sorted({cell for other in others for cell, _ in first.items() ^ other.items()})[:1]:
+            message = f"{self.name}: the dates of `{column}`, such as `{cell}`, can be read in more than one way"
+            raise OpenQuestionError(message, SHEET, [{"dates": order} for order in results])
+        return first
 
     def combinations(self, columns: Sequence[str]) -> Ints:
         """One code for each set of rows that agree in all these columns."""
@@ -88,25 +143,27 @@ class Sheet:
         return met
 
 
-def sheet_from(table: Table, id_column: str, used: set[str]) -> Sheet:
-    """Only the columns that the plan uses are kept: the rest may be as untidy as they like."""
-    header = table.header
-    kept = {name: header.index(name) for name in header if name in used or name == id_column}
-    for name in kept:
-        if header.count(name) > 1:
-            raise table.error(None, f"the header has two columns named `{name}`", "rename one of them")
-    rows = [(line, [cells[at].strip() for at in kept.values()]) for line, cells in table.rows()]
+def sheet_from(table: Table, id_at: int, used: Collection[str], dialect: Dialect) -> Sheet:
+    """Only the columns that are used are kept: the rest may be as untidy as they like."""
+    header, id_column = table.header, table.header[id_at]
+    kept = {id_column: id_at} | {name: at for at, name in enumerate(header) if name in used}
+    rows = [(line, [tidy(cells[at]) for at in kept.values()]) for line, cells in table.rows()]
     if not rows:
         raise table.error(None, "the sheet has a header but no samples", "add one row for each sample")
+    if len(rows) * max(len(cell) for _, cells in rows for cell in cells) > MOST_CHARACTERS:
+        raise table.error(None, "this is too large for a sample sheet", TOO_LARGE)
     columns = {name: np.array([cells[at] for _, cells in rows], dtype=np.str_) for at, name in enumerate(kept)}
     first_line: dict[str, int] = {}
     for (line, _), sample in zip(rows, columns[id_column].tolist(), strict=True):
         if not sample:
             raise table.error(line, f"this row has no id in `{id_column}`", "give it one, or remove the row")
         if first_line.setdefault(sample, line) != line:
-            message = f"the id `{sample}` is also on line {first_line[sample]}"
+            message = (
+                f"the id `{sample}` is {f'also on line {first_line[sample]}' if table.grid.has_lines else 'repeated'}"
+            )
             remedy = (
                 f"give each sample its own id, or name the id column ({listed(header, 6, 'or')}) in `data.samples.id`"
             )
             raise table.error(line, message, remedy)
-    return Sheet(table.name, id_column, columns, np.array([line for line, _ in rows], dtype=np.intp))
+    lines = np.array([line * table.grid.has_lines for line, _ in rows], dtype=np.intp)
+    return Sheet(table.name, id_column, columns, lines, dialect=replace(dialect, columns=columns))

@@ -1,71 +1,177 @@
-"""A delimited text file as a header and rows of text."""
+"""Cells in rows and columns, whatever kind of file they came from, and where among them the table starts."""
 
-import csv
-import gzip
-import hashlib
-import io
-import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice, takewhile
+from statistics import median_high
 
+from studyplan.data.cells import is_number, tidy
 from studyplan.errors import DataError
+from studyplan.plan.decision import Decision, decided
+from studyplan.wording import counted
 
-GAPS = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>"})
-"""Cells that mean no value, in lower case."""
+Row = tuple[int, list[str]]
+"""A line's number and its cells."""
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_SEPARATORS = "\t,;"
+MOST_CELLS = 1_000_000_000
+MOST_LINES = 100_000_000
+MOST_BYTES = 20_000_000_000
+TOO_LARGE = "check that this is the right file; if it is, filter it first"
+
+_HEAD_ROWS, _HEAD_CELLS = 200, 100_000
+_REMARKS = ("#", "!", "```")
+
+
+@dataclass(eq=False)
+class Grid(ABC):
+    name: str
+    """The file as the plan names it."""
+    sha256: str
+    notes: list[Decision] = field(default_factory=list, kw_only=True)
+    """The choices that were made in opening it."""
+    separator: str = field(default="", kw_only=True)
+    has_lines: bool = field(default=True, kw_only=True)
+    """Whether the user can look a row up by its number."""
+
+    @abstractmethod
+    def records(self, after: int = 0) -> Iterator[Row]:
+        """The rows below line `after` that are not empty."""
+
+    @cached_property
+    def head(self) -> list[Row]:
+        rows = top_of(self.records())
+        if not rows:
+            raise self.error(None, "the file is empty", "give it a header and one row for each sample or feature")
+        return [(line, [tidy(cell) for cell in cells]) for line, cells in rows]
+
+    def table(self, is_header: Callable[[list[str]], bool] = lambda _: False) -> "Table":
+        """The table below any titles and comments. `is_header` knows the header by the names that it must hold."""
+        at = next((at for at, (_, cells) in enumerate(self.head) if is_header(cells)), None)
+        at = _header_by_shape([cells for _, cells in self.head]) if at is None else at
+        line, header = self.head[at]
+        body = [cells for _, cells in self.head[at + 1 :] if not is_remark(cells)]
+        notes = []
+        if at:
+            what = f"Passed over {counted(at, 'line')} above the header of {self.name}."
+            notes.append(decided("data", "data", what, f"The table starts on line {line}."))
+        if all(len(cells) == len(header) + 1 for cells in body) and any(cells[-1] for cells in body):
+            header = ["", *header]
+            what = f"Took the first column of {self.name} for row names."
+            notes.append(decided("data", "data", what, "The header is one cell short, as R writes it."))
+        return Table(self, header, line, notes=notes)
+
+    def where(self, line: int | None) -> str:
+        return f"{self.name}:{line}" if line and self.has_lines else self.name
+
+    def error(self, line: int | None, message: str, remedy: str) -> DataError:
+        return DataError(f"{self.where(line)}: {message}\n   remedy: {remedy}")
+
+
+@dataclass(eq=False)
+class Listed(Grid):
+    """Rows that are held in memory."""
+
+    held: list[Row]
+
+    def records(self, after: int = 0) -> Iterator[Row]:
+        return (row for row in self.held if row[0] > after and is_filled(row[1]))
 
 
 @dataclass(frozen=True)
 class Table:
-    name: str
-    """The file as the plan names it."""
-    sha256: str
-    content: bytes
-    encoding: str
-    separator: str
-
-    def error(self, line: int | None, message: str, remedy: str) -> DataError:
-        return DataError(f"{self.name}{f':{line}' if line else ''}: {message}\n   remedy: {remedy}")
-
-    def _records(self) -> Iterator[tuple[int, list[str]]]:
-        text = io.TextIOWrapper(io.BytesIO(self.content), self.encoding, newline="")
-        reader = csv.reader(text, delimiter=self.separator, skipinitialspace=True, strict=True)
-        try:
-            yield from ((reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))
-        except csv.Error as error:
-            raise self.error(reader.line_num, f"this line cannot be read ({error})", "check its quotes") from None
+    grid: Grid
+    header: list[str]
+    start: int
+    """The rows stand below this line."""
+    ragged: bool = False
+    """Whether the format leaves out empty cells at the end of a row."""
+    notes: list[Decision] = field(default_factory=list)
 
     @property
-    def header(self) -> list[str]:
-        for _, cells in self._records():
-            return [cell.strip() for cell in cells]
-        raise self.error(None, "the file is empty", "give it a header and one row for each sample or feature")
+    def name(self) -> str:
+        return self.grid.name
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """The line and the cells of each row below the header."""
-        width = len(self.header)
-        for line, cells in islice(self._records(), 1, None):
-            if len(cells) != width:
-                message = f"this row has {len(cells)} cells, but the header has {width}"
-                raise self.error(line, message, "start the file with its header, and give each row the same columns")
-            yield line, cells
+    @property
+    def decisions(self) -> list[Decision]:
+        return [*self.grid.notes, *self.notes]
+
+    def error(self, line: int | None, message: str, remedy: str) -> DataError:
+        return self.grid.error(line, message, remedy)
+
+    def rows(self, records: Iterator[Row] | None = None) -> Iterator[Row]:
+        """Each row below the header, or each of `records`, as wide as the header."""
+        width, named = len(self.header), _extent(self.header)
+        for line, cells in self.grid.records(self.start) if records is None else records:
+            if is_remark(cells):
+                continue
+            if (len(cells) < named and not self.ragged) or is_filled(cells[width:]):
+                message = f"this row has {counted(len(cells), 'cell')}, but the header has {named}"
+                remedy = "give each row the header's columns, and put quotes round a cell that holds the separator"
+                raise self.error(line, message, remedy)
+            yield line, cells if len(cells) >= width else cells + [""] * (width - len(cells))
+
+    @cached_property
+    def top(self) -> list[list[str]]:
+        """The first rows, by which to judge what the columns hold."""
+        return [[tidy(cell) for cell in cells] for _, cells in top_of(self.rows())]
+
+    @cached_property
+    def first_column(self) -> int:
+        """The first that is not empty."""
+        return next((at for at, name in enumerate(self.header) if name or any(row[at] for row in self.top)), 0)
+
+    def position(self, name: str) -> int:
+        if self.header.count(name) > 1:
+            raise self.error(self.start, f"the header has two columns named `{name}`", "rename one of them")
+        return self.header.index(name)
+
+    def has(self, *names: str) -> bool:
+        return set(names) <= set(self.header)
+
+    def rewritten(self, header: list[str], rows: Sequence[Row], *, has_lines: bool = True) -> "Table":
+        """Another arrangement of the same file's cells."""
+        grid = self.grid
+        held = Listed(grid.name, grid.sha256, list(rows), separator=grid.separator, has_lines=has_lines)
+        return Table(held, header, 0, notes=self.decisions)
+
+    def sideways(self, rows: Sequence[list[str]]) -> "Table":
+        """These rows as columns, each named by its first cell."""
+        header, *body = (list(cells) for cells in zip(*rows, strict=True))
+        return self.rewritten([tidy(name) for name in header], list(enumerate(body, 1)), has_lines=False)
 
 
-def read_table(path: Path, name: str) -> Table:
-    import chardet
+def top_of(rows: Iterator[Row]) -> list[Row]:
+    top, cells = list(islice(rows, 2)), 0
+    for row in islice(rows, _HEAD_ROWS):
+        top.append(row)
+        if (cells := cells + len(row[1])) > _HEAD_CELLS:
+            break
+    return top
 
-    try:
-        stored = path.read_bytes()
-        content = gzip.decompress(stored) if stored.startswith(b"\x1f\x8b") else stored
-    except (OSError, EOFError, zlib.error) as error:
-        raise DataError(f"{name}: cannot be read ({error})\n   remedy: check the file, or copy it again") from None
-    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise DataError(f"{name}: this is not a text table\n   remedy: save it as CSV or TSV")
-    first = next(filter(str.strip, io.TextIOWrapper(io.BytesIO(content), encoding)), "")
-    separator = max(_SEPARATORS, key=lambda each: "".join(first.split('"')[::2]).count(each))
-    return Table(name, hashlib.sha256(stored).hexdigest(), content, encoding, separator)
+
+def is_filled(cells: list[str]) -> bool:
+    return any(map(str.strip, cells))
+
+
+def is_remark(cells: list[str]) -> bool:
+    """A comment, and not a row without values whose id is like `#7`."""
+    return cells[0].startswith(_REMARKS) and not is_filled(cells[1:]) and not (cells[1:] and cells[0][1:].isalnum())
+
+
+def _extent(cells: list[str]) -> int:
+    return len(cells) - sum(1 for _ in takewhile(lambda cell: not cell, reversed(cells)))
+
+
+def _header_by_shape(rows: list[list[str]]) -> int:
+    """The first row that is about as full as those further down."""
+    plain = [at for at, cells in enumerate(rows) if not cells[0].startswith(_REMARKS)]
+    if not plain:
+        return 0
+    filled = [len(cells) - cells.count("") for cells in rows]
+    usual = median_high(filled[at] for at in plain[len(plain) // 2 :])
+    at = next(at for at in plain if filled[at] >= max(min(2, usual), 0.7 * (usual - 1)))
+    # Some tools write the header as a comment: `#OTU ID`.
+    commented = at and at - 1 not in plain and len(rows[at - 1]) == len(rows[at]) and filled[at - 1] >= usual
+    return at - 1 if commented and any(map(is_number, rows[at][1:])) else at

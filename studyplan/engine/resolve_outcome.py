@@ -100,7 +100,8 @@ def _planned_levels(choices: Choices) -> list[Place]:
 
 def _check_planned(choices: Choices, levels: list[str], sheet: Sheet | None) -> None:
     for place in _planned_levels(choices):
-        if place[-1] not in levels and choices.plan.value_at(place):
+        included = choices.plan.data.include.get(choices.plan.outcome.columns[0], (place[-1],))
+        if place[-1] in included and place[-1] not in levels and choices.plan.value_at(place):
             message = f"`{place[-1]}` is not a level of the outcome{f' in {sheet.name}' if sheet else ''}"
             raise choices.plan.error(place, message, offer(str(place[-1]), levels))
 

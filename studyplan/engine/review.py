@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from studyplan.data.cohort import Cohort, planned_sheet, read_cohort
+from studyplan.data.formats.opening import exists, is_cls
 from studyplan.data.samples import Samples
 from studyplan.engine.resolve import resolve
 from studyplan.errors import StudyplanError
@@ -51,7 +52,7 @@ def read_dataset(plan: Plan, cohort: Cohort, progress: Progress) -> "Dataset":
     from studyplan.data.matrix import read_matrix
 
     progress("Reading the matrix", 0, 0)
-    return Dataset(plan, cohort, read_matrix(plan, cohort))
+    return Dataset(plan, cohort, read_matrix(plan, cohort, progress))
 
 
 def review_available(plan: Plan, *, use_data: bool, progress: Progress = silent) -> Review:
@@ -62,10 +63,12 @@ def review_available(plan: Plan, *, use_data: bool, progress: Progress = silent)
             return "the data were not read"
         if file is None:
             return f"the plan names no {what}"
-        return "" if plan.path(file).exists() else f"{file} does not exist yet"
+        return "" if exists(plan, file) else f"{file} does not exist yet"
 
     no_sheet = lacking("sample sheet", plan.data.samples.file if plan.data.samples else None)
     no_matrix = lacking("matrix", plan.data.matrix.file if plan.data.matrix else None) or no_sheet
+    if no_matrix and not no_sheet and plan.data.samples and is_cls(plan.data.samples.file):
+        no_sheet = f"{plan.data.samples.file} takes its ids from the matrix, and {no_matrix}"
     cohort = None if no_sheet else read_cohort(plan)
     dataset = None if no_matrix or cohort is None else read_dataset(plan, cohort, progress)
     return review(plan, cohort, dataset, no_sheet, no_matrix)
@@ -77,15 +80,21 @@ def review(
     sheet = cohort.sheet if cohort else planned_sheet(plan)
     plan, decisions = resolve(plan, sheet)
     matrix = dataset.matrix if dataset else None
-    values = Values(dataset.matrix.values, dataset.ids, dataset.matrix.features, dataset.context) if dataset else None
+    values = (
+        Values(dataset.matrix.values, dataset.ids, dataset.matrix.features, dataset.context, dataset.survey)
+        if dataset
+        else None
+    )
     evidence = [
         PlanEvidence(plan, len(matrix.features) if matrix else _planned_features(plan)),
-        SheetEvidence(plan, None if sheet is None else Samples(plan, sheet), no_sheet),
+        SheetEvidence(
+            plan, None if sheet is None else Samples(plan, sheet), no_sheet, cohort.measured if cohort else None
+        ),
         BlindMatrix(plan, values, no_matrix),
     ]
     findings, states = judge(plan, evidence)
     read = [*(cohort.decisions if cohort else ()), *(matrix.decisions if matrix else ())]
-    return Review(plan, findings, states, [*read, *decisions])
+    return Review(plan, findings, states, [*dict.fromkeys(read), *decisions])
 
 
 def _planned_features(plan: Plan) -> int | None:

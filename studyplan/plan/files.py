@@ -1,8 +1,9 @@
 """The `data` section: which files hold the study, and which samples are in it."""
 
+from contextlib import suppress
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from studyplan.methods.options import (
     Conditions,
@@ -17,12 +18,32 @@ from studyplan.methods.options import (
     refuse,
 )
 
+DecimalMark = Literal["point", "comma"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
 
-class SheetFile(Options):
+
+class TableOptions(Options):
+    """What a file may leave in doubt."""
+
+    sheet: Label | None = option(None, "The sheet to read, of a workbook that has several.")
+    decimal: DecimalMark | None = option(None, "The decimal mark; by default the one that the cells show.")
+    encoding: Label | None = option(None, "The encoding of a text file, such as `cp1250`; by default it is detected.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, name: str | None) -> str | None:
+        with suppress(LookupError, ValueError):
+            "text".encode(name or "utf-8")
+            return name
+        raise refuse(f"there is no encoding `{name}`", "name one such as `utf-8` or `cp1250`")
+
+
+class SheetFile(TableOptions):
     """The sample sheet: one row a sample. A bare path stands for `file`."""
 
     file: Label = Field(description="Its path, relative to the plan.")
     id: Label | None = option(None, "The column of sample ids; by default the first.")
+    dates: DateOrder | None = option(None, "How to read a date such as `01/02/24`, where it matters and is in doubt.")
 
 
 class FeatureColumns(Options):
@@ -46,24 +67,65 @@ class OutOfRange(Options):
     above: Labels = option((), "The texts of cells above it.")
 
 
-class MatrixFile(Options):
+class LongTable(Options):
+    """The columns of a table that has one row for each sample and feature."""
+
+    sample: Label = Field(description="The column of sample ids.")
+    feature: Label = Field(description="The column of feature ids.")
+    value: Label = Field(description="The column of values.")
+
+
+class MatrixFile(TableOptions):
     """The measurements. A bare path stands for `file`."""
 
-    file: Label | None = option(None, "Its path, relative to the plan; may wait until the data exist.")
+    file: Label | None = option(
+        None,
+        "Its path, relative to the plan; may wait until the data exist. For one file a sample, `*` stands for the id.",
+    )
     scale: Scale = option("numeric", "What the values are.", "Nothing is assumed of values of an unstated scale.")
     samples_in: Literal["columns", "rows"] | None = option(None, "By default, wherever the sheet's ids are found.")
     sample_prefix: str | None = option(None, "Text that stands before each sample's id in the matrix.")
+    sample_suffix: str | None = option(None, "Text that stands after it.")
+    sample_names: dict[Label, Label] | None = option(None, "`{ID: NAME}` for samples that the matrix names otherwise.")
+    match_ids: Literal["exactly", "loosely"] | None = option(
+        None, "`loosely` overlooks letter case, punctuation, leading zeros and the `X` that R puts before a digit."
+    )
+    id: Label | None = option(None, "The column that names the rows; by default the first.")
+    repeated_ids: Literal["number"] | None = option(
+        None, "Keeps features that share an id, as `A`, `A (2)` and so on. By default they are an error."
+    )
+    values: Label | None = option(
+        None,
+        "Which values to read where there are several kinds: STAR's `unstranded`, `forward` or `reverse`, a column of "
+        "each sample's file, a layer of AnnData, or a part of a list from R.",
+    )
+    long: LongTable | None = option(None, "For a table with one row for each sample and feature.")
     columns: Annotated[FeatureColumns, Shorthand("names", takes_list=True)] | None = option(
         None, "Only these features are read."
     )
     missing_values: Labels = option((), "Cells that mean not measured, besides empty ones, `NA`, `NaN` and the like.")
     out_of_range: OutOfRange | None = option(None, "Such cells are gaps until the step `out-of-range` fills them.")
     annotation: Label | None = option(None, "A table with a row for each feature, its id first.")
+    annotation_sheet: Label | None = option(None, "The sheet to read, if that is a workbook with several.")
     other_samples: Literal["refuse", "ignore"] = option(
         "refuse",
         "What to do with samples that the sheet does not list.",
         "A sample that is missing from the sheet may have been lost by mistake.",
     )
+
+    @model_validator(mode="after")
+    def _options_agree(self) -> Self:
+        if self.annotation_sheet and not self.annotation:
+            raise refuse("`annotation_sheet` needs `annotation`", "name the workbook there", "annotation_sheet")
+        if self.long and len({name for _, name in self.long}) < 3:
+            raise refuse("`long` takes three different columns", "correct their names", "long")
+        if self.sample_names and len(set(self.sample_names.values())) < len(self.sample_names):
+            raise refuse("two samples have the same name in the matrix", "give each its own", "sample_names")
+        beyond = self.out_of_range or OutOfRange()
+        codes = [{code.lower() for code in each} for each in (self.missing_values, beyond.below, beyond.above)]
+        if sum(map(len, codes)) > len(set().union(*codes)):
+            raise refuse("a cell's text can mean one thing only", "list it once", "out_of_range")
+        return self
 
 
 class Exclusion(Options):

@@ -1,0 +1,117 @@
+"""What a format is asked, and what it says about its file."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal
+
+from studyplan.data.questions import OpenQuestionError
+from studyplan.data.tables import Table
+from studyplan.errors import DataError
+from studyplan.methods.options import Scale
+from studyplan.plan.decision import Decision, decided
+from studyplan.plan.files import MatrixFile, TableOptions
+from studyplan.plan.model import Plan
+from studyplan.plan.source import Place
+from studyplan.wording import listed, offer
+
+SHEET: Place = ("data", "samples")
+MATRIX: Place = ("data", "matrix")
+ANNOTATION: Place = (*MATRIX, "annotation")
+
+
+@dataclass
+class Request:
+    """A file that the plan names at `place`."""
+
+    plan: Plan
+    place: Place
+    file: str
+    options: TableOptions
+    honoured: set[str] = field(default_factory=set)
+    """Those options that only some formats have, once the format has read them."""
+    keys: dict[str, Place] = field(default_factory=dict)
+    """Where options stand that are not in the section at `place`."""
+
+    def _place_of(self, key: str) -> Place:
+        return self.keys.get(key, (*self.place, key))
+
+    @property
+    def path(self) -> Path:
+        return self.plan.path(self.file)
+
+    @property
+    def matrix(self) -> MatrixFile:
+        return self.plan.data.matrix or MatrixFile()
+
+    def sha256(self) -> str:
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def option(self, key: str) -> Any:
+        self.honoured.add(key)
+        return getattr(self.options, key, None)
+
+    def choose(self, key: str, choices: Sequence[str], default: str | None = None) -> str:
+        """The plan's choice, else the default, else the only one; where there are several, the user is asked."""
+        chosen: str | None = self.option(key)
+        place = self._place_of(key)
+        if chosen is not None and chosen not in choices:
+            raise self.plan.error(place, f"{self.file} has no `{chosen}`", offer(chosen, choices))
+        if chosen is None and default not in choices and len(choices) > 1:
+            message = f"{self.file} holds {listed(choices)}, and the plan does not say which to read"
+            raise OpenQuestionError(message, place[:-1], [{str(place[-1]): each} for each in choices])
+        return chosen or (default if default and default in choices else choices[0])
+
+    def refuse_unhonoured(self) -> None:
+        for key in ("sheet", "encoding", "values"):
+            if key not in self.honoured and getattr(self.options, key, None) is not None:
+                raise self.plan.error(self._place_of(key), f"this does not apply to {self.file}", "remove it")
+
+    def unreadable(self, error: Exception | str, remedy: str = "check the file, or copy it again") -> DataError:
+        return DataError(f"{self.file}: cannot be read ({error})\n   remedy: {remedy}")
+
+    def extra(self, module: str, extra: str) -> Any:
+        try:
+            return import_module(module)
+        except ImportError:
+            remedy = f"install it with `pip install 'PATH[{extra}]'`, where PATH is the folder of studyplan's source"
+            raise self.unreadable(f"it needs the package {module}", remedy) from None
+
+
+@dataclass(frozen=True)
+class SheetSource:
+    """A table with one row for each sample."""
+
+    table: Table
+    id_column: str | None = None
+    """By default the first."""
+    notes: list[Decision] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class MatrixSource:
+    """A table of measurements, and what its format knows about it."""
+
+    table: Table
+    notes: list[Decision] = field(default_factory=list)
+    scale: Scale | None = None
+    samples_in: Literal["columns", "rows"] | None = None
+    id_column: str | None = None
+    about: frozenset[str] = frozenset()
+    """Columns that describe the features."""
+    prefix: str = ""
+    missing: tuple[str, ...] = ()
+    flags: Mapping[str, str] = field(default_factory=dict)
+    """Columns in which `+` marks a row to be dropped, and why."""
+    features: int | None = None
+    """How many the file says that it holds."""
+    annotation: Table | None = None
+    hashes: dict[str, str] = field(default_factory=dict)
+    """Of the files that were read, if the table is not itself one."""
+
+
+def read_as(table: Table, kind: str, took: str) -> list[Decision]:
+    return [decided("data", "data", f"Read {table.name} as {kind}.", took)]

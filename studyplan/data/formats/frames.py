@@ -1,0 +1,99 @@
+"""Typed tables: DataFrames, and the files that are read into one, such as Parquet."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from studyplan.data.cells import as_text, tidy
+from studyplan.data.formats.base import MATRIX, Request
+from studyplan.data.tables import MOST_CELLS, TOO_LARGE, Grid, Row, Table, is_filled
+from studyplan.numerics.arrays import Floats, Ints, tiles
+
+
+@dataclass(eq=False)
+class Frame(Grid):
+    """Line 1 is the header."""
+
+    frame: pd.DataFrame
+    """Its index is no part of the table."""
+
+    @cached_property
+    def header(self) -> list[str]:
+        return [tidy(as_text(name)) for name in self.frame.columns]
+
+    def table(self, is_header: Callable[[list[str]], bool] = lambda _: False) -> Table:
+        return Table(self, self.header, 1)
+
+    def records(self, after: int = 0) -> Iterator[Row]:
+        if not after:
+            yield 1, self.header
+        for lines, part in self._parts(after):
+            rows = zip(lines.tolist(), map(_texts, part.to_numpy(dtype=object)), strict=True)
+            yield from (row for row in rows if is_filled(row[1]))
+
+    def holds_numbers(self, columns: list[int]) -> bool:
+        return all(dtype.kind in "iufb" for dtype in self.frame.dtypes.to_numpy()[columns])
+
+    def blocks(
+        self, after: int, texts: list[int], numbers: list[int]
+    ) -> Iterator[tuple[Ints, list[list[str]], Floats]]:
+        # Slicing costs time for each column, so a wide frame goes in few parts.
+        for lines, part in self._parts(after, least_rows=1000):
+            values = part.iloc[:, numbers].to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+            yield lines, [_texts(part.iloc[:, at].to_numpy(dtype=object)) for at in texts], values
+
+    def _parts(self, after: int, least_rows: int = 4) -> Iterator[tuple[Ints, pd.DataFrame]]:
+        frame, lines = self.frame.iloc[max(0, after - 1) :], np.arange(max(2, after + 1), len(self.frame) + 2)
+        step = max(least_rows, 100_000 // frame.shape[1])
+        return ((lines[at : at + step], frame.iloc[at : at + step]) for at in range(0, len(frame), step))
+
+
+def _texts(cells: Any) -> list[str]:
+    return ["" if gap else as_text(cell) for cell, gap in zip(cells, pd.isna(cells).tolist(), strict=True)]
+
+
+def frame_grid(request: Request, frame: pd.DataFrame, sha256: str | None = None) -> Frame:
+    """The index becomes the first column, unless it only numbers the rows. Without `sha256`, the content is hashed."""
+    if frame.columns.nlevels > 1 or not frame.shape[1] + bool(frame.index.dtype.kind not in "iu" or frame.index.name):
+        raise request.unreadable("it needs one row of column names", "give it plain column names")
+    if frame.size > MOST_CELLS:
+        raise request.unreadable(f"a table may have {MOST_CELLS:,} cells at most", TOO_LARGE)
+    index = frame.index
+    numbered = index.dtype.kind in "iu" and index.name is None
+    if not numbered or (request.place == MATRIX and frame.dtypes.iloc[0].kind in "iuf"):
+        levels = [(at, name or "") for at, name in enumerate(index.names) if not name or name not in frame.columns]
+        ids = [pd.Series(index.get_level_values(at), name=name).to_frame() for at, name in levels]
+        frame = pd.concat([*ids, frame.set_axis(pd.RangeIndex(len(frame)))], axis=1)
+    return Frame(request.file, sha256 or _content_hash(frame), frame, has_lines=False)
+
+
+def _content_hash(frame: pd.DataFrame) -> str:
+    """Of the names, then the columns of text, then the numbers as doubles; the same in every version of pandas."""
+    digest = hashlib.sha256(json.dumps([as_text(name) for name in frame.columns]).encode())
+    numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes])
+    for at in np.flatnonzero(~numeric).tolist():
+        digest.update(json.dumps([at, _texts(frame.iloc[:, at].to_numpy(dtype=object))]).encode())
+    columns = np.flatnonzero(numeric)
+    for tile in tiles(len(columns), len(frame)):
+        values = frame.iloc[:, columns[tile]].to_numpy(dtype=np.float64, na_value=np.nan)
+        digest.update(np.where(np.isnan(values), np.nan, values).astype("<f8").tobytes("F"))
+    return digest.hexdigest()
+
+
+def open_parquet(request: Request) -> Frame:
+    try:
+        with pq.ParquetFile(request.path) as file:
+            if file.metadata.num_rows * file.metadata.num_columns > MOST_CELLS:
+                raise request.unreadable(f"a table may have {MOST_CELLS:,} cells at most", TOO_LARGE)
+            frame = file.read(use_pandas_metadata=True).to_pandas(integer_object_nulls=True)
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+        raise request.unreadable(error) from None
+    return frame_grid(request, frame, request.sha256())

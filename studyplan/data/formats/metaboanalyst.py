@@ -1,0 +1,30 @@
+"""MetaboAnalyst's tables with samples in columns, whose first rows hold the classes.
+
+With samples in rows they are plain tables that serve as both sheet and matrix.
+"""
+
+from collections.abc import Collection
+from itertools import takewhile
+
+from studyplan.data.cells import is_number
+from studyplan.data.formats.base import SheetSource, read_as
+from studyplan.data.tables import Table
+
+LABELS = frozenset({"label", "class", "group"})
+
+
+def sheet(table: Table, named: Collection[str]) -> SheetSource | None:
+    """`named` are the columns that the plan expects of the sheet."""
+    ids, first = list(filter(None, table.header[1:])), [cells[0] for _, cells in table.grid.head]
+    about_samples = set(named) <= set(first) if named else not LABELS.isdisjoint(map(str.lower, first[1:2]))
+    if not about_samples or any(map(table.has, named)) or not 2 < len(set(ids)) == len(ids):
+        return None
+
+    def describes(cells: list[str]) -> bool:
+        return cells[0] in named or cells[0].lower() in LABELS or not any(map(is_number, cells[1:]))
+
+    leading = list(takewhile(describes, table.top))
+    rows = [*leading, *(cells for cells in table.top[len(leading) :] if cells[0] in named)]
+    turned = table.sideways([cells[: len(table.header)] for cells in [table.header, *rows]])
+    took = "Its header holds the ids, and the rows about the samples are the sheet's columns."
+    return SheetSource(turned, notes=read_as(table, "a table with samples in columns", took))

@@ -1,0 +1,158 @@
+"""Opens what the plan names, and lets the format that recognises it say what it holds."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from studyplan.data.formats import (
+    cbioportal,
+    diann,
+    featurecounts,
+    gct,
+    geo,
+    illumina,
+    long,
+    maxquant,
+    metaboanalyst,
+    per_sample,
+    tximport,
+    workbook,
+)
+from studyplan.data.formats.base import MATRIX, MatrixSource, Request, SheetSource
+from studyplan.data.formats.delimited import open_delimited
+from studyplan.data.matching import Names
+from studyplan.data.tables import Grid
+from studyplan.errors import DataError
+from studyplan.plan.model import Plan
+from studyplan.plan.source import Source
+from studyplan.progress import Progress, silent
+from studyplan.wording import nearest
+
+_MATRIX_FORMATS = (featurecounts, maxquant, diann, cbioportal, tximport)
+
+
+@dataclass(frozen=True)
+class SourceWithData(Source):
+    """A plan's text, with the DataFrames or AnnData that were passed in the place of its files."""
+
+    held: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """By the name that stands for each in the plan."""
+
+
+def _held(plan: Plan, file: str) -> Any:
+    return plan.source.held.get(file) if isinstance(plan.source, SourceWithData) else None
+
+
+def exists(plan: Plan, file: str) -> bool:
+    if _held(plan, file) is not None or plan.path(file).exists():
+        return True
+    return "*" in file and bool(per_sample.files_of(plan, file))
+
+
+def is_cls(file: str) -> bool:
+    return file.lower().removesuffix(".gz").endswith(".cls")
+
+
+def _is_anndata(request: Request) -> bool:
+    held = _held(request.plan, request.file)
+    if held is None:
+        _require_file(request)
+    return request.file.lower().endswith(".h5ad") if held is None else hasattr(held, "obs_names")
+
+
+def _require_file(request: Request) -> None:
+    path, place = request.path, (*request.place, "file")
+    if path.is_dir():
+        remedy = f"name a file, or one file for each sample with `*` for its id: `{request.file.rstrip('/')}/*.txt`"
+        raise request.plan.error(place, f"{request.file} is a folder", remedy)
+    if not path.is_file():
+        beside = nearest(path.name, (each.name for each in path.parent.glob("*") if each.is_file()))
+        remedy = f"did you mean `{beside}`?" if beside else "correct the path, which is relative to the plan"
+        raise request.plan.error(place, f"there is no file {request.file}", remedy)
+
+
+def open_grid(request: Request) -> Grid:
+    if (held := _held(request.plan, request.file)) is not None:
+        from studyplan.data.formats.frames import frame_grid
+
+        return frame_grid(request, held)
+    _require_file(request)
+    with request.path.open("rb") as file:
+        start = file.read(4)
+    if start in workbook.SIGNATURES:
+        return workbook.open_workbook(request)
+    if request.file.lower().endswith((".parquet", ".pq")):
+        from studyplan.data.formats.frames import open_parquet
+
+        return open_parquet(request)
+    if request.file.lower().endswith(".rds"):
+        from studyplan.data.formats.rds import open_rds
+
+        return open_rds(request)
+    return open_delimited(request)
+
+
+def open_sheet(request: Request, named: Collection[str]) -> SheetSource:
+    """`named` are the columns that the plan expects."""
+    if _is_anndata(request):
+        from studyplan.data.formats import anndata_files
+
+        source = anndata_files.sheet(request, _held(request.plan, request.file))
+    elif is_cls(request.file):
+        source = _classes(request)
+    else:
+        source = _sheet_in(open_grid(request), request, named)
+    request.refuse_unhonoured()
+    return source
+
+
+def _sheet_in(grid: Grid, request: Request, named: Collection[str]) -> SheetSource:
+    if geo.recognises(grid):
+        return geo.sheet(grid)
+    if gct.recognises(grid):
+        return gct.sheet(grid)
+    if source := illumina.sheet(grid) or cbioportal.sheet(grid):
+        return source
+    if source := metaboanalyst.sheet(grid.table(), named):
+        return source
+    table = grid.table(lambda cells: bool(named) and set(named) <= set(cells) and sum(map(bool, cells)) > 1)
+    return long.sheet(table, request) or SheetSource(table)
+
+
+def _classes(request: Request) -> SheetSource:
+    spec, grid = request.matrix, open_delimited(request)
+    if spec.file is None:
+        raise grid.error(None, "a CLS file has no ids of its own", "name its matrix under `data.matrix`")
+    source = open_matrix(Request(request.plan, MATRIX, spec.file, spec), Names(spec, [], []))
+    ids = [name for name in source.table.header[1:] if name and name not in source.about]
+    lines = "".join(chunk.text for chunk in grid.chunks()).split("\n")
+    return gct.classes(grid, lines, spec.file, ids)
+
+
+def open_matrix(request: Request, names: Names, progress: Progress = silent) -> MatrixSource:
+    if "*" in request.file and (files := per_sample.files_of(request.plan, request.file)):
+        source = per_sample.matrix(request, files, progress)
+    elif _is_anndata(request):
+        from studyplan.data.formats import anndata_files
+
+        source = anndata_files.matrix(request, _held(request.plan, request.file))
+    else:
+        source = _matrix_in(open_grid(request), request, names)
+    request.refuse_unhonoured()
+    return source
+
+
+def _matrix_in(grid: Grid, request: Request, names: Names) -> MatrixSource:
+    if request.matrix.long is None:
+        if geo.recognises(grid):
+            return geo.matrix(grid)
+        if gct.recognises(grid):
+            return gct.matrix(grid)
+        if grid.separator and per_sample.recognises(grid):
+            if len(names.wanted) > 1:
+                remedy = "name all the samples' files, with `*` in the place of the id: `file: counts/*.txt`"
+                raise DataError(f"{grid.name} holds one sample only\n   remedy: {remedy}")
+            return per_sample.matrix(request, {request.file: request.file}, silent)
+    table = grid.table(names.is_header)
+    found = (each.matrix(table, request) for each in _MATRIX_FORMATS)
+    return long.matrix(table, request, names.listed) or next(filter(None, found), MatrixSource(table))

@@ -1,0 +1,115 @@
+"""One file for each sample, as HTSeq, STAR and salmon write them. A `*` in the path stands for the sample's id."""
+
+import glob
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from studyplan.data.cells import Notation, is_number
+from studyplan.data.formats.base import MatrixSource, Request, read_as
+from studyplan.data.formats.delimited import open_delimited
+from studyplan.data.tables import Grid, Table
+from studyplan.methods.options import Scale
+from studyplan.plan.model import Plan
+from studyplan.progress import Progress
+from studyplan.wording import counted, listed
+
+SUMMARY_ROWS = frozenset(
+    {
+        *("__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"),
+        *("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique"),
+        *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),
+    }
+)
+"""Where HTSeq, with and without underscores by version, and STAR count the reads that belong to no gene."""
+
+_STRANDS = ["unstranded", "forward", "reverse"]
+_COUNTS = ("NumReads", "est_counts", "expected_count")
+"""Of salmon, kallisto and RSEM."""
+
+
+@dataclass(frozen=True)
+class _Column:
+    table: Table
+    name: str
+    kind: str
+    scale: Scale | None
+
+
+def files_of(plan: Plan, pattern: str) -> dict[str, str]:
+    """Each file that fits, as the plan would name it, and the text in the place of the first `*`."""
+    first, *rest = Path(pattern).expanduser().as_posix().split("*")
+    shape = re.compile(f"{re.escape(first)}([^/]*){'[^/]*'.join(map(re.escape, rest))}")
+    names = glob.glob("*".join(map(glob.escape, [first, *rest])), root_dir=plan.source.folder)  # noqa: PTH207
+    found = (shape.fullmatch(Path(name).as_posix()) for name in sorted(names) if plan.path(name).is_file())
+    return {match[0]: match[1] for match in found if match}
+
+
+def recognises(grid: Grid) -> bool:
+    first = grid.head[0][1]
+    return first[0] == "N_unmapped" or any(name in first for name in _COUNTS) or _is_htseq(grid)
+
+
+def _is_htseq(grid: Grid) -> bool:
+    return all(len(cells) == 2 and is_number(cells[1]) for _, cells in grid.head) and grid.separator == "\t"
+
+
+def _column(grid: Grid, request: Request) -> _Column:
+    first = grid.head[0][1]
+    if first[0] == "N_unmapped" and len(first) == 4:
+        return _Column(Table(grid, ["gene", *_STRANDS], 0), request.choose("values", _STRANDS), "STAR", "counts")
+    if _is_htseq(grid):
+        return _Column(Table(grid, ["gene", "count"], 0), "count", "HTSeq", "counts")
+    table = grid.table()
+    if table.has("Geneid", "Length"):
+        return _Column(table, table.header[-1], "featureCounts", "counts")
+    numeric = [name for at, name in enumerate(table.header) if at and any(is_number(row[at]) for row in table.top)]
+    if not numeric:
+        raise table.error(None, "no column holds numbers", "give each file a column of ids and one of values")
+    name = request.choose("values", numeric, next((name for name in _COUNTS if name in numeric), None))
+    return _Column(table, name, "a table", "counts" if name in _COUNTS else None)
+
+
+def matrix(request: Request, samples: dict[str, str], progress: Progress) -> MatrixSource:
+    """`samples` gives each file's sample."""
+    import pandas as pd
+
+    from studyplan.data.body import read_body
+    from studyplan.data.formats.frames import Frame
+
+    spec = request.matrix
+    for key in ("out_of_range", "decimal", "long", "id"):
+        if getattr(spec, key):
+            raise request.plan.error((*request.place, key), f"`{key}` needs a single table", "remove it")
+    ids, values, hashes = [], np.empty((0, 0)), {}
+    for at, file in enumerate(samples):
+        progress("Reading the samples' files", at, len(samples))
+        own = replace(request, file=file)
+        column = _column(open_delimited(own), own)
+        table = column.table
+        body = read_body(table, [0], [table.position(column.name)], Notation(missing=spec.missing_values))
+        for row, (_, text) in body.numbers.faults.items():
+            remedy = "correct the cell, or list that text under `data.matrix.missing_values`"
+            raise table.error(int(body.lines[row]), f"`{text}` is not a number", remedy)
+        if not at:
+            ids, values = body.texts[0], np.empty((len(body.lines), len(samples)), order="F")
+        values[:, at] = body.numbers.values[_aligned(table, body.texts[0], ids, next(iter(samples))), 0]
+        hashes[file] = table.grid.sha256
+    frame = pd.DataFrame(values, columns=list(samples.values()), copy=False)
+    frame.insert(0, "", ids, allow_duplicates=True)
+    joined = Frame(request.file, "", frame, has_lines=False).table()
+    kind = f"{counted(len(samples), 'file')} of one sample each ({column.kind})"
+    notes = read_as(joined, kind, f"Took the column `{column.name}`, and joined the files by feature.")
+    return MatrixSource(joined, notes, column.scale, "columns", hashes=hashes)
+
+
+def _aligned(table: Table, found: list[str], ids: list[str], first_file: str) -> list[int] | slice:
+    if found == ids:
+        return slice(None)
+    row_of = {name: row for row, name in enumerate(found)}
+    if (odd := sorted(row_of.keys() ^ set(ids))) or not len(row_of) == len(found) == len(ids):
+        message = f"its features differ from those of {first_file}: {listed(odd, 4) or 'some are repeated'}"
+        raise table.error(None, message, "count all samples against the same annotation")
+    return [row_of[name] for name in ids]

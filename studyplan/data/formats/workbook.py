@@ -1,0 +1,61 @@
+"""One sheet of an Excel or OpenDocument workbook."""
+
+import zipfile
+from typing import Any
+
+from studyplan.data.cells import as_text
+from studyplan.data.formats.base import Request
+from studyplan.data.tables import TOO_LARGE, Grid, Listed
+from studyplan.plan.decision import decided
+
+SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+MOST_CELLS = 20_000_000
+MOST_BYTES = 1_000_000_000
+
+
+def open_workbook(request: Request) -> Grid:
+    from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+
+    try:
+        has_merges = "mimetype" not in _members(request)  # the library cannot tell those of OpenDocument
+        with request.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            tables = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+            if request.option("sheet") is None:
+                tables = [each for each in tables if each.visible == SheetVisibleEnum.Visible]
+                tables = [each for each in tables if book.get_sheet_by_name(each.name, load_merged_cells=False).height]
+            if not tables:
+                raise request.unreadable("all its sheets are empty")
+            sheet = book.get_sheet_by_name(
+                request.choose("sheet", [each.name for each in tables]), load_merged_cells=has_merges
+            )
+        if (sheet.total_height + 1) * (sheet.total_width + 1) > MOST_CELLS:
+            raise request.unreadable(f"a sheet may have {MOST_CELLS:,} cells at most", "save it as CSV")
+        typed: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    except (CalamineError, zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError) as error:
+        raise request.unreadable(error, "save it again as a workbook without a password, or as CSV") from None
+    rows = [[_text(cell.value if isinstance(cell, CellError) else cell) for cell in cells] for cells in typed]
+    # A label that is merged down a column belongs to each of its rows.
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if has_merges else ():
+        for cells in rows[top + 1 : bottom + 1] if left == right < len(rows[0]) else ():
+            cells[left] = rows[top][left]
+    what = f"Read the sheet `{sheet.name}` of {request.file}."
+    by_plan = request.option("sheet") is not None
+    note = decided(
+        "data", "plan" if by_plan else "data", what, "The plan names it." if by_plan else "It is the only one."
+    )
+    return Listed(request.file, request.sha256(), list(enumerate(rows, 1)), notes=[note])
+
+
+def _text(cell: object) -> str:
+    return str(cell).upper() if isinstance(cell, bool) else as_text(cell)
+
+
+def _members(request: Request) -> list[str]:
+    if not zipfile.is_zipfile(request.path):
+        return []
+    with zipfile.ZipFile(request.path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+            raise request.unreadable(f"a workbook may unpack to {MOST_BYTES:,} bytes at most", TOO_LARGE)
+        if {"mimetype", "[Content_Types].xml"}.isdisjoint(archive.namelist()):
+            raise request.unreadable("it is a ZIP archive", "unpack it, and name the table in the plan")
+        return archive.namelist()

@@ -1,0 +1,32 @@
+"""The error for a file that can be read in more than one way."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+
+from studyplan.errors import DataError
+from studyplan.plan.source import Place, dotted
+from studyplan.wording import listed
+
+Answer = dict[str, Any]
+
+
+class OpenQuestionError(DataError):
+    """Any one of `answers`, likeliest first, settles it when added to the plan's section at `place`."""
+
+    def __init__(self, message: str, place: Place, answers: Sequence[Answer], advice: str = "") -> None:
+        lines = listed((f"`{_line(answer)}`" for answer in answers), 12, "or")
+        super().__init__(f"{message}\n   remedy: {advice}add {lines} to `{dotted(place)}`")
+        self.place, self.answers = place, list(answers)
+
+
+def _line(answer: Answer) -> str:
+    text = yaml.safe_dump(answer, default_flow_style=True, sort_keys=False, allow_unicode=True, width=sys.maxsize)
+    return text.strip()[1:-1]
+
+
+def which_decimal(where: str, cell: str, place: Place) -> OpenQuestionError:
+    message = f"{where}: the mark in `{cell}` may stand before decimals or between thousands"
+    return OpenQuestionError(message, place, [{"decimal": "point"}, {"decimal": "comma"}], "name the decimal mark: ")
