@@ -11,12 +11,17 @@ from studyplan.plan.source import Place
 from studyplan.wording import listed, offer
 
 _OUTCOME: Place = ("design", "outcome")
-_BASELINES = (
+BASELINES = (
     *("control", "controls", "ctrl", "normal", "healthy", "untreated", "placebo", "vehicle", "baseline"),
     *("wt", "wildtype", "wild-type", "negative", "neg", "no", "false", "0"),
 )
 _MOST_LEVELS = 100
 _MOST_CODES = 10
+
+
+def usual_reference(levels: Sequence[str]) -> str | None:
+    """The level whose name marks a baseline."""
+    return next((level for name in BASELINES for level in levels if level.casefold() == name), None)
 
 
 def resolve_outcome(choices: Choices, sheet: Sheet | None) -> None:
@@ -40,11 +45,11 @@ def resolve_outcome(choices: Choices, sheet: Sheet | None) -> None:
         if sheet is not None:
             _check_levels(choices, sheet, found)
         choices.fill((*_OUTCOME, "levels"), tuple(levels), f"These are the values of {column}.", "data")
-        usual = [level for name in _BASELINES for level in levels if level.casefold() == name]
+        usual = usual_reference(levels)
         if outcome.levels or not usual:
             choices.fill((*_OUTCOME, "reference"), levels[0], "No reference is named, so the first level is taken.")
         else:
-            choices.fill((*_OUTCOME, "reference"), usual[0], "No reference is named, and this name marks a baseline.")
+            choices.fill((*_OUTCOME, "reference"), usual, "No reference is named, and this name marks a baseline.")
         _check_planned(choices, levels, sheet)
 
 
