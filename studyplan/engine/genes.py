@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from studyplan.data.tables import GAPS
+from studyplan.data.cells import GAPS
 from studyplan.numerics.arrays import Ints, recode
 from studyplan.plan.model import Plan
 from studyplan.wording import offer
