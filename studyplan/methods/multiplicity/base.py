@@ -1,15 +1,22 @@
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 import numpy as np
 
 from studyplan.methods.method import Method
 from studyplan.methods.options import Probability, option
+from studyplan.methods.tests.base import Comparison, FeatureTest
 from studyplan.numerics.arrays import Floats
 
 
 class Correction(Method):
     corrects: ClassVar[bool] = True
+    adaptive: ClassVar[bool] = False
+    """It estimates the share of true nulls, so an adjusted value can be below its p-value."""
+    resamples: ClassVar[bool] = False
+    """It permutes the samples in `evidence`; p-values alone are not enough for it."""
+    fewest_features: ClassVar[int] = 1
     controls: ClassVar[str]
     """The error rate that `level` bounds."""
     procedure: ClassVar[str]
@@ -24,6 +31,29 @@ class Correction(Method):
     def sentence(self) -> str:
         family = "within each contrast" if self.family == "contrast" else "over all contrasts and tests together"
         return f"P-values were adjusted by {self.procedure} {family}, to control the {self.controls} at {self.level:g}."
+
+    def objection(self, test: FeatureTest) -> tuple[str, str] | None:
+        """Why it cannot correct this test, and the remedy."""
+        return None
+
+    def smallest_p(self, test: FeatureTest, comparison: Comparison) -> float:
+        """The least `evidence` that any values could give the one row of this comparison."""
+        return test.smallest_p(comparison)
+
+    def smallest_adjusted(self, p_value: float, features: int) -> float:
+        """What is left of it at best: when every feature of the family reaches it."""
+        return float(self.adjust(np.full(features, p_value))[0])
+
+    def evidence(self, test: FeatureTest, values: Floats, comparison: Comparison, p_values: Floats) -> Floats:
+        """What `adjust_family` is to get of each contrast, while the values are at hand."""
+        return p_values
+
+    def adjust_family(self, contrasts: Sequence[Floats]) -> list[Floats]:
+        return np.split(self.adjust(np.concatenate(contrasts)), np.cumsum([len(each) for each in contrasts])[:-1])
+
+    def notes(self, p_values: Floats) -> list[tuple[str, str]]:
+        """For the log: what it chose for this family, and why."""
+        return []
 
     def adjust(self, p_values: Floats) -> Floats:
         """A feature without a p-value is not in the family."""

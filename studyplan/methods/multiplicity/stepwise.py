@@ -10,6 +10,23 @@ from studyplan.methods.multiplicity.base import Correction
 from studyplan.methods.options import refuse
 from studyplan.numerics.arrays import Floats
 
+_YEKUTIELI = (
+    "Benjamini Y, Yekutieli D (2001). The control of the false discovery rate in multiple testing under dependency. "
+    "Annals of Statistics 29:1165–1188."
+)
+_HOCHBERG = (
+    "Hochberg Y (1988). A sharper Bonferroni procedure for multiple tests of significance. Biometrika 75:800–803."
+)
+
+
+def _step_up(scaled: Floats) -> Floats:
+    return np.minimum.accumulate(scaled[::-1])[::-1]
+
+
+def false_discovery_rates(p_values: Floats) -> Floats:
+    """For sorted p-values, if every null hypothesis were true."""
+    return _step_up(p_values * (len(p_values) / np.arange(1, len(p_values) + 1)))
+
 
 class BenjaminiHochberg(Correction):
     """Bounds the expected share of false positives among the significant features."""
@@ -21,8 +38,20 @@ class BenjaminiHochberg(Correction):
     method: Literal["bh"]
 
     def adjust_sorted(self, p_values: Floats) -> Floats:
-        scaled = p_values * (len(p_values) / np.arange(1, len(p_values) + 1))
-        return np.minimum.accumulate(scaled[::-1])[::-1]
+        return false_discovery_rates(p_values)
+
+
+class BenjaminiYekutieli(Correction):
+    """Bounds the false discovery rate however the features depend on each other, and finds less than `bh`."""
+
+    citations = (_YEKUTIELI,)
+    controls = "false discovery rate"
+    procedure = "the Benjamini-Yekutieli procedure"
+
+    method: Literal["by"]
+
+    def adjust_sorted(self, p_values: Floats) -> Floats:
+        return false_discovery_rates(p_values) * float(np.sum(1 / np.arange(1, len(p_values) + 1)))
 
 
 class Bonferroni(Correction):
@@ -48,6 +77,22 @@ class Holm(Correction):
 
     def adjust_sorted(self, p_values: Floats) -> Floats:
         return np.maximum.accumulate(p_values * np.arange(len(p_values), 0, -1))
+
+
+class Hochberg(Correction):
+    """Bounds the chance of any false positive, and finds at least as much as `holm`.
+
+    It assumes that the tests are independent or positively dependent.
+    """
+
+    citations = (_HOCHBERG,)
+    controls = "family-wise error rate"
+    procedure = "Hochberg's step-up procedure"
+
+    method: Literal["hochberg"]
+
+    def adjust_sorted(self, p_values: Floats) -> Floats:
+        return _step_up(p_values * np.arange(len(p_values), 0, -1))
 
 
 class Uncorrected(Correction):
