@@ -2,7 +2,7 @@
 
 import pytest
 
-from studyplan.rules.checker import all_rules
+from studyplan.rules.checker import ONLY_IN_RUN, all_rules
 
 
 def findings_on(study, example):
@@ -18,4 +18,4 @@ def test_the_bad_example_fires(study, name):
 def test_the_good_example_is_quiet(study, name):
     good = all_rules()[name].good
     assert name not in findings_on(study, good)
-    assert name not in [each.rule for each in study.check(good.plan).not_checked]
+    assert name not in [each.rule for each in study.check(good.plan).not_checked if each.reason != ONLY_IN_RUN]

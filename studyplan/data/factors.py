@@ -48,6 +48,10 @@ class Factor:
     def varies(self) -> bool:
         return len(np.unique(self.values[~np.isnan(self.values)])) > 1
 
+    def members(self) -> list[Mask]:
+        """The rows of each level."""
+        return [self.values == at for at in range(len(self.levels))]
+
     def terms(self) -> Floats:
         if self.levels:
             return indicators(self.codes, len(self.levels))
@@ -62,11 +66,12 @@ class Factor:
         levels = ("lowest third", "middle third", "highest third")
         return self.of_labels(self.name, np.where(np.isnan(self.values), "", np.array(levels)[thirds]), levels)
 
-    def medians(self, measure: Floats, fewest: int = _FEWEST_FOR_A_MEDIAN) -> dict[str, float]:
-        """Of the measure in each group that has enough values."""
+    def extremes(self, measure: Floats, fewest: int = _FEWEST_FOR_A_MEDIAN) -> list[tuple[str, float]]:
+        """The lowest and the highest median of the measure, among the groups that have enough values, if any do."""
         groups = self.in_groups()
         own = {level: measure[(groups.values == at) & ~np.isnan(measure)] for at, level in enumerate(groups.levels)}
-        return {level: median(values) for level, values in own.items() if len(values) >= fewest}
+        medians = [(level, median(values)) for level, values in own.items() if len(values) >= fewest]
+        return [end(medians, key=lambda each: each[1]) for end in (min, max) if medians]
 
 
 def outcome_factor(samples: Samples) -> Factor | None:
@@ -115,8 +120,7 @@ def association(measures: Floats, factor: Factor, units: Ints) -> Association:
 
     untold = Association(np.full(measures.shape[1], np.nan), np.ones(measures.shape[1]))
     rows = ~np.isnan(factor.values) & ~np.isnan(measures).any(axis=1)
-    apart = factor if factor.levels else next(iter(factor.beside), None)
-    cells = units if apart is None else units * (len(apart.levels) + 1) + apart.codes + 1
+    cells = units * len(factor.levels) + factor.codes if factor.levels else units
     if factor.levels:
         # A level of one cell would make any odd sample look like an effect.
         sizes = np.bincount(factor.codes[rows][np.unique(cells[rows], return_index=True)[1]], minlength=1)

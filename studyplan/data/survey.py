@@ -11,7 +11,8 @@ from studyplan.methods.options import Scale
 from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
 from studyplan.numerics.components import Components, principal_components
 from studyplan.numerics.moments import moments
-from studyplan.numerics.robust import evenly_spaced, medians
+from studyplan.numerics.ranks import row_medians, row_quantiles
+from studyplan.numerics.robust import distances, evenly_spaced
 
 COMPONENTS = 5
 LEAST_COUNT = 10
@@ -107,7 +108,7 @@ class Survey:
     @cached_property
     def reference(self) -> Floats:
         """The median of each feature."""
-        return medians(self.shown[self.study].T)
+        return row_medians(self.shown[self.study].T)
 
     @cached_property
     def relative(self) -> Floats:
@@ -117,7 +118,15 @@ class Survey:
     @cached_property
     def levels(self) -> Floats:
         """How far each row lies above the others as a whole."""
-        return medians(self.relative)
+        return row_medians(self.relative)
+
+    @cached_property
+    def remoteness(self) -> tuple[Floats, Floats]:
+        """Levels aside, each study sample's distance to its nearest, and to the one a quarter of the way out."""
+        apart = distances((self.relative - self.levels[:, None])[self.study], FEWEST_FEATURES)
+        np.fill_diagonal(apart, np.nan)
+        nearest, usual = row_quantiles(apart, [0.0, 0.25])
+        return nearest, usual
 
     @property
     def log_depths(self) -> Floats:
@@ -153,25 +162,26 @@ class Survey:
     @cached_property
     def batches(self) -> list[Factor]:
         """The batch columns that hold several batches."""
-        factors = (Factor.of_labels(column, labels[self.study]) for column, labels in self.context.batches.items())
-        return [each for each in factors if each.varies]
-
-    @property
-    def batch_rows(self) -> list[Mask]:
-        """The study's samples in each batch of the first column, or else all of them."""
-        codes = self.batches[0].codes if self.batches else np.zeros(len(self.units), np.intp)
-        return [codes == code for code in np.unique(codes)]
+        return self._batches_of(self.study)
 
     @cached_property
     def drift(self) -> Factor | None:
-        """How far through its batch each sample was run."""
+        """How far through its batch each of the study's samples was run."""
+        return self.drift_of(self.study)
+
+    def drift_of(self, rows: slice | Mask) -> Factor | None:
         if self.context.run_order is None:
             return None
-        order, progress = self.context.run_order[self.study], np.full(len(self.units), np.nan)
-        for rows in self.batch_rows:
-            known = rows & ~np.isnan(order)
+        order, batches = self.context.run_order[rows], self._batches_of(rows)
+        progress = np.full(len(order), np.nan)
+        for own in batches[0].members() if batches else [np.ones(len(order), dtype=bool)]:
+            known = own & ~np.isnan(order)
             distinct, ranks = np.unique(order[known], return_inverse=True)
             progress[known] = (ranks + 0.5) / max(len(distinct), 1)
-        name = f"run order within {self.batches[0].name}" if self.batches else "run order"
-        drift = Factor(name, progress, curved=True, beside=tuple(self.batches))
+        name = f"run order within {batches[0].name}" if batches else "run order"
+        drift = Factor(name, progress, curved=True, beside=tuple(batches))
         return drift if drift.varies else None
+
+    def _batches_of(self, rows: slice | Mask) -> list[Factor]:
+        factors = (Factor.of_labels(column, labels[rows]) for column, labels in self.context.batches.items())
+        return [each for each in factors if each.varies]

@@ -1,36 +1,20 @@
 """Summaries that pass over gaps and resist outliers."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.ranks import row_medians
 
-MAD_TO_SD = 1.4826
-
-
-def quantiles(values: Floats, shares: Sequence[float]) -> Floats:
-    """Rows by shares, interpolated as R does by default; NaN for an empty row. `np.nanquantile` loops over rows."""
-    if not values.shape[1]:
-        return np.full((len(values), len(shares)), np.nan)
-    ordered = np.sort(values, axis=1)
-    places = np.maximum((~np.isnan(values)).sum(axis=1, keepdims=True) - 1, 0) * np.asarray(shares)
-    low, high = (np.take_along_axis(ordered, side(places).astype(np.intp), axis=1) for side in (np.floor, np.ceil))
-    return np.asarray(low + (high - low) * (places % 1))
-
-
-def medians(values: Floats) -> Floats:
-    """Of each row."""
-    return quantiles(values, [0.5])[:, 0]
+_MAD_TO_SD = 1.4826
 
 
 def median(values: Floats) -> float:
-    return float(medians(values[None])[0])
+    return float(row_medians(values[None])[0])
 
 
 def robust_sd(values: Floats) -> float:
     """The median absolute deviation, scaled to estimate the standard deviation of normal values."""
-    return MAD_TO_SD * median(np.abs(values - median(values)))
+    return _MAD_TO_SD * median(np.abs(values - median(values)))
 
 
 def evenly_spaced(items: Ints, most: int) -> Ints:
@@ -48,3 +32,8 @@ def distances(values: Floats, least_shared: int) -> Floats:
         shared, own = weights @ weights.T, filled**2 @ weights.T
     squares = np.maximum(own + own.T - 2 * (filled @ filled.T), 0.0)
     return np.asarray(np.sqrt(squares / np.where(shared >= least_shared, shared, np.nan)))
+
+
+def stretches(values: Floats, most: int) -> list[Ints]:
+    """The positions of the values in rising order, cut into equal runs of ten or more where there are that many."""
+    return np.array_split(np.argsort(values, kind="stable"), int(np.clip(len(values) // 10, 1, most)))

@@ -5,13 +5,14 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from math import ceil
+from math import ceil, isnan
 from typing import ClassVar
 
 import pandas as pd
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
+from matplotlib.lines import Line2D
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#9AA0A6"
 PALETTE = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
@@ -19,6 +20,11 @@ PALETTE = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", 
 MARKERS = "os^Dv<>PX"
 PAGE_WIDTH = 6.8
 """In inches, like every length here."""
+KEY_WIDTH = 0.85
+MOST_VECTOR_POINTS = 150
+"""Marks beyond these are drawn as an image, or the PDF would take seconds."""
+
+_MOST_IN_LEGEND = 13
 
 _STYLE = {
     "font.family": "DejaVu Sans",
@@ -58,23 +64,51 @@ def panels(count: int) -> tuple[Canvas, list[Axes]]:
 def grid(count: int, columns: int, height: float = 2.2, key: float = 0.0) -> tuple[Canvas, list[Axes]]:
     """Rows of titled panels across the page, each with `key` inches free on its right for a legend."""
     rows, width = ceil(count / columns), PAGE_WIDTH / columns
-    canvas = Canvas((width * min(count, columns), height * rows))
     left, bottom, top = 0.58, 0.42, 0.24
-    boxes = [
-        (at % columns * width + left, (rows - 1 - at // columns) * height + bottom, width - left - key - 0.08)
-        for at in range(count)
-    ]
-    across, down = canvas.get_size_inches()
-    axes = [canvas.add_axes((x / across, y / down, w / across, (height - bottom - top) / down)) for x, y, w in boxes]
+    size = (width - left - key - 0.08, height - bottom - top)
+    boxes = [(at % columns * width + left, (rows - 1 - at // columns) * height + bottom, *size) for at in range(count)]
+    return placed(width * min(count, columns), height * rows, boxes)
+
+
+def placed(width: float, height: float, boxes: list[tuple[float, float, float, float]]) -> tuple[Canvas, list[Axes]]:
+    """A panel in each box: left, bottom, width and height."""
+    canvas = Canvas((width, height))
+    axes = [canvas.add_axes((x / width, y / height, w / width, h / height)) for x, y, w, h in boxes]
     for panel in axes:
         # Ticks are most of the cost of a figure.
         panel.locator_params(nbins=4)
     return canvas, axes
 
 
+def guide(panel: Axes, height: float) -> None:
+    """A thin line across, unless the height is NaN."""
+    if not isnan(height):
+        panel.axhline(height, color=GREY, linewidth=0.6, zorder=1.5)
+
+
+def legend(panel: Axes, entries: list[tuple[str, Line2D]], marker_scale: float = 1.0) -> None:
+    """On the panel's right, in `KEY_WIDTH`."""
+    if len(entries) > _MOST_IN_LEGEND:
+        rest = f"{len(entries) - _MOST_IN_LEGEND + 1} more"
+        entries = [*entries[: _MOST_IN_LEGEND - 1], (rest, Line2D([], [], linestyle=""))]
+    if entries:
+        panel.legend(
+            [mark for _, mark in entries],
+            [short_name(text, 14) for text, _ in entries],
+            loc="upper left",
+            bbox_to_anchor=(1.0, 1.0),
+            fontsize=6.5,
+            markerscale=marker_scale,
+            borderaxespad=0,
+            handlelength=1,
+            handletextpad=0.3,
+            labelspacing=0.3,
+        )
+
+
 def heading(panel: Axes, text: str, longest: int = 40) -> None:
     """A fixed height spares matplotlib the search for one."""
-    panel.set_title(label(text, longest), loc="left", fontsize=8, fontweight="bold", y=1.0, pad=5)
+    panel.set_title(short_name(text, longest), loc="left", fontsize=8, fontweight="bold", y=1.0, pad=5)
 
 
 def group_style(position: int) -> tuple[str, str]:

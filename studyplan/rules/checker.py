@@ -12,7 +12,7 @@ from studyplan.rules.rule import Flag, Rule
 from studyplan.rules.waivers import Verdicts
 from studyplan.wording import offer
 
-_ONLY_IN_RUN = "only a run sets the outcome beside the matrix"
+ONLY_IN_RUN = "only a run sets the outcome beside the matrix"
 _WEIGHT: tuple[State, ...] = ("failed", "not assessable", "passed", "not applicable")
 
 Judgement = tuple[list[Finding], list[RuleState]]
@@ -39,7 +39,7 @@ def judge(plan: Plan, evidence: Sequence[Evidence]) -> Judgement:
             message = f"there is no rule `{waiver.rule}`"
             raise plan.error(("waive", at, "rule"), message, offer(waiver.rule, list(all_rules())))
     waiting = [
-        RuleState(rule=rule.name, state="not assessable", reason=_ONLY_IN_RUN)
+        RuleState(rule=rule.name, state="not assessable", reason=ONLY_IN_RUN)
         if rule.applies(plan)
         else RuleState(rule=rule.name, state="not applicable")
         for rule in _parts()
@@ -53,7 +53,7 @@ def judge_run(evidence: RunEvidence, findings: list[Finding], states: list[RuleS
     """Completes what `judge` gave with the rules on results."""
     again = {rule.name for rule in _parts() if rule.reads is Verdicts}
     findings = [each for each in findings if each.rule not in again]
-    states = [each for each in states if each.rule not in again and each.reason != _ONLY_IN_RUN]
+    states = [each for each in states if each.rule not in again and each.reason != ONLY_IN_RUN]
     new_findings, new_states = _judged([evidence])
     return _concluded(evidence.plan, [*findings, *new_findings], [*states, *new_states])
 

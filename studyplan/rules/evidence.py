@@ -94,7 +94,7 @@ class Values:
     features: list[str]
     context: Context
     """Batches, run order, and which rows are controls: those come last."""
-    survey: Survey | None = None
+    survey: Survey
 
 
 @dataclass(frozen=True)

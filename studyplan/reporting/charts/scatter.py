@@ -9,11 +9,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 
-from studyplan.reporting.canvas import BLUE, GREY, Drawer, grid, group_style, heading, label, short_name
+from studyplan.reporting.canvas import (
+    BLUE,
+    GREY,
+    KEY_WIDTH,
+    MOST_VECTOR_POINTS,
+    Drawer,
+    grid,
+    group_style,
+    heading,
+    label,
+    legend,
+    short_name,
+)
 
-_MOST_IN_LEGEND = 13
 _MOST_NAMED = 8
-_MOST_VECTOR_POINTS = 150
 _SHADES = 9
 
 
@@ -23,7 +33,7 @@ class Scatter(Drawer):
     def draw(self, data: dict[str, pd.DataFrame], labels: dict[str, str]) -> Canvas:
         points = data["points"]
         coloured = (points["group"] != "").any() or points["value"].notna().any()
-        canvas, axes = grid(len(data["panels"]), 2, key=0.85 if coloured else 0.0)
+        canvas, axes = grid(len(data["panels"]), 2, key=KEY_WIDTH if coloured else 0.0)
         for at, (panel, texts) in enumerate(zip(axes, data["panels"].to_dict("records"), strict=True)):
             draw_points(panel, points[points["panel"] == at])
             heading(panel, texts["title"])
@@ -38,7 +48,7 @@ def draw_points(panel: Axes, points: pd.DataFrame) -> None:
 
     def marks(rows: np.ndarray, colour: object, marker: str = "o") -> Line2D:
         style: dict[str, Any] = {"color": colour, "markersize": size, "markeredgewidth": 0, "alpha": 0.85}
-        return panel.plot(x[rows], y[rows], marker, rasterized=len(x) > _MOST_VECTOR_POINTS, **style)[0]
+        return panel.plot(x[rows], y[rows], marker, rasterized=len(x) > MOST_VECTOR_POINTS, **style)[0]
 
     groups, values = points["group"].to_numpy(), points["value"].to_numpy()
     plain = (groups == "") & np.isnan(values)
@@ -50,7 +60,7 @@ def draw_points(panel: Axes, points: pd.DataFrame) -> None:
     if not np.isnan(values).all():
         key = {text: marks(rows, colour) for text, rows, colour in _shades(values)}
     if key:
-        _legend(panel, [*key.items(), *([("unknown", unknown)] if plain.any() else [])], 4.5 / size)
+        legend(panel, [*key.items(), *([("unknown", unknown)] if plain.any() else [])], 4.5 / size)
     middle = np.mean(panel.get_xlim())
     for point in points[points["named"]].head(_MOST_NAMED).to_dict("records"):
         side = -1 if point["x"] > middle else 1
@@ -76,21 +86,3 @@ def _shades(values: np.ndarray) -> list[tuple[str, np.ndarray, object]]:
         )
         for step in np.unique(steps[~np.isnan(steps)])
     ]
-
-
-def _legend(panel: Axes, entries: list[tuple[str, Line2D]], scale: float) -> None:
-    if len(entries) > _MOST_IN_LEGEND:
-        rest = f"{len(entries) - _MOST_IN_LEGEND + 1} more"
-        entries = [*entries[: _MOST_IN_LEGEND - 1], (rest, Line2D([], [], linestyle=""))]
-    panel.legend(
-        [mark for _, mark in entries],
-        [short_name(text, 14) for text, _ in entries],
-        loc="upper left",
-        bbox_to_anchor=(1.0, 1.0),
-        fontsize=6.5,
-        markerscale=scale,
-        borderaxespad=0,
-        handlelength=1,
-        handletextpad=0.3,
-        labelspacing=0.3,
-    )

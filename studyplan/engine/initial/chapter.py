@@ -1,0 +1,77 @@
+"""Puts the sections together, with their table, decisions and methods text."""
+
+import numpy as np
+import pandas as pd
+
+from studyplan.data.survey import FEWEST_FEATURES, LEAST_COUNT
+from studyplan.engine.initial.components import show_components
+from studyplan.engine.initial.controls import show_run
+from studyplan.engine.initial.distributions import show_distributions
+from studyplan.engine.initial.gaps import show_gaps
+from studyplan.engine.initial.subjects import show_subjects
+from studyplan.engine.initial.view import View
+from studyplan.engine.pipeline import Pipeline
+from studyplan.plan.decision import Decision, decided
+from studyplan.progress import Progress
+from studyplan.record.exhibits import Exhibits
+from studyplan.wording import counted, listed
+
+RAHNENFUEHRER = (
+    "Rahnenführer J, De Bin R, Benner A, et al. (2023). Statistical analysis of high-dimensional biomedical data: a "
+    "gentle introduction to analytical goals, common approaches and challenges. BMC Medicine 21:182."
+)
+
+
+def describe(pipeline: Pipeline, progress: Progress) -> Exhibits:
+    progress("Describing the data", 0, 0)
+    view = View(pipeline.samples, pipeline.dataset)
+    exhibits = Exhibits(
+        tables={"initial-samples": _sample_table(view)},
+        decisions=_decisions(view),
+        methods=[
+            "An initial data analysis (Rahnenführer et al. 2023) described the data before any filter or "
+            f"preprocessing, as {view.scale_name}. It flagged outlying samples without the outcome, and removed none."
+        ],
+        citations=[RAHNENFUEHRER],
+    )
+    for show in (show_subjects, show_distributions, show_gaps, show_components, show_run):
+        exhibits += show(view)
+    return exhibits
+
+
+def _sample_table(view: View) -> pd.DataFrame:
+    survey, rows = view.survey, range(len(view.ids))
+    return pd.DataFrame(
+        {
+            "sample": view.ids,
+            "control": view.roles,
+            "missing": survey.tally.sample_gaps,
+            **({"library_size": survey.tally.totals} if survey.scale == "counts" else {}),
+            "level": survey.levels,
+            **{f"PC{at + 1}": scores for at, scores in enumerate(survey.scores.T)},
+            "outlying": [view.outliers.get(row, "") for row in rows],
+        }
+    )
+
+
+def _decisions(view: View) -> list[Decision]:
+    survey, decisions = view.survey, []
+    used, eligible, width = len(survey.columns), len(survey.eligible), survey.matrix.shape[1]
+    if used < width:
+        measure = {"counts": f"at least {LEAST_COUNT} reads", "intensity": "a positive value"}.get(
+            survey.scale, "a value"
+        )
+        common = np.all(2 * survey.tally.measured[survey.eligible] >= len(survey.units))
+        which = f"have {measure} in half the samples or more" if common else f"most often have {measure}"
+        reasons = [f"They come from the {eligible:,} that {which}."] * (eligible < width)
+        reasons += ["They are evenly spaced through the file, to save time."] * (used < eligible)
+        what = f"Distributions, components and outliers were judged on {used:,} of {counted(width, 'feature')}."
+        why = " ".join([*reasons, "Missing values and library sizes count every feature."])
+        decisions.append(decided("describe", "default", what, why))
+    if used < FEWEST_FEATURES:
+        why = f"With fewer than {FEWEST_FEATURES} features, they would say little."
+        decisions.append(decided("describe", "data", "Drew no distributions of single samples.", why))
+    if view.outliers:
+        what = f"Flagged and kept {listed(view.ids[list(view.outliers)], 20)}."
+        decisions.append(decided("describe", "rule", what, "An outlying sample leaves only if the plan excludes it."))
+    return decisions

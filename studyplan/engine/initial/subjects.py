@@ -1,0 +1,85 @@
+"""The subjects of each group, and their covariates."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from studyplan.data.factors import Factor, column_factor
+from studyplan.data.samples import Samples, TextTable
+from studyplan.engine.initial.view import View, rounded
+from studyplan.numerics.arrays import Mask, group_means, recode
+from studyplan.record.exhibits import CaptionedTable, Exhibits, Section
+from studyplan.wording import counted, listed
+
+_MOST_COLUMNS = 6
+_MOST_LEVELS = 12
+
+
+def show_subjects(view: View) -> Exhibits:
+    samples, outcome = view.samples, view.outcome
+    groups = list(zip(outcome.levels, outcome.members(), strict=True)) if outcome else []
+    traits = [*([outcome] if outcome and not groups else []), *_follow_up(samples), *view.covariates]
+    columns = [*groups, ("all", np.ones(len(samples.sheet), dtype=bool))]
+    parts = np.array_split(np.arange(len(columns)), -(-len(columns) // _MOST_COLUMNS))
+    # Without traits, the table would repeat that of the design.
+    tables = [_table(samples, traits, [columns[at] for at in part]) for part in parts] if traits else []
+    return Exhibits([Section(chapter="data", title="Subjects", items=[_opening(view, groups), *tables])])
+
+
+def _follow_up(samples: Samples) -> list[Factor]:
+    outcome = samples.plan.design.outcome
+    return [column_factor(samples, outcome.time, ())] if outcome and outcome.time else []
+
+
+def _opening(view: View, groups: list[tuple[str, Mask]]) -> str:
+    samples = view.samples
+    text = f"{counted(samples.subjects(), 'subject')} gave {counted(len(samples.sheet), 'sample')}."
+    if samples.plan.design.subject is None and samples.subjects() == len(samples.sheet):
+        text = (
+            f"The study has {counted(len(samples.sheet), 'sample')}. The plan names no subjects, so each counts as one."
+        )
+    if groups and view.outcome:
+        counts = {level: samples.subjects(rows) for level, rows in groups}
+        shared = "; a subject counts in each of its groups" if sum(counts.values()) > samples.subjects() else ""
+        sizes = listed((f"{n:,} ({level})" for level, n in counts.items()), _MOST_LEVELS)
+        text += f" Subjects by {view.outcome.name}: {sizes}{shared}."
+    if incomplete := [each.name for each in view.covariates if np.isnan(each.values).any()]:
+        text += f" Some have no value for {listed(incomplete, joiner='or')}."
+    return text
+
+
+def _table(samples: Samples, traits: list[Factor], columns: list[tuple[str, Mask]]) -> CaptionedTable:
+    groups = [rows for _, rows in columns]
+    rows = [["Subjects", *(f"{samples.subjects(own):,}" for own in groups)]]
+    caption = "Subjects by group. Numbers are medians with their quartiles."
+    if samples.subjects() < len(samples.sheet):
+        rows.append(["Samples", *(f"{own.sum():,}" for own in groups)])
+        caption += " A subject counts once: with the mean of its samples, or under each level that they have."
+    rows += [row for trait in traits for row in _trait_rows(samples, trait, groups)]
+    return CaptionedTable(caption=caption, table=TextTable(columns=["", *(name for name, _ in columns)], rows=rows))
+
+
+def _trait_rows(samples: Samples, trait: Factor, groups: list[Mask]) -> Iterator[list[str]]:
+    def counts(title: str, having: Mask) -> list[str]:
+        found = [(samples.subjects(own & having), samples.subjects(own)) for own in groups]
+        return [f"{trait.name}: {title}", *(f"{n:,} ({rounded(n / of)})" for n, of in found)]
+
+    known = ~np.isnan(trait.values)
+    if not trait.levels:
+        yield [trait.name, *(_quartiles(samples, trait, own & known) for own in groups)]
+    for at, level in enumerate(trait.levels[:_MOST_LEVELS]):
+        yield counts(level, trait.values == at)
+    if len(trait.levels) > _MOST_LEVELS:
+        yield counts(counted(len(trait.levels) - _MOST_LEVELS, "other level"), trait.values >= _MOST_LEVELS)
+    if not known.all():
+        yield counts("missing", ~np.isin(samples.subject_codes, samples.subject_codes[known]))
+
+
+def _quartiles(samples: Samples, trait: Factor, rows: Mask) -> str:
+    if not rows.any():
+        return "–"
+    means = group_means(trait.values[rows], recode(samples.subject_codes[rows]))
+    low, middle, high = (
+        f"{each:,.0f}" if abs(each) >= 1000 else f"{each:.3g}" for each in np.quantile(means, [0.25, 0.5, 0.75])
+    )
+    return f"{middle} ({low} to {high})"

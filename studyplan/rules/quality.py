@@ -1,0 +1,203 @@
+"""Rules on the quality of the measurements: failed samples, batch effects, and gaps or depth that follow the design."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from math import sin
+
+import numpy as np
+
+from studyplan.data.factors import Factor, association, outcome_factor
+from studyplan.data.outliers import FEWEST_SAMPLES, can_judge, outliers
+from studyplan.data.survey import FEWEST_FEATURES, Survey
+from studyplan.methods.literature import LEEK
+from studyplan.numerics.arrays import Floats
+from studyplan.plan.model import Plan
+from studyplan.plan.source import Place
+from studyplan.rules.evidence import BlindMatrix, NotAssessableError, RunEvidence
+from studyplan.rules.rule import Example, Flag, Rule
+from studyplan.wording import counted, listed, percent
+
+_LEAST_VARIANCE = 0.02
+_LEAST_GAP_DIFFERENCE = 0.05
+_LEAST_DEPTH_RATIO = 1.5
+_LEAST_GAPS = 0.01
+_LEAST_GAP_PATTERN = 0.1
+_MOST_DESCRIBED = 3
+
+
+def _example(story: str, change: Callable[[int, int], float] = lambda sample, feature: 0.0) -> Example:
+    """Twelve samples, the first six on Monday; `change` is added to 24 features of noise."""
+    sheet = [f"s{at},{('control', 'case')[at % 2]},{('monday', 'tuesday')[at // 6]}" for at in range(12)]
+    matrix = [
+        ",".join([f"f{row}", *(f"{8 + sin((12 * row + at) ** 2) + change(at, row):.2f}" for at in range(12))])
+        for row in range(24)
+    ]
+    header = ",".join(["feature", *(f"s{at}" for at in range(12))])
+    return Example(
+        f"batches: {{columns: [day]}}  # {story}", "\n".join(["sample,group,day", *sheet]), "\n".join([header, *matrix])
+    )
+
+
+def _batch_place(plan: Plan, factor: Factor) -> Place:
+    return ("batches", "columns", plan.batch_columns.index(factor.name)) if factor.levels else ("batches", "run_order")
+
+
+class OutlyingSample(Rule[BlindMatrix]):
+    """A sample seems to have failed. It is flagged, and stays in the analysis.
+
+    It has no values, or lies 4 robust standard deviations from the rest and is also far out in plain terms: it lacks
+    20 percentage points more of its values than its batch, has under a fifth of its batch's library size, is shifted as
+    a whole (by 1.5 on the scale `log`, fourfold in intensity, 0.2 in proportions, or else 2 standard deviations), or
+    is 1.5 times the usual distance from even its nearest sample.
+    """
+
+    name = "outlying-sample"
+    quiet = "A whole batch or over a fifth of the samples differ; a few samples have another profile, but share it."
+    reads = BlindMatrix
+    bad = _example("every value of s3 is 5 lower", lambda sample, feature: -5.0 * (sample == 3))
+    good = _example("every value of Monday is 5 lower", lambda sample, feature: -5.0 * (sample < 6))
+
+    def applies(self, plan: Plan) -> bool:
+        return plan.data.matrix is not None
+
+    def check(self, evidence: BlindMatrix) -> Iterator[Flag]:
+        survey, ids = evidence.values.survey, evidence.values.samples
+        if found := {ids[row]: reason for row, reason in outliers(survey).items()}:
+            described = [f"{sample} {reason}." for sample, reason in found.items()][:_MOST_DESCRIBED]
+            yield Flag(
+                "warning",
+                ("data", "matrix"),
+                f"{counted(len(found), 'sample')} may have failed: {listed(found, 5)}",
+                f"{' '.join(described)} A failed sample can make or hide a result. None was dropped.",
+                "look at the laboratory's records; if it did fail, list it under `data.exclude` with the reason",
+                {"samples": list(found), "reasons": list(found.values())},
+            )
+        elif not can_judge(survey):
+            raise NotAssessableError(f"it takes {FEWEST_SAMPLES} samples and {FEWEST_FEATURES} features to tell")
+
+
+class BatchEffect(Rule[BlindMatrix]):
+    """The leading principal components of the data, as they came, follow a batch or the order of the run.
+
+    One of the first five follows it with p < 0.005 after Bonferroni's correction, and at least 2% of all variance is
+    explained that way. A subject counts once in each batch, and once for run order. The rule does not see the
+    outcome, so where groups are spread unevenly over batches, part of that variance may be theirs.
+    """
+
+    name = "batch-effect"
+    quiet = "Batches differ no more than chance or their subjects would make them."
+    reads = BlindMatrix
+    citations = (LEEK,)
+    bad = _example(
+        "half the features are 3 higher on Monday", lambda sample, feature: 3.0 * (sample < 6) * (feature % 2)
+    )
+    good = _example("the days are alike")
+
+    def applies(self, plan: Plan) -> bool:
+        return bool(plan.batches and (plan.batches.columns or plan.batches.run_order))
+
+    def check(self, evidence: BlindMatrix) -> Iterator[Flag]:
+        survey = evidence.values.survey
+        factors = [*survey.batches, *filter(None, [survey.drift])]
+        links = [association(survey.components.scores, factor, survey.units) for factor in factors]
+        if links and all(np.isnan(link.explained).all() for link in links):
+            raise NotAssessableError("too few samples share a batch, or no feature varies")
+        followed = [
+            (factor, link, share)
+            for factor, link in zip(factors, links, strict=True)
+            if (share := link.share_of(survey.components)) >= _LEAST_VARIANCE
+        ]
+        if followed:
+            details = [
+                f"{percent(share)} of the variance goes with {factor.name}, through "
+                f"{listed(f'PC{at + 1}' for at in np.flatnonzero(link.clear))}."
+                for factor, link, share in followed
+            ]
+            yield Flag(
+                "note",
+                _batch_place(evidence.plan, followed[0][0]),
+                f"the leading principal components follow {listed(factor.name for factor, _, _ in followed)}",
+                f"{' '.join(details)} That is before any preprocessing. Left in, it blurs or biases comparisons.",
+                "keep batches in the test; for a model, or for drift, add a correction to `preprocess`",
+                {"variance": {factor.name: round(share, 4) for factor, _, share in followed}},
+            )
+
+
+class MissingnessDiffers(Rule[BlindMatrix]):
+    """Missing values, or the library sizes of counts, follow a batch or the outcome.
+
+    What is left, or what is imputed, then differs between groups for that reason alone. It takes p < 0.005, and
+    medians that differ by 5 percentage points of missing values or 1.5-fold in library size; or else a tenth of the
+    variation in which features are missing. The outcome is judged within batches, and only by `run`.
+    """
+
+    name = "missingness-differs"
+    quiet = "Gaps and depth vary from sample to sample, but not with batch or outcome."
+    reads = BlindMatrix
+    bad = _example(
+        "a third of the features are missing on Monday",
+        lambda sample, feature: np.nan if sample < 6 and feature < 8 else 0.0,
+    )
+    good = _example(
+        "each sample lacks two features", lambda sample, feature: 0.0 if (sample - feature) % 12 else np.nan
+    )
+
+    def applies(self, plan: Plan) -> bool:
+        return bool(plan.batch_columns)
+
+    def check(self, evidence: BlindMatrix) -> Iterator[Flag]:
+        survey = evidence.values.survey
+        flags = (
+            Flag(
+                "warning",
+                _batch_place(evidence.plan, batch),
+                message,
+                f"{detail} Filters, imputation and normalisation can carry that into the results.",
+                "keep batches in the test, and drop the features that a batch lacks with `missing` or `low-counts`",
+            )
+            for batch in survey.batches
+            for message, detail in _differences(survey, batch)
+        )
+        yield from list(flags)[:1]
+
+
+class MissingnessByOutcome(Rule[RunEvidence]):
+    name = MissingnessDiffers.name
+    reads = RunEvidence
+
+    def applies(self, plan: Plan) -> bool:
+        return plan.design.outcome is not None
+
+    def check(self, evidence: RunEvidence) -> Iterator[Flag]:
+        survey, outcome = evidence.survey, outcome_factor(evidence.samples)
+        found = _differences(survey, replace(outcome, beside=tuple(survey.batches))) if outcome else ()
+        for message, detail in list(found)[:1]:
+            yield Flag(
+                "warning",
+                ("design", "outcome"),
+                message,
+                f"{detail} A feature may then seem to differ, or not to, only because of what was detected.",
+                "check that the results hold with a stricter `missing` or `low-counts` filter, and report both",
+            )
+
+
+def _differences(survey: Survey, factor: Factor) -> Iterator[tuple[str, str]]:
+    """A message and its numbers for each way in which gaps or depth follow the factor."""
+
+    def extremes(measure: Floats, least: float) -> list[tuple[str, float]]:
+        ends = factor.extremes(measure)
+        large = ends and ends[1][1] - ends[0][1] >= least
+        return ends if large and association(measure[:, None], factor, survey.units).clear.any() else []
+
+    gaps = survey.tally.sample_gaps[survey.study]
+    if ends := extremes(gaps, _LEAST_GAP_DIFFERENCE):
+        span = " to ".join(f"{percent(share)} ({level})" for level, share in ends)
+        yield f"the share of missing values depends on {factor.name}", f"The median sample lacks from {span}."
+    elif gaps.mean() >= _LEAST_GAPS:
+        share = association(survey.gap_components.scores, factor, survey.units).share_of(survey.gap_components)
+        if share >= _LEAST_GAP_PATTERN:
+            detail = f"It explains {percent(share)} of the variation in where the gaps are."
+            yield f"which features are missing depends on {factor.name}", detail
+    if survey.scale == "counts" and (ends := extremes(survey.log_depths[survey.study], np.log2(_LEAST_DEPTH_RATIO))):
+        span = " to ".join(f"{2**depth:,.0f} ({level})" for level, depth in ends)
+        yield f"library size depends on {factor.name}", f"Its median ranges from {span}."
