@@ -1,6 +1,6 @@
 """Judges partitions of samples: how well they separate, whether chance does as well, and whether they recur."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,16 +36,10 @@ def by_size(labels: Ints) -> Ints:
 
 
 def silhouettes(distances: Floats, labels: Ints) -> Floats:
-    """Each sample's width; 0 for one that is alone. scikit-learn's checks would cost more than the arithmetic."""
-    rows, sizes = np.arange(len(labels)), np.bincount(labels)
-    sums = distances @ indicators(labels)
-    own = sums[rows, labels] / np.maximum(sizes[labels] - 1, 1)
-    sums[rows, labels] = np.inf
-    other = (sums / sizes).min(axis=1)
-    larger = np.maximum(own, other)
-    widths = np.zeros(len(labels))
-    np.divide(other - own, larger, out=widths, where=(sizes[labels] > 1) & (larger > 0))
-    return widths
+    """Each sample's width; 0 for one that is alone."""
+    from sklearn.metrics import silhouette_samples
+
+    return np.asarray(silhouette_samples(distances, labels, metric="precomputed"))
 
 
 def smallest_group(samples: int) -> int:
@@ -58,6 +52,16 @@ def divides(labels: Ints) -> bool:
     return bool(np.count_nonzero(np.bincount(labels) >= smallest_group(len(labels))) > 1)
 
 
+def separation(points: Floats, labels: Ints) -> float:
+    """The share of the variance of centred points that lies between clusters, with outlying samples not counted.
+
+    Heavy tails and noisy samples raise the silhouette, and would pass for clusters. They hardly raise this.
+    """
+    sizes = np.bincount(labels)
+    between = ((indicators(labels).T @ points) ** 2).sum(axis=1) / sizes
+    return float(between[sizes >= smallest_group(len(labels))].sum() / (points**2).sum()) if divides(labels) else 0.0
+
+
 def medoids_of(distances: Floats, labels: Ints) -> Ints:
     """For each cluster, the member with the least total distance to the others."""
     members = indicators(labels)
@@ -66,19 +70,19 @@ def medoids_of(distances: Floats, labels: Ints) -> Ints:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Mean silhouettes of samples and of their rotations, for each number of clusters."""
+    """The separation of samples and of their rotations, for each number of clusters."""
 
     samples: int
     counts: list[int]
-    widths: Floats
-    """The data's in the first row, then one row a rotation. 0 where only outlying samples were set apart."""
+    separations: Floats
+    """The data's in the first row, then one row a rotation."""
 
     @property
     def p_values(self) -> Floats:
         """Each number is set against the best of all numbers in every rotation, so any of them may be chosen."""
         # The data count towards the mean and the spread: that keeps all rows exchangeable, and the test exact.
-        spread = self.widths.std(axis=0)
-        excess = (self.widths - self.widths.mean(axis=0)) / np.where(spread > 0, spread, 1.0)
+        spread = self.separations.std(axis=0)
+        excess = (self.separations - self.separations.mean(axis=0)) / np.where(spread > 0, spread, 1.0)
         return np.asarray((excess.max(axis=1)[:, None] >= excess[0]).mean(axis=0))
 
 
@@ -86,14 +90,10 @@ def against_rotations(
     partition: Partitioner, scores: Floats, found: dict[int, Ints], draws: int, rng: np.random.Generator
 ) -> Comparison:
     """`scores` are all the principal components of independent samples, and `found` their labels by number."""
-
-    def widths(distances: Floats, partitions: Iterable[Ints]) -> list[float]:
-        return [silhouettes(distances, labels).mean() if divides(labels) else 0.0 for labels in partitions]
-
-    rows, counts = [widths(euclidean(scores), found.values())], list(found)
+    rows, counts = [[separation(scores, labels) for labels in found.values()]], list(found)
     for _ in range(draws):
-        distances = euclidean(rotated(scores, rng))
-        rows.append(widths(distances, partition(distances, counts, rng)))
+        points = rotated(scores, rng)
+        rows.append([separation(points, labels) for labels in partition(euclidean(points), counts, rng)])
     return Comparison(len(scores), counts, np.array(rows))
 
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_equal
 from studyplan.engine.exploration import _SHOW
 from studyplan.methods.registry import methods_in
 
-SLOW = pytest.mark.skipif(not os.environ.get("STUDYPLAN_TEST_EXTRAS"), reason="umap compiles for half a minute")
+SLOW = pytest.mark.skipif(not os.environ.get("STUDYPLAN_TEST_EXTRAS"), reason="umap is slow to compile")
 NAMES = [pytest.param(name, marks=[SLOW] if each.extra else []) for name, each in methods_in("explore").items()]
 
 

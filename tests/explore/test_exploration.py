@@ -35,7 +35,7 @@ def test_clusters_are_laid_beside_outcome_and_batch(study):
     record = study.files(sheet, matrix).record("{batches: {columns: [plate]}, explore: [{method: pam, clusters: 2}]}")
     assert table(record, "by group. Adjusted Rand index: 1.00").rows == [["control", "12", "0"], ["case", "0", "12"]]
     assert table(record, "by plate").rows == [["a", "6", "6"], ["b", "6", "6"]]
-    assert "more than data without clusters give (p = 0.005)" in prose(record)
+    assert "better than those of data without clusters (p = 0.005)" in prose(record)
     assert record.tables["explore_pam_samples"]["cluster"].tolist() == [1, 2] * 12
     assert "partitioning around medoids" in " ".join(record.methods)
     assert any("Rousseeuw" in each for each in record.references)
@@ -43,7 +43,7 @@ def test_clusters_are_laid_beside_outcome_and_batch(study):
 
 def test_noise_has_no_clusters_and_concentrated_distances(study):
     record = study.files(*two_groups(20, 1500, shifted=0)).record("explore: [{method: pam, clusters: [2, 3]}]")
-    assert "Data without clusters do as well" in prose(record)
+    assert "Data without clusters can separate as well" in prose(record)
     assert "Distances are concentrated" in prose(record)
     assert "concentrated" not in prose(study.files(*two_groups(20, 5)).record("explore: [mds]"))
 

@@ -27,20 +27,30 @@ def test_a_rotation_keeps_the_mean_and_the_covariance():
     assert not np.allclose(np.abs(turned), np.abs(scores))
 
 
-def test_correlated_data_without_clusters_give_uniform_p_values():
+def p_values_of(simulate):
     rng, method, counts, smallest = np.random.default_rng(1), explorer("pam"), [2, 3, 4], []
     for _ in range(100):
-        space = space_of(correlated(rng))
+        space = space_of(simulate(rng))
         labels = dict(zip(counts, method.partition(space.distances, counts, rng), strict=True))
         smallest.append(against_rotations(method.partition, space.components.scores, labels, 19, rng).p_values.min())
-    assert np.mean(np.array(smallest) <= 0.05) <= 0.1
-    assert 0.44 < np.mean(smallest) < 0.61
+    return np.array(smallest)
+
+
+def test_correlated_data_without_clusters_give_uniform_p_values():
+    p_values = p_values_of(correlated)
+    assert np.mean(p_values <= 0.05) <= 0.1
+    assert 0.44 < p_values.mean() < 0.61
+
+
+def test_samples_of_uneven_quality_are_not_clusters():
+    p_values = p_values_of(lambda rng: correlated(rng) * np.exp(rng.normal(0, 0.25, (24, 1))))
+    assert np.mean(p_values <= 0.05) <= 0.1
 
 
 def test_a_p_value_allows_for_the_other_numbers():
     # The data are best with two clusters, but one rotation stands out as far with three.
-    widths = np.array([[0.5, 0.1], [0.2, 0.45], [0.2, 0.1], [0.21, 0.1]])
-    assert Comparison(10, [2, 3], widths).p_values.tolist() == [0.5, 1.0]
+    shares = np.array([[0.5, 0.1], [0.2, 0.45], [0.2, 0.1], [0.21, 0.1]])
+    assert Comparison(10, [2, 3], shares).p_values.tolist() == [0.5, 1.0]
 
 
 @pytest.mark.parametrize("name", CLUSTERERS)

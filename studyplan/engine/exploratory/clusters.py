@@ -69,14 +69,15 @@ def _colouring(title: str, labels: Ints) -> Colouring:
 
 
 def _counts(found: Clustering) -> pd.DataFrame:
-    """One row for each number of clusters. `compared` is the silhouette that was set against the rotations."""
+    """One row for each number of clusters. `separation` is the share of variance between them, as it was compared."""
     table = pd.DataFrame({"clusters": list(found.widths), "silhouette": list(found.widths.values())})
     table["chosen"] = table["clusters"] == len(found.prototypes)
-    table[["compared", "null_low", "null_high", "p_adjusted"]] = np.nan
+    table[["separation", "null_low", "null_high", "p_adjusted"]] = np.nan
     if comparison := found.comparison:
-        band = np.quantile(comparison.widths[1:], [0.025, 0.975], axis=0)
+        band = np.quantile(comparison.separations[1:], [0.025, 0.975], axis=0)
         # Only the largest numbers can be beyond the independent samples.
-        table.iloc[: len(comparison.counts), -4:] = np.column_stack([comparison.widths[0], *band, comparison.p_values])
+        figures = [comparison.separations[0], *band, comparison.p_values]
+        table.iloc[: len(comparison.counts), -len(figures) :] = np.column_stack(figures)
     return table
 
 
@@ -90,13 +91,18 @@ def _verdict(found: Clustering, counts: pd.DataFrame) -> Iterator[str]:
         yield "There are too few independent samples to tell whether data without clusters would do as well."
     elif p_value <= _LEVEL:
         yield (
-            f"That is more than data without clusters give (p = {p_value:.3f}). The samples are not one normal cloud; "
-            "groups, batches, outliers or skew can each cause that."
+            f"They separate better than those of data without clusters (p = {p_value:.3f}). So the samples are not one "
+            "normal cloud; groups, batches or strong skew can each cause that."
         )
+    elif passing:
+        yield f"Taken alone, they could be cuts through one cloud (p = {p_value:.3f})."
     else:
-        yield f"Data without clusters do as well (p = {p_value:.2f}), so these may be arbitrary cuts through one cloud."
+        yield f"Data without clusters can separate as well (p = {p_value:.3f}), so these may be cuts through one cloud."
     if passing and count not in passing:
-        yield f"With {listed(passing, 20, 'or')} clusters the data do pass that comparison; set `clusters` to see them."
+        yield (
+            f"But the samples are not one normal cloud (p = {counts['p_adjusted'].min():.3f}): "
+            f"{listed(passing, 20, 'or')} clusters separate better than chance. Set `clusters` to see them."
+        )
 
 
 def _stability(found: Clustering) -> Iterator[str]:
@@ -113,12 +119,11 @@ def _stability(found: Clustering) -> Iterator[str]:
 def _silhouette_chart(scene: Scene, name: str, found: Clustering, counts: pd.DataFrame) -> Chart:
     caption = "Left: the mean silhouette for each number of clusters, with the kept one ringed."
     if found.comparison:
-        caption += f" The grey bars hold 95% of {ROTATIONS} data sets with the same covariance and no clusters."
-        if not np.allclose(counts["compared"], counts["silhouette"]):
-            caption += (
-                f" Crosses mark what was compared with them: the silhouette of {found.comparison.samples} independent "
-                "samples, or 0 where only outlying ones were set apart."
-            )
+        caption += (
+            f" Middle: the share of variance between the clusters of {found.comparison.samples} independent samples, "
+            f"outlying ones apart. The grey bars hold 95% of {ROTATIONS} data sets with the same covariance and no "
+            "clusters."
+        )
     caption += " Right: each sample's silhouette; near 0 it lies between clusters, and below 0 it fits another better."
     samples = pd.DataFrame({"sample": scene.ids, "cluster": found.labels + 1, "silhouette": found.silhouettes})
     return scene.exhibits.chart(f"{name}-silhouettes", "silhouettes", caption, {"counts": counts, "samples": samples})

@@ -8,7 +8,7 @@ from studyplan.numerics.arrays import Floats, Ints
 from studyplan.record.exhibits import Chart
 from studyplan.record.scatter import Colouring
 
-_SHOWN_FEATURES = 40
+_SHOWN_FEATURES = 30
 
 
 def tree_heatmap(scene: Scene, name: str, tree: Floats, clusters: Colouring) -> Chart:

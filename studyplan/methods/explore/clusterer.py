@@ -36,14 +36,19 @@ HENNIG = (
     "Hennig C (2007). Cluster-wise assessment of cluster stability. "
     "Computational Statistics & Data Analysis 52:258–271."
 )
+LIU = (
+    "Liu Y, Hayes DN, Nobel A, Marron JS (2008). Statistical significance of clustering for high-dimension, "
+    "low-sample size data. Journal of the American Statistical Association 103:1281–1293."
+)
 LANGSRUD = "Langsrud O (2005). Rotation tests. Statistics and Computing 15:53–60."
 
 ROTATIONS, BOOTSTRAP_DRAWS = 199, 100
 MOST_COMPARED = 250
 JUDGING = (
-    f"Where the units sufficed, each mean silhouette was compared with those of {ROTATIONS} random rotations, "
-    "which keep the covariance and stand for one normal distribution; the p-values allow for the choice of the number "
-    f"of clusters. Stability is the mean Jaccard index over {BOOTSTRAP_DRAWS} bootstrap samples of the units."
+    f"Where the units sufficed, the share of variance between clusters was compared with that in {ROTATIONS} random "
+    "rotations of the data, which keep the covariance and stand for one normal distribution; the p-values allow for "
+    f"the choice of the number of clusters. Stability is the mean Jaccard index over {BOOTSTRAP_DRAWS} bootstrap "
+    "samples of the units."
 )
 ClusterCount = Annotated[Count, Field(ge=2, le=20)]
 
@@ -68,7 +73,7 @@ class Clustering(Found):
 
 
 class Clusterer(Explorer):
-    citations: ClassVar[tuple[str, ...]] = (ROUSSEEUW, HENNIG, LANGSRUD)
+    citations: ClassVar[tuple[str, ...]] = (ROUSSEEUW, HENNIG, LIU, LANGSRUD)
 
     clusters: Some[ClusterCount] | None = option(
         None,
@@ -135,6 +140,8 @@ class Clusterer(Explorer):
         if len(rows) == len(space):
             return against_rotations(self.partition, space.components.scores, found, ROTATIONS, rng), []
         scores = principal_components(space.components.scores, len(rows), rows=rows).scores
+        if not scores.size:
+            return None, [Choice(f"{what} was not made.", "The samples that were drawn for it are all the same.")]
         found = dict(zip(counts, self.partition(euclidean(scores), counts, rng), strict=True))
         comparison = against_rotations(self.partition, scores, found, ROTATIONS, rng)
         why = f"It takes one random sample of each unit, and at most {MOST_COMPARED}: those of one unit are alike."

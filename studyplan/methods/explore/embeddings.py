@@ -140,7 +140,8 @@ class Tsne(Embedder):
 class Umap(Embedder):
     """UMAP: a map that keeps near samples near. It starts from the first two principal components.
 
-    The sizes of its islands and the gaps between them mean nothing. It needs the extra `umap`.
+    The sizes of its islands and the gaps between them mean nothing. It needs the extra `umap`, whose library takes
+    a while to compile in each run.
     """
 
     title = "UMAP"
@@ -166,8 +167,8 @@ class Umap(Embedder):
             raise MethodError(f"{len(space)} samples cannot each have {count} neighbours")
         unit = space.distances.max()
         with warnings.catch_warnings():
-            # It warns of parts that are not used here: TensorFlow, and mapping points back.
-            warnings.filterwarnings("ignore", "Tensorflow not installed|using precomputed metric")
+            # It warns of parts that are not used here, and of a default that only some releases let us set.
+            warnings.filterwarnings("ignore", "Tensorflow not installed|using precomputed metric|compatibility_layout")
             from umap import UMAP
 
             settings = {"min_dist": self.min_distance, "init": space.plane / unit, "random_state": seed, "n_jobs": 1}

@@ -11,8 +11,8 @@ from matplotlib.patches import Patch
 from studyplan.reporting.canvas import GREY, PAGE_WIDTH, Drawer, group_style, short_name
 
 # In inches.
-_LEFT, _WIDTH, _TREE, _STRIP, _ROW, _TALLEST, _FOOT = 1.15, 5.05, 0.8, 0.15, 0.088, 3.0, 0.8
-_MOST_NAMED_FEATURES, _MOST_NAMED_SAMPLES = 40, 50
+_LEFT, _WIDTH, _TREE, _STRIP, _ROW, _TALLEST, _FOOT = 1.15, 5.05, 0.8, 0.15, 0.1, 3.0, 0.8
+_MOST_NAMED_FEATURES, _MOST_NAMED_SAMPLES = 30, 50
 _DISTINCT_COLOURS = 7
 _EXTREME = 3
 
