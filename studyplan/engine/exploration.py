@@ -54,7 +54,11 @@ def explore(pipeline: Pipeline, progress: Progress) -> Exhibits:
     show_overview(scene, pipeline)
     sentences = ["The following analyses are exploratory, and used the prepared values."]
     for at, method in enumerate(plan.explore):
-        progress(f"Exploring: {method.keyword()}" + " (its library compiles first)" * bool(method.extra), at, len(plan.explore))
+        progress(
+            f"Exploring: {method.keyword()}" + " (its library may compile first)" * bool(method.extra),
+            at,
+            len(plan.explore),
+        )
         repeat = sum(type(earlier) is type(method) for earlier in plan.explore[:at])
         name = method.keyword() + f"-{repeat + 1}" * bool(repeat)
         try:

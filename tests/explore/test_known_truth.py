@@ -136,6 +136,14 @@ def test_factors_are_recovered_from_more_features_than_samples():
     assert np.abs(np.corrcoef(scores.T, hidden.T)[:2, 2:]).max(axis=0).min() > 0.97
 
 
+def test_weak_factors_among_many_features_solve_the_likelihood_equations():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(80, 6)) @ rng.normal(0, 0.25, (6, 120)) + rng.normal(size=(80, 120))
+    factors = found("factor-analysis", values, factors=6)
+    implied = factors.loadings @ factors.loadings.T + np.diag(factors.uniquenesses)
+    assert np.allclose(np.corrcoef(values.T) @ np.linalg.solve(implied, factors.loadings), factors.loadings, atol=1e-4)
+
+
 @pytest.mark.parametrize("name", ["mds", "tsne"])
 def test_maps_keep_groups_together(name):
     values, groups = grouped([10, 10, 10], 100, 1.0)

@@ -60,6 +60,8 @@ def show_factors(scene: Scene, name: str, found: Factors) -> list[Item]:
         )
     elif len(found.eigenvalues):
         items.append("The features correlate no more than shuffled ones do, so no factor was fitted.")
+    else:
+        items.append("There are too few independent samples to choose a number of factors. Set `factors` to fit some.")
     if len(found.eigenvalues):
         caption = f"Parallel analysis: the eigenvalues, and dashed, their 95th percentile in {SHUFFLES} shuffles."
         items.append(

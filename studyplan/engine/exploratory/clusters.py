@@ -19,7 +19,7 @@ from studyplan.wording import listed
 _LEVEL = 0.05
 _STABLE = 0.75
 _MARKERS = 3
-_MOST_LEVELS = 16
+_MOST_LEVELS, _MOST_WORDED_HEADS = 16, 6
 
 
 def show_clusters(scene: Scene, name: str, found: Clustering) -> list[Item]:
@@ -52,7 +52,7 @@ def show_biclusters(scene: Scene, name: str, found: Checkerboard) -> list[Item]:
         [str(group + 1), f"{size:,}", *(f"{mean:.2f}" for mean in found.means[:, group])]
         for group, size in enumerate(np.bincount(features))
     ]
-    columns = ["feature group", "features", *(f"group {group + 1}" for group in range(len(found.means)))]
+    columns = ["feature group", "features", *_heads("group", len(found.means))]
     return [
         summary,
         block_heatmap(scene, name, _colouring("group", samples), samples, found.features, features),
@@ -62,6 +62,11 @@ def show_biclusters(scene: Scene, name: str, found: Checkerboard) -> list[Item]:
         ),
         *_cross_tables(scene, samples, "group"),
     ]
+
+
+def _heads(noun: str, count: int) -> list[str]:
+    """Bare numbers where the page has no room for more."""
+    return [f"{noun} " * (count <= _MOST_WORDED_HEADS) + str(at + 1) for at in range(count)]
 
 
 def _colouring(title: str, labels: Ints) -> Colouring:
@@ -109,6 +114,8 @@ def _stability(found: Clustering) -> Iterator[str]:
     shaky = np.flatnonzero(~(found.stability >= _STABLE)) + 1
     if np.isnan(found.stability).all():
         yield "There are too few units to judge stability."
+    elif len(shaky) == len(found.stability):
+        yield "No cluster is stable under resampling."
     elif len(shaky):
         which = f"Cluster {shaky[0]} is" if len(shaky) == 1 else f"Clusters {listed(shaky, 20)} are"
         yield f"{which} not stable under resampling."
@@ -165,7 +172,7 @@ def _cross_tables(scene: Scene, labels: Ints, noun: str) -> Iterator[Item]:
     from sklearn.metrics import adjusted_rand_score
 
     members = indicators(labels)
-    heads = [f"{noun} {label + 1}" for label in range(members.shape[1])]
+    heads = _heads(noun, members.shape[1])
     for other in scene.beside:
         caption = f"The {noun}s by {other.title}."
         if other.values.dtype.kind == "f":

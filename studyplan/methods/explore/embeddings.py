@@ -140,8 +140,8 @@ class Tsne(Embedder):
 class Umap(Embedder):
     """UMAP: a map that keeps near samples near. It starts from the first two principal components.
 
-    The sizes of its islands and the gaps between them mean nothing. It needs the extra `umap`, whose library takes
-    a while to compile in each run.
+    The sizes of its islands and the gaps between them mean nothing. It needs the extra `umap`, whose library can
+    take a minute to compile.
     """
 
     title = "UMAP"

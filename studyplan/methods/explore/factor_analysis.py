@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from studyplan.errors import MethodError
-from studyplan.methods.explore.base import Choice, Explorer, Found, chosen_features, seed_from
+from studyplan.methods.explore.base import Choice, Explorer, Found, chosen_features
 from studyplan.methods.explore.space import Space
 from studyplan.methods.options import Count, option
 from studyplan.numerics.arrays import Floats, Ints
@@ -88,7 +88,7 @@ class FactorAnalysis(Explorer):
             choices.append(Choice(f"The model has {counted(count, 'factor')}.", why))
         loadings, uniquenesses, scores = np.empty((len(features), 0)), np.ones(len(features)), values[:, :0]
         if count:
-            loadings, uniquenesses, scores, troubles = _fit(values, count, seed_from(rng))
+            loadings, uniquenesses, scores, troubles = _fit(values, count)
             loadings, scores = self._rotated(loadings, scores)
             choices += troubles
         return Factors(features, loadings, uniquenesses, scores, eigenvalues, thresholds, choices=choices)
@@ -101,12 +101,13 @@ class FactorAnalysis(Explorer):
         return loadings @ turn, scores @ np.linalg.inv(turn).T
 
 
-def _fit(values: Floats, count: int, seed: int) -> tuple[Floats, Floats, Floats, list[Choice]]:
+def _fit(values: Floats, count: int) -> tuple[Floats, Floats, Floats, list[Choice]]:
     from sklearn import decomposition
     from sklearn.exceptions import ConvergenceWarning
     from threadpoolctl import threadpool_limits
 
-    model = decomposition.FactorAnalysis(count, tol=_TOLERANCE * values.size, max_iter=_MOST_STEPS, random_state=seed)
+    # The default, randomised SVD makes the likelihood waver, which stops the fit far from its maximum.
+    model = decomposition.FactorAnalysis(count, tol=_TOLERANCE * values.size, max_iter=_MOST_STEPS, svd_method="lapack")
     # scikit-learn's variances have n below the line.
     stretch = np.sqrt(len(values) / (len(values) - 1))
     with warnings.catch_warnings(), threadpool_limits(1):
