@@ -80,9 +80,11 @@ class Comparison:
     @property
     def p_values(self) -> Floats:
         """Each number is set against the best of all numbers in every rotation, so any of them may be chosen."""
-        # The data count towards the mean and the spread: that keeps all rows exchangeable, and the test exact.
-        spread = self.separations.std(axis=0)
-        excess = (self.separations - self.separations.mean(axis=0)) / np.where(spread > 0, spread, 1.0)
+        # The data count towards the centre and the spread: that keeps all rows exchangeable, and the test exact.
+        # Only the upper half is measured, since outlying samples give the lower one a long tail.
+        above = self.separations - np.median(self.separations, axis=0)
+        spread = np.linalg.norm(np.maximum(above, 0.0), axis=0)
+        excess = above / np.where(spread > 0, spread, 1.0)
         return np.asarray((excess.max(axis=1)[:, None] >= excess[0]).mean(axis=0))
 
 

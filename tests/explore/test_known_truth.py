@@ -48,7 +48,7 @@ def test_samples_of_uneven_quality_are_not_clusters():
 
 
 def test_a_p_value_allows_for_the_other_numbers():
-    # The data are best with two clusters, but one rotation stands out as far with three.
+    # The data are best with two clusters, but one rotation stands out further with three.
     shares = np.array([[0.5, 0.1], [0.2, 0.45], [0.2, 0.1], [0.21, 0.1]])
     assert Comparison(10, [2, 3], shares).p_values.tolist() == [0.5, 1.0]
 

@@ -18,6 +18,7 @@ from studyplan.wording import listed
 
 _LEVEL = 0.05
 _STABLE = 0.75
+_FEW_SAMPLES = 30
 _MARKERS = 3
 _MOST_LEVELS, _MOST_WORDED_HEADS = 16, 6
 
@@ -103,6 +104,8 @@ def _verdict(found: Clustering, counts: pd.DataFrame) -> Iterator[str]:
         yield f"Taken alone, they could be cuts through one cloud (p = {p_value:.3f})."
     else:
         yield f"Data without clusters can separate as well (p = {p_value:.3f}), so these may be cuts through one cloud."
+    if not passing and found.comparison and found.comparison.samples < _FEW_SAMPLES:
+        yield f"With {found.comparison.samples} independent samples, that comparison can miss real groups."
     if passing and count not in passing:
         yield (
             f"But the samples are not one normal cloud (p = {counts['p_adjusted'].min():.3f}): "
