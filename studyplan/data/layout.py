@@ -6,18 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from studyplan.data.contrasts import Contrast, centred, crossed, outcome_contrasts, outcome_terms
 from studyplan.data.samples import Samples
 from studyplan.methods.tests.base import FeatureTest
 from studyplan.numerics.arrays import Floats, Ints, Mask, group_means, indicators, recode
 from studyplan.numerics.linear import contrast_variances, span
-from studyplan.plan.design import Outcome
+from studyplan.numerics.splitting import joined
 
-
-@dataclass(frozen=True)
-class Contrast:
-    label: str
-    weights: Floats
-    levels: tuple[str, ...] = ()
+__all__ = ["Contrast", "Layout", "layout_of"]
 
 
 @dataclass(frozen=True)
@@ -37,9 +33,15 @@ class Layout:
     """Codes of the design's units that hold several rows, smallest unit first."""
     incomplete: dict[str, Mask]
     """The rows of the sheet that left for a gap in each column."""
+    unknown: dict[str, Mask]
+    """Its own rows in which a covariate is to be imputed. Until then they hold the mean of the others."""
+    modifier: Ints | None
+    """The codes of an interaction's column."""
+    modifier_levels: list[str]
 
     def nuisance(self, *blocks: Iterable[Floats]) -> Floats:
-        return np.hstack([np.ones((len(self.rows), 1)), *(block for each in blocks for block in each)])
+        intercepts = np.ones((len(self.rows), 1)) if self.modifier is None else indicators(self.modifier)
+        return np.hstack([intercepts, *(block for each in blocks for block in each)])
 
     def variance(self, contrast: Contrast, *blocks: Iterable[Floats]) -> float:
         """Of the contrast's estimate beside these blocks, in residual variances; infinite if it cannot be estimated."""
@@ -60,6 +62,18 @@ class Layout:
             for contrast in self.contrasts
         }
 
+    def random_unit(self, fixed: tuple[str, ...]) -> tuple[str | None, Ints | None]:
+        """Beside these fixed units, the largest whose rows repeat an observation, and its codes."""
+        if keys := [key for key in self.units if key not in fixed]:
+            return keys[-1], joined([self.units[key] for key in keys])
+        if "subject" in fixed:
+            # A subject's own effect does not cover what two samples of one of its specimens share.
+            design = np.column_stack([self.units["subject"], self.terms, *self.covariates.values()])
+            specimens = np.unique(design, axis=0, return_inverse=True)[1]
+            if specimens.max() + 1 < len(specimens):
+                return "subject", specimens
+        return None, None
+
     def blocking(self, contrast: Contrast) -> list[Floats]:
         """The units and batches that a test which can adjusts this contrast for."""
         batches = self.batches.values() if self.adjusts_for_batch else ()
@@ -69,50 +83,52 @@ class Layout:
         return self.nuisance(self.blocking(contrast), self.covariates.values())
 
     def compared(self, contrast: Contrast) -> Mask:
-        """Its rows in either group of the contrast; all of them for a continuous outcome."""
+        """Its rows in a group of the contrast; for a slope, all of them or those in its levels of the modifier."""
+        if not contrast.levels and self.modifier is not None:
+            return np.asarray(contrast.weights[self.modifier] != 0)
         return self.terms @ np.abs(contrast.weights) > 0 if contrast.levels else np.ones(len(self.rows), dtype=bool)
-
-
-def _contrasts(outcome: Outcome, test: FeatureTest | None) -> list[Contrast]:
-    if not outcome.grouped:
-        return [Contrast(outcome.columns[0], np.ones(1))]
-    levels = outcome.coded_levels
-    pairs = test.contrasts if test and isinstance(test.contrasts, tuple) else [(each, levels[0]) for each in levels[1:]]
-    return [
-        Contrast(
-            f"{level} vs {against}",
-            np.array([(each == level) - (each == against) for each in levels], float),
-            (level, against),
-        )
-        for level, against in pairs
-    ]
 
 
 def layout_of(samples: Samples, test: FeatureTest | None) -> Layout:
     """Without a test: each level against the reference in all samples, those of no known batch as one more batch."""
-    plan, sheet, target = samples.plan, samples.sheet, samples.target
+    plan, sheet = samples.plan, samples.sheet
     covariates = [name for name in (test.adjust_for or () if test and test.adjusts else ()) if name in sheet.columns]
     batches = [name for name in plan.batch_columns if name in sheet.columns]
     adjusts_for_batch = test is None or (test.adjusts and plan.batches is not None and plan.batches.adjust)
+    named = test.interaction if test and test.adjusts else None
+    modifiers = [column for column in plan.design.categorical if column == named and column in sheet.columns]
 
     members = sheet.meets(test.include) if test and test.include and not sheet.planned else np.ones(len(sheet), bool)
+    imputed = [name for name in covariates if plan.design.missing == "impute" and name not in batches]
+    needed = [name for name in covariates if name not in imputed or sheet.gaps(name)[members].all()]
     incomplete = {}
-    for column in [*covariates, *(batches if test and adjusts_for_batch else ())]:
+    for column in dict.fromkeys([*needed, *modifiers, *(batches if test and adjusts_for_batch else ())]):
         incomplete[column] = members & np.isin(samples.replicates, samples.replicates[sheet.gaps(column)])
         members = members & ~incomplete[column]
     groups = recode(samples.replicates[members])
     first = np.unique(groups, return_index=True)[1]
     order = np.argsort(first)
+    rows = np.flatnonzero(members)[first[order]]
 
     def averaged(block: Floats) -> Floats:
         return block[members] if len(first) == len(groups) else group_means(block[members], groups)[order]
 
-    def covariate(column: str) -> Floats:
-        if column in plan.design.categorical or column in batches:
-            return averaged(indicators(sheet.codes(column)))
-        return _centred(averaged(sheet.numbers(column, "correct the cell")[:, None]))
+    blocks, unknown = {}, {}
+    for column in covariates:
+        categorical = column in plan.design.categorical or column in batches
+        block = indicators(sheet.codes(column)) if categorical else sheet.numbers(column, "correct the cell")[:, None]
+        block = averaged(np.where(sheet.gaps(column)[:, None], np.nan, block))
+        if (gaps := np.isnan(block.sum(axis=1))).any():
+            block[gaps], unknown[column] = block[~gaps].sum(axis=0) / max(np.count_nonzero(~gaps), 1), gaps
+        blocks[column] = block if categorical else centred(block)
 
-    rows = np.flatnonzero(members)[first[order]]
+    terms, contrasts, modifier = outcome_terms(samples, test, rows), outcome_contrasts(plan.outcome, test), None
+    levels: list[str] = []
+    for column in modifiers if len(rows) else ():
+        levels = [level for level in plan.design.categorical[column] if level in sheet.columns[column][rows]]
+        modifier = sheet.codes(column, levels)[rows]
+        terms = (indicators(modifier)[:, :, None] * terms[:, None, :]).reshape(len(rows), -1)
+        contrasts = [each for contrast in contrasts for each in crossed(contrast, levels)]
     units = {
         key: recode(samples.together((column,))[rows])
         for key, column in plan.design.units.items()
@@ -121,19 +137,14 @@ def layout_of(samples: Samples, test: FeatureTest | None) -> Layout:
     return Layout(
         members,
         rows,
-        indicators(target.values[rows].astype(np.intp), target.classes)
-        if target.classes
-        else _centred(target.values[rows, None]),
-        _contrasts(plan.outcome, test),
-        {column: covariate(column) for column in covariates},
+        terms,
+        contrasts,
+        blocks,
         {column: averaged(indicators(sheet.codes(column))) for column in batches},
         adjusts_for_batch,
         {key: codes for key, codes in units.items() if codes.max(initial=-1) + 1 < len(rows)},
         {column: gaps for column, gaps in incomplete.items() if gaps.any()},
+        unknown,
+        modifier,
+        levels,
     )
-
-
-def _centred(column: Floats) -> Floats:
-    """Large values, such as years, would otherwise look like the intercept. A constant becomes exactly zero."""
-    shifted = column - column[:1]
-    return shifted - float(shifted.sum()) / max(len(column), 1)

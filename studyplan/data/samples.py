@@ -35,6 +35,12 @@ class Samples:
         return Target(self.sheet.numbers(column, "correct the cell, or leave it empty"), 0)
 
     @cached_property
+    def events(self) -> Mask | None:
+        """For a survival outcome, whose `target` holds the times."""
+        outcome = self.plan.outcome
+        return self.sheet.columns[outcome.event] == outcome.event_value if outcome.event else None
+
+    @cached_property
     def replicates(self) -> Ints:
         """Rows that are averaged share a code. Codes follow the sorted labels, not the order of the sheet."""
         by = [column for _, step in self.plan.steps() for column in step.replicate_columns]
@@ -87,9 +93,13 @@ class Samples:
         return self.most_folds() - ceil(self.most_folds() / outer_folds)
 
     def by_outcome(self, column: str, rows: Mask | Ints) -> TextTable:
-        """For each value of a column: its samples in each group, or their number and mean outcome."""
+        """For each value of a column: its samples in each group, or their number and their events or mean outcome."""
         sheet, outcome, values = self.sheet.take(rows), self.plan.outcome, self.target.values[rows]
         cells = [(label, values[sheet.columns[column] == label]) for label in sheet.levels(column)]
+        if self.events is not None:
+            events = [self.events[rows][sheet.columns[column] == label] for label, _ in cells]
+            table = [[label, str(len(own)), str(own.sum())] for (label, _), own in zip(cells, events, strict=True)]
+            return TextTable(columns=[column, "samples", "events"], rows=table)
         if not outcome.grouped:
             means = [[label, str(len(some)), f"{some.mean():.4g}"] for label, some in cells]
             return TextTable(columns=[column, "samples", f"mean {outcome.columns[0]}"], rows=means)

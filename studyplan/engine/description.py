@@ -4,6 +4,7 @@ import numpy as np
 
 from studyplan.data.samples import Samples, TextTable
 from studyplan.engine.modelling import Modelled
+from studyplan.engine.testing_text import sentences_of_tests
 from studyplan.methods.method import Method
 from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.methods.metrics.intervals import DRAWS
@@ -22,6 +23,10 @@ def group_table(samples: Samples) -> TextTable | None:
         rows = [[level, str(np.count_nonzero(own)), str(samples.subjects(own))] for level, own in groups]
         rows[0][0] += " (reference)"
         return TextTable(columns=[outcome.columns[0], "samples", "subjects"], rows=rows)
+    if samples.events is not None:
+        row = [outcome.columns[0], *map(str, (len(values), samples.subjects(), samples.events.sum()))]
+        columns = ["time", "samples", "subjects", "events", "longest follow-up"]
+        return TextTable(columns=columns, rows=[[*row, f"{values.max():.4g}"]])
     summary = [f"{value:.4g}" for value in np.quantile(values, [0, 0.5, 1])]
     row = [outcome.columns[0], str(len(values)), str(samples.subjects()), *summary]
     return TextTable(columns=["outcome", "samples", "subjects", "lowest", "median", "highest"], rows=[row])
@@ -47,31 +52,12 @@ def methods_text(
     )
     paragraphs = [[opening, *(step.sentence() for _, step in plan.steps())]]
     if plan.multiplicity:
-        paragraphs.append([*_tests(plan, results), plan.multiplicity.sentence()])
+        paragraphs.append([*sentences_of_tests(plan, results), plan.multiplicity.sentence()])
     if plan.model and modelled:
         paragraphs += [_model(plan, plan.model), _validation(plan, modelled)]
     paragraphs += [[paragraph] for paragraph in further]
     paragraphs.append([f"The analysis was run with studyplan {version} and the seed {plan.study.seed}."])
     return [" ".join(sentences) for sentences in paragraphs]
-
-
-def _tests(plan: Plan, results: Results) -> list[str]:
-    sentences = []
-    for test in plan.test:
-        summary = results.tests[test.name]
-        sentences.append(test.sentence())
-        subset = listed(
-            f"whose {column} is {listed(values, 12, 'or')}" for column, values in (test.include or {}).items()
-        )
-        for adjusted in dict.fromkeys(tuple(each.adjusted_for) for each in summary.contrasts):
-            labels = [each.contrast for each in summary.contrasts if tuple(each.adjusted_for) == adjusted]
-            subject = "compared" if plan.outcome.grouped else "estimated the slope on"
-            sentences.append(
-                f"The test {subject} {listed(labels, 12)} in {counted(summary.samples, 'sample')}"
-                f"{f' {subset}' if subset else ''}, "
-                f"{f'adjusted for {listed(adjusted, 30)}' if adjusted else 'without adjustment'}."
-            )
-    return sentences
 
 
 def _model(plan: Plan, model: Model) -> list[str]:

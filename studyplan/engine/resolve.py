@@ -1,7 +1,5 @@
 """Plan to resolved plan: every open choice is made by a stated rule. The matrix is never read here."""
 
-from itertools import combinations
-
 import numpy as np
 
 from studyplan.data.samples import Samples
@@ -9,13 +7,13 @@ from studyplan.data.sheet import Sheet, is_number
 from studyplan.engine.choices import Choices
 from studyplan.engine.resolve_model import resolve_model
 from studyplan.engine.resolve_outcome import resolve_outcome
+from studyplan.engine.resolve_tests import resolve_modifiers, resolve_tests
 from studyplan.methods.method import Method
-from studyplan.methods.multiplicity.stepwise import BenjaminiHochberg
 from studyplan.numerics.splitting import divided
 from studyplan.plan.decision import Decision
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
-from studyplan.wording import listed, offer
+from studyplan.wording import listed
 
 
 def resolve(plan: Plan, sheet: Sheet | None) -> tuple[Plan, list[Decision]]:
@@ -31,9 +29,10 @@ def resolve(plan: Plan, sheet: Sheet | None) -> tuple[Plan, list[Decision]]:
         resolve_outcome(choices, sheet)
         _check_methods_fit(choices.plan)
     if real is not None:
+        resolve_modifiers(choices, real)
         _resolve_covariates(choices, real)
     _resolve_replicates(choices, real)
-    _resolve_tests(choices)
+    resolve_tests(choices, real)
     if plan.model:
         resolve_model(choices, sheet)
     choices.log_defaults()
@@ -87,40 +86,3 @@ def _resolve_replicates(choices: Choices, sheet: Sheet | None) -> None:
             if sheet is not None and divided(Samples(choices.plan, sheet).replicates, sheet.codes(column)).any():
                 message = f"samples that differ in `{column}` would be averaged"
                 raise plan.error((*place, "by"), message, f"add `{column}` to `by`")
-
-
-def _resolve_tests(choices: Choices) -> None:
-    plan = choices.plan
-    for at, test in enumerate(plan.test):
-        place: Place = ("test", at, "contrasts")
-        levels = plan.outcome.coded_levels
-        if plan.design.covariates:
-            choices.fill(
-                ("test", at, "adjust_for"), plan.design.covariates, "These are the design's covariates.", "default"
-            )
-        if test.contrasts and plan.outcome.type in ("continuous", "survival"):
-            raise plan.error(place, f"a {plan.outcome.type} outcome has no levels to contrast", "remove `contrasts`")
-        if not levels:
-            continue
-        if test.contrasts == "all":
-            choices.plan = choices.plan.replaced(place, tuple((b, a) for a, b in combinations(levels, 2)))
-        elif test.contrasts:
-            for pair, side in np.ndindex(len(test.contrasts), 2):
-                if (level := test.contrasts[pair][side]) not in levels:
-                    raise plan.error((*place, pair, side), f"the outcome has no level `{level}`", offer(level, levels))
-        else:
-            asked = (test.include or {}).get(plan.outcome.columns[0], levels)
-            present = [level for level in levels if level in asked]
-            if len(present) < 2 or present[0] != levels[0]:
-                raise plan.error(
-                    ("test", at, "include"), "this leaves no level to test against the reference", "give `contrasts`"
-                )
-            choices.fill(
-                place,
-                tuple((level, levels[0]) for level in present[1:]),
-                "Each level against the reference.",
-                "default",
-            )
-    if plan.test:
-        why = "The false discovery rate suits a screen of many features."
-        choices.fill(("multiplicity",), BenjaminiHochberg(method="bh"), why, "default")

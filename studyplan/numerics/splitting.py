@@ -23,6 +23,7 @@ class Purpose(IntEnum):
     EXPLORATION = 5
     SURROGATES = 6
     RELABELLINGS = 7
+    COVARIATES = 12
 
 
 def stream(seed: int, purpose: Purpose, *place: int) -> np.random.Generator:

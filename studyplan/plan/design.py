@@ -96,9 +96,10 @@ class Design(Options):
     categorical: dict[Label, Some[Label]] = option(
         {}, "The levels of categorical covariates, reference first. A covariate of numbers alone is otherwise a slope."
     )
-    missing: Literal["drop"] = option(
+    missing: Literal["drop", "impute"] = option(
         "drop",
-        "What a test does with a sample that lacks a covariate or a batch.",
+        "What a test does with a sample that lacks a covariate: leaves it out, or imputes the gap 20 times and pools "
+        "the results. A sample without a batch always leaves.",
         "Samples with a gap in a covariate leave the test that needs it, and only that.",
     )
     subject: Label | None = option(None, "The column that says whom a sample came from.")

@@ -159,6 +159,9 @@ class Plan(Options):
         for place, columns in lists:
             for at, column in enumerate(columns):
                 named.setdefault(column, (*place, at))
+        for at, test in enumerate(self.test):
+            if test.interaction:
+                named.setdefault(test.interaction, ("test", at, "interaction"))
         return named
 
     def steps(self) -> list[Placed]:

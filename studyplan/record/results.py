@@ -12,13 +12,32 @@ class Summary(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
+def figure_name(test: int, contrast: int) -> str:
+    """By position, since a label may hold anything."""
+    return f"test-{test + 1}-contrast-{contrast + 1}"
+
+
 class ContrastSummary(Summary):
     contrast: str
     levels: list[str]
-    """The level and what it is set against; empty for a continuous outcome."""
+    """The level and what it is set against; empty for a slope, or for a test of several levels at once."""
+    within: list[str]
+    """With an interaction: the level of its column, or the two whose effects are compared."""
+    effect_type: str
+    directions: list[str]
+    """A positive and a negative effect in words; empty if the effect has no sign."""
     adjusted_for: list[str]
+    random_unit: str | None
+    """The column of the unit that was taken as random."""
+    imputed: list[str]
+    """The covariates whose gaps were imputed."""
     samples: int
     features_tested: int
+    family_size: int
+    """How many p-values were corrected together."""
+    null_share: float | None
+    """The estimated share of features without an effect, where the p-values allow an estimate."""
+    significant: int
     higher: int
     """Significant features with a positive effect."""
     lower: int
@@ -60,6 +79,7 @@ class Results(Summary):
     findings: list[Finding]
     tests: dict[str, TestingSummary]
     validation: ValidationSummary | None = None
+    alternatives: dict[str, "AlternativeResults"] = {}
 
     def as_json(self) -> dict[str, Any]:
         """A section that does not exist is left out; a figure that does not exist is null."""
@@ -67,4 +87,24 @@ class Results(Summary):
         for section in (values["validation"] or {}, values):
             for key in [key for key, value in section.items() if value is None]:
                 del section[key]
+        values["alternatives"] = {name: each.as_json() for name, each in self.alternatives.items()}
         return values
+
+
+class Change(Summary):
+    """An alternative's significant features in one contrast, against those of the primary analysis."""
+
+    test: str
+    contrast: str
+    kept: int
+    gained: int
+    lost: int
+    reversed: int
+    """Significant in either analysis, with effects of opposite sign."""
+
+
+class AlternativeResults(Results):
+    reason: str
+    settings: list[str]
+    """Its changes to the plan, as written."""
+    changes: list[Change]

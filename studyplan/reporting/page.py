@@ -41,7 +41,7 @@ def render_page(record: RunRecord, figures: dict[str, Figure]) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"digits": digits, "p": _p_value, "count": "{:,}".format}
-    environment.filters |= {"code": _code, "listed": listed, "uri": _uri}
+    environment.filters |= {"code": _code, "listed": listed, "uri": _uri, "interval": with_interval}
     validation = record.results.validation
     page = environment.get_template("report.html").render(
         record=record,
@@ -82,6 +82,7 @@ def _uri(figure: Figure) -> str:
 
 
 def _flow(decisions: list[Decision]) -> dict[str, list[Decision]]:
+    decisions = [each for each in decisions if str(each.stage) != "alternative"]
     return {
         "samples": [each for each in decisions if each.counts == "samples"],
         "features": [each for each in decisions if each.counts == "features"],

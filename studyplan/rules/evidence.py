@@ -1,5 +1,6 @@
 """The kinds of evidence. Only `RunEvidence` holds both the outcome's values and the matrix, and no check gets it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from studyplan.data.sheet import Sheet
 from studyplan.data.survey import Survey
 from studyplan.methods.context import Context
 from studyplan.methods.tests.base import FeatureTest
+from studyplan.methods.tests.tested import TestedContrast
 from studyplan.numerics.arrays import Floats
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
@@ -52,6 +54,8 @@ class SheetEvidence(Evidence):
     """Why there is no real sheet."""
     measured: Sheet | None = None
     """The real sheet's samples, and after them its control samples."""
+    features: int | None = None
+    """How many there are or will be, if known."""
 
     @property
     def samples(self) -> Samples:
@@ -71,8 +75,6 @@ class SheetEvidence(Evidence):
     def analyses(self) -> list[Analysis]:
         """Tests that do not fit the outcome are left to `test-mismatch`."""
         plan, samples = self.plan, self.samples
-        if plan.outcome.type == "survival":
-            raise NotAssessableError("it does not judge survival outcomes")
         analyses = [
             Analysis(("test", at), test, layout_of(samples, test))
             for at, test in enumerate(plan.test)
@@ -117,3 +119,4 @@ class RunEvidence(Evidence):
 
     samples: Samples
     survey: Survey
+    tested: Sequence[TestedContrast] = ()

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from math import isinf
 
+from studyplan.data.comparisons import fits_of, plan_objection, sheet_objection
 from studyplan.data.layout import Layout
 from studyplan.methods.literature import BENJAMINI, BOURGON
-from studyplan.methods.registry import methods_in
 from studyplan.numerics.linear import span
 from studyplan.plan.model import Plan
 from studyplan.rules.evidence import NotAssessableError, PlanEvidence, SheetEvidence
@@ -78,7 +78,7 @@ class FilterUsesOutcome(Rule[PlanEvidence]):
 
 
 class MismatchedTest(Rule[PlanEvidence]):
-    """The test does not fit the outcome, or cannot adjust for the covariates that the plan names.
+    """The test does not fit the outcome or the design, or cannot adjust for the covariates that the plan names.
 
     The report would otherwise describe an analysis that was not done.
     """
@@ -93,15 +93,11 @@ class MismatchedTest(Rule[PlanEvidence]):
         return bool(plan.test)
 
     def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
-        kind = evidence.plan.outcome.type
-        for at, test in enumerate(evidence.plan.test):
+        plan = evidence.plan
+        for at, test in enumerate(plan.test):
             place = ("test", at, "method")
-            if kind is not None and kind not in test.outcomes:
-                fitting = [f"`{name}`" for name, other in methods_in("tests").items() if kind in other.outcomes]
-                remedy = f"use {listed(fitting, 8, 'or')}" if fitting else "remove the test"
-                yield Flag(
-                    "error", place, f"`{test.keyword()}` does not fit a {kind} outcome", "It cannot run.", remedy
-                )
+            if objection := plan_objection(plan, test):
+                yield Flag("error", place, objection[0], "It cannot run.", objection[1])
             elif test.adjust_for and not test.adjusts:
                 yield Flag(
                     "error",
@@ -110,8 +106,32 @@ class MismatchedTest(Rule[PlanEvidence]):
                     "The effects would be unadjusted, against what the plan says.",
                     "use `test: limma` or `test: linear`, or give this test `adjust_for: []`",
                 )
-        if kind is None:
+        correction, features = plan.multiplicity, evidence.features
+        if correction and correction.family == "contrast" and features and features < correction.fewest_features:
+            message = f"`{correction.keyword()}` needs {correction.fewest_features} features, and there are {features}"
+            yield Flag("error", ("multiplicity", "method"), message, "It cannot run.", "write `multiplicity: bh`")
+        if plan.outcome.type is None:
             raise NotAssessableError("the outcome's `type` is not given")
+
+
+class MismatchedSamples(Rule[SheetEvidence]):
+    """The part of `test-mismatch` that needs the sheet."""
+
+    name = MismatchedTest.name
+    reads = SheetEvidence
+
+    def applies(self, plan: Plan) -> bool:
+        return bool(plan.test)
+
+    def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
+        plan = evidence.plan
+        if not (any(test.needs_pairs for test in plan.test) or evidence.has(*plan.design.units.values())):
+            return
+        samples = evidence.require(*plan.design.units.values())
+        for place, test, layout in evidence.tests:
+            objections = (sheet_objection(test, fit) for fit in fits_of(samples, test, layout))
+            if not plan_objection(plan, test) and (objection := next(filter(None, objections), None)):
+                yield Flag("error", (*place, "method"), objection[0], "It cannot run.", objection[1])
 
 
 class CovariateConfounded(Rule[SheetEvidence]):

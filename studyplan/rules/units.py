@@ -6,7 +6,9 @@ from itertools import islice, product
 
 import numpy as np
 
+from studyplan.data.comparisons import fits_of
 from studyplan.data.layout import Contrast, Layout
+from studyplan.methods.registry import methods_in
 from studyplan.methods.tests.base import FeatureTest
 from studyplan.numerics.arrays import Ints, Mask
 from studyplan.numerics.linear import span
@@ -15,7 +17,7 @@ from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
 from studyplan.rules.evidence import SheetEvidence
 from studyplan.rules.rule import Example, Flag, Rule
-from studyplan.wording import counted
+from studyplan.wording import counted, listed
 
 _REPEATS = "sample,group,patient\n" + "".join(f"s{i},{'case' if i >= 6 else 'control'},p{i // 2}\n" for i in range(12))
 _PAIRS = "sample,group,patient\n" + "".join(f"s{i},{'case' if i % 2 else 'control'},p{i // 2}\n" for i in range(12))
@@ -44,23 +46,29 @@ class _Shared:
         return divided(self.codes, outcome)[self.codes]
 
     @property
+    def is_block(self) -> bool:
+        """Whether the test compares within it, and no graver finding covers it."""
+        fixed = self.key in self.layout.fixed_units[self.contrast.label]
+        return fixed and (self.test.respects_clusters or not self.replicates)
+
+    @property
     def replicates(self) -> bool:
         """Whether its rows repeat one observation. If not, it is a block within which groups are compared."""
-        if self.key not in self.layout.fixed_units[self.contrast.label]:
+        fixed = self.layout.fixed_units[self.contrast.label]
+        if self.key not in fixed:
             return True
         if self.key == "subject":
-            # A subject's own effect does not cover what two samples of one of its specimens share.
-            design = np.hstack([self.layout.terms, *self.layout.covariates.values()])[self.rows]
-            return len(np.unique(np.column_stack([self.codes, design]), axis=0)) < len(design)
-        return not self.test.adjusts and bool(self.mixed.mean() < 0.5)
+            specimens = self.layout.random_unit(tuple(self.layout.units))[1]
+            return specimens is not None and len(np.unique(specimens[self.rows])) < len(self.codes)
+        return not self.test.compares_within and bool(self.mixed.mean() < 0.5)
 
 
 def _shared_units(evidence: SheetEvidence) -> Iterator[_Shared]:
-    """Largest unit first. A test that adjusts pools its variance over all groups, so all its rows count."""
+    """Largest unit first. Where a test pools its variance over all groups, all its rows count."""
     evidence.require(*evidence.plan.design.units.values())
     for place, test, layout in evidence.tests:
         for contrast, key in product(layout.contrasts, reversed(layout.units)):
-            shared = _Shared(place, test, layout, contrast, key, layout.compared(contrast) | test.adjusts)
+            shared = _Shared(place, test, layout, contrast, key, layout.compared(contrast) | test.pools_groups)
             if len(np.unique(shared.codes)) < len(shared.codes):
                 yield shared
 
@@ -73,7 +81,7 @@ class Pseudoreplication(Rule[SheetEvidence]):
     """
 
     name = "pseudoreplication"
-    quiet = "Each unit gives one sample, replicates are averaged, or the test compares single samples within the unit."
+    quiet = "Each unit gives one sample, replicates are averaged, or the test models the unit."
     reads = SheetEvidence
     bad = Example(f"{_BY_PATIENT}test: welch", _REPEATS)
     good = Example(f"{_BY_PATIENT}preprocess: [average-replicates]\ntest: welch", _REPEATS)
@@ -85,12 +93,13 @@ class Pseudoreplication(Rule[SheetEvidence]):
         plan = evidence.plan
         units, averaged = plan.design.units, any(step.merges_replicates for _, step in plan.steps())
         if not evidence.has(*units.values()) and plan.design.subject and not averaged:
-            for test in [test for test in plan.test if not test.adjusts][:1]:
+            for test in [test for test in plan.test if not (test.compares_within or test.respects_clusters)][:1]:
                 yield self._flag(
                     plan, "subject", test, "Unless each gives one sample only, p-values will be too small."
                 )
                 return
-        for shared in islice((each for each in _shared_units(evidence) if each.replicates), 1):
+        ignored = (each for each in _shared_units(evidence) if each.replicates and not each.test.respects_clusters)
+        for shared in islice(ignored, 1):
             samples, count = len(shared.codes), len(np.unique(shared.codes))
             consequence = (
                 f"{shared.contrast.label} rests on {counted(samples, 'sample')}, but they come from {count} values of "
@@ -107,7 +116,14 @@ class Pseudoreplication(Rule[SheetEvidence]):
             else f"{{method: average-replicates, by: [{column}, {plan.outcome.columns[0]}]}}"
         )
         message = f"`{test.keyword()}` takes samples of the same {column} as independent"
-        return Flag("error", ("design", key), message, consequence, f"end `preprocess` with `{step}`")
+        able = [
+            f"`{name}`"
+            for name, other in methods_in("tests").items()
+            if issubclass(other, FeatureTest) and other.models_clusters
+            if plan.scales()[-1] in other.scales and (plan.outcome.type or "binary") in other.outcomes
+        ]
+        remedy = f"use a test that models it ({listed(able, 8, 'or')}), or end `preprocess` with `{step}`"
+        return Flag("error", ("design", key), message, consequence, remedy)
 
 
 class PairingIgnored(Rule[SheetEvidence]):
@@ -122,15 +138,17 @@ class PairingIgnored(Rule[SheetEvidence]):
     bad, good = Example(f"{_BY_PATIENT}test: welch", _PAIRS), Example(f"{_BY_PATIENT}test: limma", _PAIRS)
 
     def applies(self, plan: Plan) -> bool:
-        return bool(plan.design.units) and any(not test.adjusts for test in plan.test)
+        return bool(plan.design.units) and any(not test.compares_within for test in plan.test)
 
     def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
         plan = evidence.plan
         found: list[tuple[Place, FeatureTest, str]]
         if plan.design.matched_set and not evidence.has(plan.design.matched_set):
-            found = [(("test", at), test, "matched_set") for at, test in enumerate(plan.test) if not test.adjusts]
+            found = [
+                (("test", at), test, "matched_set") for at, test in enumerate(plan.test) if not test.compares_within
+            ]
         else:
-            blocks = (each for each in _shared_units(evidence) if not (each.test.adjusts or each.replicates))
+            blocks = (each for each in _shared_units(evidence) if not (each.test.compares_within or each.replicates))
             found = [(each.place, each.test, each.key) for each in blocks]
         for place, test, key in found[:1]:
             yield Flag(
@@ -138,7 +156,7 @@ class PairingIgnored(Rule[SheetEvidence]):
                 (*place, "method"),
                 f"`{test.keyword()}` ignores that samples are matched by {plan.design.units[key]}",
                 "The variation that matching removed comes back as noise, which costs power.",
-                "use `test: limma` or `test: linear`, which compare within each unit",
+                "use `test: auto`, or for pairs `paired-t` or `signed-rank`, which compare within each unit",
             )
 
 
@@ -156,10 +174,10 @@ class MostlyUnpaired(Rule[SheetEvidence]):
     good = Example(f"{_BY_PATIENT}test: limma", _PAIRS + "t1,case,q1\n")
 
     def applies(self, plan: Plan) -> bool:
-        return bool(plan.design.units) and any(test.adjusts for test in plan.test)
+        return bool(plan.design.units) and any(test.compares_within for test in plan.test)
 
     def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
-        blocks = (each for each in _shared_units(evidence) if each.test.adjusts and not each.replicates)
+        blocks = (each for each in _shared_units(evidence) if each.test.compares_within and each.is_block)
         for shared in islice((each for each in blocks if each.mixed.mean() < 0.5), 1):
             column, mixed = evidence.plan.design.units[shared.key], int(shared.mixed.sum())
             yield Flag(
@@ -173,7 +191,7 @@ class MostlyUnpaired(Rule[SheetEvidence]):
 
 
 class NoReplication(Rule[SheetEvidence]):
-    """A tested group has fewer than two subjects, or the model leaves no residual degrees of freedom.
+    """A tested group has fewer than two subjects or clusters, or the model leaves no residual degrees of freedom.
 
     Without replication, a difference between groups cannot be told from a difference between individuals.
     """
@@ -194,14 +212,18 @@ class NoReplication(Rule[SheetEvidence]):
                 yield Flag("error", place, message, consequence, "add subjects, or test fewer groups and terms")
 
     def _faults(self, evidence: SheetEvidence, test: FeatureTest, layout: Layout) -> Iterator[str]:
-        levels = evidence.plan.outcome.coded_levels
-        for contrast in layout.contrasts:
-            for level in contrast.levels:
-                count = evidence.samples.subjects(layout.rows[layout.terms[:, levels.index(level)] > 0])
-                if count < 2:
-                    yield f"the group {level} has {counted(count, 'subject')} in the test"
-            nuisance = layout.adjustments(contrast) if test.adjusts else layout.nuisance()
-            if len(layout.rows) < 3 or span(np.hstack([layout.terms, nuisance])).shape[1] >= len(layout.rows):
+        samples, units, levels = evidence.samples, evidence.plan.design.units, evidence.plan.outcome.coded_levels
+        for fit in fits_of(samples, test, layout):
+            comparison = fit.comparison
+            for term in np.flatnonzero(comparison.contrasts.any(axis=0) & comparison.grouped):
+                rows, (part, level) = layout.terms[:, term] > 0, divmod(int(term), len(levels))
+                group = levels[level] + (f" in {layout.modifier_levels[part]}" if layout.modifier_levels else "")
+                if (count := samples.subjects(layout.rows[rows])) < 2:
+                    yield f"the group {group} has {counted(count, 'subject')} in the test"
+                elif fit.random and comparison.clusters is not None and not np.ptp(comparison.clusters[rows]):
+                    yield f"the group {group} comes from one {units[fit.random]}"
+            design = np.hstack([layout.terms, comparison.nuisance])
+            if len(layout.rows) < 3 or span(design).shape[1] >= len(layout.rows):
                 yield f"{counted(len(layout.rows), 'sample')} leave no residual degrees of freedom"
-            elif not contrast.levels and not layout.terms.any():
-                yield f"{contrast.label} is the same in every tested sample"
+            elif not comparison.grouped and not layout.terms.any():
+                yield f"{layout.contrasts[0].label} is the same in every tested sample"

@@ -45,6 +45,8 @@ class FeatureTest(Method):
     needs_pairs: ClassVar[bool] = False
     """Each block must hold at most one row of each compared level."""
     models_clusters: ClassVar[bool] = False
+    averages_clusters: ClassVar[bool] = False
+    """It models a cluster by taking the mean of its rows."""
     permutes: ClassVar[bool] = False
     """Its p-values come from `Comparison.permutations`, which respect blocks, clusters and batches."""
     moderates: ClassVar[bool] = False
@@ -93,6 +95,30 @@ class FeatureTest(Method):
     def baseline(self) -> float | None:
         """If not None, each level is compared with this number: a contrast is then a single 1."""
         return None
+
+    @property
+    def compares_within(self) -> bool:
+        """It takes account of `blocks`, one way or another."""
+        return self.adjusts or self.conditions or self.permutes
+
+    @property
+    def respects_clusters(self) -> bool:
+        return self.models_clusters or self.permutes
+
+    @property
+    def pools_groups(self) -> bool:
+        """Groups outside a contrast count too, in its variance."""
+        return self.adjusts and not self.conditions
+
+    @property
+    def uniform_under_null(self) -> bool:
+        """Whether features that do not differ give a flat histogram of p-values."""
+        return not (self.discrete or self.finds_equivalence or self.min_effect)
+
+    @property
+    def pools(self) -> bool:
+        """Its p-values follow from an effect and a standard error, so that Rubin's rules apply."""
+        return not (self.omnibus or self.permutes or self.compares_all_pairs or self.finds_equivalence)
 
     @property
     def reads_raw_counts(self) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from studyplan.methods.options import Scale
 from studyplan.numerics.arrays import Floats, Ints, Mask, recode, tiles
-from studyplan.numerics.splitting import Purpose, stream
+from studyplan.numerics.splitting import Purpose, permutations, stream
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,11 @@ class Comparison:
         return replace(self, contrasts=self.contrasts[[contrast]])
 
     @property
+    def modifier_levels(self) -> int:
+        """Of the whole comparison: rows that were taken from it may lack one."""
+        return 1 if self.modifier is None else int(self.modifier.max()) + 1
+
+    @property
     def compared(self) -> Mask:
         """The rows of the levels that its contrasts name; all rows if there are no levels."""
         if not self.grouped:
@@ -87,11 +92,10 @@ class Comparison:
     def permutations(self, draws: int) -> Iterator[Ints]:
         """Batches of draws by rows: the row whose outcome each row takes. Rows that are not compared keep theirs."""
         movers, first, pools = self.exchangeable()
-        rng, slots, compared = stream(self.seed, Purpose.RELABELLINGS), np.argsort(pools, kind="stable"), self.compared
+        rng, compared = stream(self.seed, Purpose.RELABELLINGS), self.compared
         for some in tiles(draws, len(compared)):
             count = len(range(draws)[some])
-            taken = np.empty((count, len(pools)), dtype=np.intp)
-            taken[:, slots] = np.argsort(pools + rng.random((count, len(pools))), axis=1)
+            taken = permutations(pools, count, rng, within=True)
             sources = np.tile(np.arange(len(compared)), (count, 1))
             sources[:, compared] = first[taken][:, movers]
             yield sources

@@ -1,7 +1,7 @@
 """What a test finds."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ STATUSES = {
     "too-few-values": "too few values to estimate a variance",
     "constant": "no variation to judge the effect by",
     "not-estimable": "the samples with values cannot separate this contrast from the other terms",
-    "separated": "the feature orders the outcomes perfectly, so its effect is infinite and a Wald test says nothing",
+    "separated": "the model predicts the outcome perfectly, so the effect is infinite and a Wald test says nothing",
     "not-converged": "the fit did not converge",
     "all-zero": "no read in any sample",
     "outlier": "one sample's count dominates the fit",
@@ -66,6 +66,13 @@ class Estimates:
     effect_type: EffectType | None = None
     """By default a difference of means between levels, and otherwise a slope."""
     variation: Variation | None = None
+
+
+def stacked(parts: list[Estimates]) -> Estimates:
+    """The contrasts of several fits of one kind."""
+    names = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
+    arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    return replace(parts[0], **arrays)
 
 
 def status_of(faults: dict[str, Mask]) -> NDArray[np.int8]:

@@ -1,0 +1,130 @@
+"""Hands one test its values and comparisons."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from studyplan.data.comparisons import Fit, fits_of, nuisance_of, plan_objection, sheet_objection
+from studyplan.data.layout import Contrast, Layout
+from studyplan.engine.imputation import imputed_covariates, pooled
+from studyplan.engine.pipeline import Pipeline
+from studyplan.methods.batch.sva import Surrogates
+from studyplan.methods.multiplicity.base import Correction
+from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest
+from studyplan.methods.tests.estimates import UNSIGNED, EffectType
+from studyplan.methods.tests.tested import TestedContrast
+from studyplan.numerics.arrays import Floats, Ints, Mask, group_means
+from studyplan.wording import counted
+
+
+@dataclass(frozen=True)
+class Found:
+    """One contrast before the correction: a row of a fit's estimates."""
+
+    test: FeatureTest
+    layout: Layout
+    fit: Fit
+    contrast: Contrast
+    comparison: Comparison
+    values: Callable[[], Floats]
+    adjusted_for: list[str]
+    estimates: Estimates
+    row: int
+    evidence: Floats
+    """What the correction asked to keep."""
+
+    @property
+    def effect_type(self) -> EffectType:
+        return self.estimates.effect_type or ("mean-difference" if self.comparison.grouped else "slope")
+
+    @property
+    def compared(self) -> Mask:
+        return self.comparison.compared & self.layout.compared(self.contrast)
+
+    def finished(self, columns: Ints, significant: Mask) -> TestedContrast:
+        estimates, row = self.estimates, self.row
+        return TestedContrast(
+            self.test,
+            self.contrast.label,
+            self.comparison,
+            self.values,
+            columns,
+            self.effect_type not in UNSIGNED,
+            estimates.effect[row],
+            estimates.statistic[row],
+            None if estimates.df is None else np.broadcast_to(estimates.df, estimates.effect.shape)[row],
+            estimates.p_value[row],
+            significant,
+        )
+
+
+def estimate(pipeline: Pipeline, at: int, layout: Layout, correction: Correction) -> Iterator[list[Found]]:
+    """The contrasts of each fit of the test at this position."""
+    samples, plan, test = pipeline.samples, pipeline.samples.plan, pipeline.samples.plan.test[at]
+
+    def refuse(objection: tuple[str, str] | None) -> None:
+        if objection:
+            raise plan.error(("test", at), f"{objection[0]}; it cannot run, waived or not", objection[1])
+
+    refuse(plan_objection(plan, test))
+    hidden = _surrogate_variables(pipeline)[layout.rows] if test.adjusts else np.empty((len(layout.rows), 0))
+    get_values = partial(_values, pipeline, test, layout.rows)
+    values, imputations = get_values(), []
+    if layout.unknown:
+        features = np.log1p(values) if test.reads_raw_counts else values
+        imputations = list(imputed_covariates(samples, layout, features))
+
+    def completed(comparison: Comparison) -> Comparison:
+        comparison = replace(comparison, nuisance=np.hstack([comparison.nuisance, hidden]))
+        if test.reads_raw_counts and (depths := pipeline.whole.depths):
+            factors = depths.factors[layout.rows]
+            return replace(comparison, size_factors=factors, library_sizes=factors * depths.common)
+        return comparison
+
+    for fit in fits_of(samples, test, layout):
+        refuse(sheet_objection(test, fit))
+        comparison = completed(fit.comparison)
+        if imputations:
+            drawn = (
+                replace(fit.comparison, nuisance=nuisance_of(test, layout, fit.fixed, each)) for each in imputations
+            )
+            estimates = pooled(test, (test.estimate(values, completed(each)) for each in drawn))
+        else:
+            estimates = test.estimate(values, comparison)
+        evidence = correction.evidence(test, values, comparison, estimates.p_value)
+        names = [*layout.covariates, *(layout.batches if layout.adjusts_for_batch or test.permutes else ())]
+        names += [plan.design.units[key] for key in fit.fixed]
+        names += [counted(hidden.shape[1], "surrogate variable")] if hidden.size else []
+        names = list(dict.fromkeys(names))
+        yield [
+            Found(test, layout, fit, contrast, completed(own), get_values, names, estimates, row, evidence[row])
+            for row, (contrast, own) in enumerate(fit.rows)
+        ]
+
+
+def _values(pipeline: Pipeline, test: FeatureTest, rows: Ints) -> Floats:
+    """A test of counts gets them raw, and a step's normalisation as factors beside them."""
+    whole = pipeline.whole
+    values = whole.values(rows, whole.columns)
+    if not (test.reads_raw_counts and whole.depths):
+        return values
+    # Rounding undoes the error of dividing and multiplying back, and leaves estimated counts fractional.
+    return (values * whole.depths.factors[rows, None]).round(6)
+
+
+def _surrogate_variables(pipeline: Pipeline) -> Floats:
+    """One row for each sample.
+
+    The values have lost these variables' effects already. With the variables in its design, a test gives what it would
+    have given on the values that still had them, and pays their degrees of freedom.
+    """
+    samples = pipeline.samples
+    found = [
+        fit.variables(pipeline.before(at).scaled_matrix())[: len(samples.sheet)]
+        for at, fit in enumerate(pipeline.fitted_to_all)
+        if isinstance(fit, Surrogates)
+    ]
+    variables = np.hstack([np.empty((len(samples.sheet), 0)), *found])
+    return group_means(variables, samples.replicates)[samples.replicates]

@@ -1,0 +1,50 @@
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, t_estimates
+from studyplan.methods.tests.linear import Linear
+from studyplan.numerics.arrays import Floats
+
+KUZNETSOVA = (
+    "Kuznetsova A, Brockhoff PB, Christensen RHB (2017). lmerTest package: tests in linear mixed effects models. "
+    "Journal of Statistical Software 82(13):1–26."
+)
+
+
+class Mixed(FeatureTest):
+    """The linear model with a random intercept for each subject or cluster, and a variance for it in each feature.
+
+    The random unit is the largest one within which the contrast does not vary. A unit within which it does vary is a
+    fixed effect; if that leaves no random one, the fit is that of `linear`.
+    """
+
+    citations = (KUZNETSOVA,)
+    models_clusters = takes_min_effect = True
+
+    method: Literal["mixed"]
+
+    def sentence(self) -> str:
+        return (
+            "A linear mixed model was fitted to each feature by restricted maximum likelihood, and its effects given "
+            "two-sided t-tests with Satterthwaite's degrees of freedom."
+        )
+
+    def estimate(self, values: Floats, comparison: Comparison) -> Estimates:
+        from studyplan.numerics.mixed import fit_mixed
+
+        if comparison.clusters is None:
+            note = "The mixed model has no random effect.", "No unit repeats an observation of this contrast."
+            plain = Linear(method="linear", min_effect=self.min_effect).estimate(values, comparison)
+            return replace(plain, notes=(note,))
+        fit = fit_mixed(values, comparison.terms, comparison.nuisance, comparison.contrasts, comparison.clusters)
+        ratios = fit.ratio[(fit.variance > 0).any(axis=0)]
+        notes = []
+        if ratios.size:
+            what = (
+                f"The median correlation within a unit is {np.median(ratios / (1 + ratios)):.2f}; "
+                f"it is 0 in {np.count_nonzero(ratios == 0):,} of {ratios.size:,} features."
+            )
+            notes.append((what, "These keep the degrees of freedom that the units give, not those of the samples."))
+        return t_estimates(fit.count, fit.effect, np.sqrt(fit.variance), fit.df, *notes, min_effect=self.min_effect)

@@ -1,0 +1,128 @@
+"""Tests that regress the outcome on each feature, and give the feature's slope a Wald test."""
+
+from dataclasses import replace
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from studyplan.methods.options import GROUPED
+from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, t_estimates
+from studyplan.methods.tests.estimates import EffectType, stacked
+from studyplan.numerics.arrays import Floats, Mask, group_means, recode
+from studyplan.numerics.splitting import divided
+
+COX = "Cox DR (1972). Regression models and life-tables. Journal of the Royal Statistical Society B 34:187–220."
+EFRON = (
+    "Efron B (1977). The efficiency of Cox's likelihood function for censored data. "
+    "Journal of the American Statistical Association 72:557–565."
+)
+GAIL = (
+    "Gail MH, Lubin JH, Rubinstein LV (1981). Likelihood calculations for matched case-control studies and survival "
+    "studies with tied death times. Biometrika 68:703–707."
+)
+
+
+class RiskTest(FeatureTest):
+    conditions = models_clusters = takes_min_effect = True
+    averages_clusters = True
+    effect_type: ClassVar[EffectType]
+
+    def wald(self, values: Floats, comparison: Comparison, events: Mask, weights: Floats) -> Estimates:
+        """`weights` is contrasts by levels of the modifier."""
+        from studyplan.numerics.newton import Ending, fit_slopes
+
+        if not len(values):
+            nothing = np.full((len(weights), values.shape[1]), np.nan)
+            return t_estimates(np.zeros(1), nothing, nothing, nothing)
+        if comparison.clusters is not None:
+            # A cluster has one outcome, so it is one observation.
+            clusters = recode(comparison.clusters)
+            first = np.unique(clusters, return_index=True)[1]
+            values, nuisance = group_means(values, clusters), group_means(comparison.nuisance, clusters)
+            comparison, events = replace(comparison.take(first), nuisance=nuisance), events[first]
+        modifier = np.zeros(len(events), dtype=np.intp) if comparison.modifier is None else comparison.modifier
+        fit = fit_slopes(
+            values, comparison.nuisance, events, comparison.times, comparison.blocks, modifier, weights.shape[1]
+        )
+
+        def ended(how: Ending) -> Mask:
+            return np.asarray((weights != 0) @ (fit.ending == how).T)
+
+        faults = {
+            "too-few-values": np.tile(fit.count < 2, (len(weights), 1)),
+            "constant": ended(Ending.CONSTANT),
+            "not-estimable": ended(Ending.ALIASED),
+            "separated": ended(Ending.SEPARATED),
+            "not-converged": ended(Ending.UNFINISHED),
+        }
+        failed = np.logical_or.reduce(list(faults.values()))
+        effect = np.where(failed, np.nan, weights @ fit.slope.T)
+        variance = np.where(failed, np.nan, np.einsum("ca,fab,cb->cf", weights, fit.covariance, weights))
+        found = t_estimates(
+            fit.count, effect, np.sqrt(variance), np.array(np.inf), min_effect=self.min_effect, faults=faults
+        )
+        return replace(found, effect_type=self.effect_type)
+
+    def objection(self, comparison: Comparison) -> tuple[str, str] | None:
+        clusters, modifier = comparison.clusters, comparison.modifier
+        if clusters is not None and modifier is not None and divided(clusters, modifier).any():
+            return "the `interaction` column varies within a unit that has one outcome", "use `test: mixed`"
+        return None
+
+
+class Logistic(RiskTest):
+    """Regresses the odds of a level on each feature, the covariates and the batches, in the two groups compared.
+
+    Matched sets and pairs get the exact conditional likelihood. Samples of a unit that has one outcome are averaged.
+    A feature that splits the groups perfectly has no finite odds ratio, and gets the status `separated`. Wald tests
+    are conservative in small groups.
+    """
+
+    citations = (GAIL,)
+    outcomes = GROUPED
+    effect_type = "log-odds-ratio"
+
+    method: Literal["logistic"]
+
+    def sentence(self) -> str:
+        return (
+            "The outcome was regressed on each feature by logistic regression, conditional on any matched sets, and "
+            "the log odds ratio given a two-sided Wald test."
+        )
+
+    def estimate(self, values: Floats, comparison: Comparison) -> Estimates:
+        levels = comparison.modifier_levels
+        outcome = comparison.terms.reshape(len(values), levels, -1).sum(axis=1) > 0
+        parts = []
+        for contrast in comparison.contrasts.reshape(len(comparison.contrasts), levels, -1):
+            pair = contrast[np.abs(contrast).sum(axis=1).argmax()]
+            level, against = pair.argmax(), pair.argmin()
+            rows = outcome[:, level] | outcome[:, against]
+            some = values if rows.all() else values[rows]
+            parts.append(self.wald(some, comparison.take(rows), outcome[rows, level], contrast[None, :, level]))
+        return stacked(parts)
+
+
+class Cox(RiskTest):
+    """Regresses the hazard on each feature, the covariates and the batches, with Efron's method for tied times.
+
+    A unit within which survival varies, such as a matched set or a centre, is a stratum with a baseline hazard of its
+    own. Samples of a unit that has one outcome are averaged. Hazards are assumed to be proportional.
+    """
+
+    citations = (COX, EFRON)
+    outcomes = frozenset({"survival"})
+    effect_type = "log-hazard-ratio"
+
+    method: Literal["cox"]
+
+    def sentence(self) -> str:
+        return (
+            "A Cox proportional hazards model with Efron's method for ties was fitted to each feature, stratified by "
+            "any matched sets, and the log hazard ratio given a two-sided Wald test."
+        )
+
+    def estimate(self, values: Floats, comparison: Comparison) -> Estimates:
+        if comparison.events is None:
+            raise TypeError("a Cox model needs times and events")
+        return self.wald(values, comparison, comparison.events, comparison.contrasts)
