@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from studyplan.numerics.arrays import Floats, Mask, tiles
+from studyplan.numerics.arrays import Floats, Ints, Mask, indicators, recode, tiles
 
 _NULL = 1e-9
+_NEARLY_EXACT = 1e-5
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,9 @@ class LinearFit:
     variance: Floats
     df: Floats
     count: Floats
+    mean: Floats
+    coefficients: Floats
+    """On the basis of `Design.of`, by features."""
 
 
 def span(columns: Floats) -> Floats:
@@ -31,7 +35,7 @@ def span(columns: Floats) -> Floats:
     return basis
 
 
-def _invert(information: Floats, contrasts: Floats) -> tuple[Floats, Mask, Floats]:
+def invert(information: Floats, contrasts: Floats) -> tuple[Floats, Mask, Floats]:
     """Generalised inverses of stacked matrices with eigenvalues up to 1, what each can estimate, and their ranks."""
     values, vectors = np.linalg.eigh(information)
     real = values > _NULL
@@ -47,49 +51,128 @@ def contrast_variances(terms: Floats, nuisance: Floats, contrasts: Floats) -> Fl
     """
     size = max(float((terms**2).sum(axis=-2).max(initial=0.0)), np.finfo(np.float64).tiny)
     shared = nuisance.T @ terms
-    inverse, estimable, _ = _invert((terms.mT @ terms - shared.mT @ shared) / size, contrasts)
+    inverse, estimable, _ = invert((terms.mT @ terms - shared.mT @ shared) / size, contrasts)
     return np.where(estimable, ((contrasts @ inverse) * contrasts).sum(axis=-1) / size, np.inf)
 
 
-def fit_features(values: Floats, terms: Floats, nuisance: Floats, contrasts: Floats) -> LinearFit:
-    """Regress each column of `values` on `terms` and `nuisance`, which holds an intercept, over its present rows."""
-    design = np.hstack([terms, nuisance])
-    basis = span(design)
-    # Each contrast as weights on the basis: the least-norm solution is right wherever the contrast is estimable.
-    lengths = np.linalg.norm(design, axis=0)
-    lengths[lengths == 0] = 1.0
-    padded = np.hstack([contrasts, np.zeros((len(contrasts), nuisance.shape[1]))]) / lengths
-    wanted = padded @ np.linalg.pinv(basis.T @ (design / lengths))
+@dataclass(frozen=True)
+class Design:
+    """A design as an orthonormal basis, so that no result depends on how its columns were coded."""
 
-    width = values.shape[1]
-    effect, unscaled = np.empty((len(contrasts), width)), np.empty((len(contrasts), width))
-    squares, rank, count = np.empty(width), np.empty(width), np.empty(width)
-    for tile in tiles(width, len(values)):
-        part = values[:, tile]
+    basis: Floats
+    contrasts: Floats
+    """Weights on the basis, which mean something only where the contrast is `estimable`."""
+    estimable: Mask
+
+    @classmethod
+    def of(cls, terms: Floats, nuisance: Floats, contrasts: Floats) -> "Design":
+        columns = np.hstack([terms, nuisance])
+        basis, lengths = span(columns), np.linalg.norm(columns, axis=0)
+        lengths[lengths == 0] = 1.0
+        padded = np.hstack([contrasts, np.zeros((len(contrasts), nuisance.shape[1]))]) / lengths
+        # The least-norm solution is right wherever the contrast is estimable.
+        weights = padded @ np.linalg.pinv(basis.T @ (columns / lengths))
+        return cls(basis, weights, np.isfinite(contrast_variances(terms, span(nuisance), contrasts)))
+
+    @property
+    def df(self) -> int:
+        return len(self.basis) - int(self.basis.shape[1])
+
+
+@dataclass(frozen=True)
+class Correlated:
+    """Rows with the same code share one correlation."""
+
+    codes: Ints
+    correlation: float
+
+    def whitened(self, values: Floats, present: Mask) -> Floats:
+        """Makes the rows (the last axis) independent. Absent ones are zero, before and after."""
+        codes, rho = recode(self.codes), self.correlation
+        members = indicators(codes)
+        sizes = np.maximum(present @ members, 1)
+        share = (1 - np.sqrt((1 - rho) / (1 + (sizes - 1) * rho))) / sizes
+        return np.asarray((values - present * (share * (values @ members))[..., codes]) / np.sqrt(1 - rho))
+
+
+def fit_features(
+    values: Floats,
+    terms: Floats,
+    nuisance: Floats,
+    contrasts: Floats,
+    weights: Floats | None = None,
+    correlated: Correlated | None = None,
+) -> LinearFit:
+    """Regress each column of `values` on `terms` and `nuisance`, which holds an intercept, over its present rows.
+
+    `weights` are positive precisions, one for each value.
+    """
+    design = Design.of(terms, nuisance, contrasts)
+    basis, (rows, width) = design.basis, values.shape
+    intercept = basis.sum(axis=0)
+    coefficients, unscaled = np.empty((len(intercept), width)), np.empty((len(contrasts), width))
+    squares, mean = np.empty(width), np.empty(width)
+    df, count = np.full(width, float(design.df)), np.full(width, float(rows))
+    hard = np.ones(width, dtype=bool)
+
+    if weights is None and correlated is None:
+        unscaled[:] = (design.contrasts**2).sum(axis=1, keepdims=True)
+        for tile in tiles(width, 4 * rows):
+            # Shifting by one of its own values keeps digits, and leaves a constant feature exactly zero.
+            shifted = values[:, tile] - values[0, tile]
+            found, total = basis.T @ shifted, np.vecdot(shifted.T, shifted.T)
+            squares[tile] = total - np.einsum("ij,ij->j", found, found)
+            coefficients[:, tile], mean[tile] = found, intercept @ found / rows
+            hard[tile] = ~(squares[tile] >= _NEARLY_EXACT * total)
+
+    shift, left = values[0].copy(), np.flatnonzero(hard)
+    for some in tiles(len(left), basis.size):
+        at = left[some]
+        part = values[:, at].T
         present = ~np.isnan(part)
-        count[tile] = present.sum(axis=0)
-        # Shifting by one of its own values keeps digits, and leaves a constant feature exactly zero.
-        shifted = part - part[present.argmax(axis=0), np.arange(part.shape[1])]
-        gappy = np.flatnonzero(count[tile] < len(part))
-        if gappy.size:
-            shifted[~present] = 0.0
-        coefficients = basis.T @ shifted
-        unscaled[:, tile], rank[tile] = (wanted**2).sum(axis=1, keepdims=True), basis.shape[1]
-        for some in tiles(len(gappy), basis.size):
-            columns = gappy[some]
-            patterns, pattern_of = np.unique(present[:, columns].T, axis=0, return_inverse=True)
-            inverse, estimable, ranks = _invert((basis.T * patterns[:, None, :]) @ basis, wanted)
-            coefficients[:, columns] = np.einsum("fij,jf->if", inverse[pattern_of], coefficients[:, columns])
-            variances = np.where(estimable, ((wanted @ inverse) * wanted).sum(axis=-1), np.nan)
-            unscaled[:, tile][:, columns], rank[tile][columns] = variances[pattern_of].T, ranks[pattern_of]
-        residuals = shifted - basis @ coefficients
-        if gappy.size:
-            residuals[~present] = 0.0
-        left = np.einsum("ij,ij->j", residuals, residuals)
-        squares[tile] = np.where(left > 1e-24 * np.einsum("ij,ij->j", shifted, shifted), left, 0.0)
-        effect[:, tile] = wanted @ coefficients
+        shift[at], count[at] = part[np.arange(len(at)), present.argmax(axis=1)], present.sum(axis=1)
+        part = np.where(present, part - shift[at, None], 0.0)
+        mean[at] = part.sum(axis=1) / np.maximum(count[at], 1)
+        precisions = None if weights is None else weights[:, at].T
+        coefficients[:, at], unscaled[:, at], squares[at], rank = _general(
+            part, present, design, precisions, correlated
+        )
+        df[at] = count[at] - rank
 
-    unscaled[np.isinf(contrast_variances(terms, span(nuisance), contrasts))] = np.nan
-    effect[np.isnan(unscaled)] = np.nan
-    df = count - rank
-    return LinearFit(effect, unscaled, np.divide(squares, df, out=np.full(width, np.nan), where=df > 0), df, count)
+    unscaled[~design.estimable] = np.nan
+    effect = np.where(np.isnan(unscaled), np.nan, design.contrasts @ coefficients)
+    variance = np.divide(squares, df, out=np.full(width, np.nan), where=df > 0)
+    coefficients += np.outer(intercept, shift)
+    return LinearFit(effect, unscaled, variance, df, count, mean + shift, coefficients)
+
+
+def _general(
+    values: Floats, present: Mask, design: Design, weights: Floats | None, correlated: Correlated | None
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Coefficients, unscaled variances, residual squares and ranks, from features by rows that are zero in gaps."""
+
+    def whitened(array: Floats, there: Mask) -> Floats:
+        return correlated.whitened(array, there) if correlated else array
+
+    basis, wanted = design.basis, design.contrasts
+    roots, alike = present.astype(np.float64), np.arange(len(values))
+    if weights is None:
+        # Features with the same gaps share one inverse.
+        packed = np.ascontiguousarray(np.packbits(present, axis=1))
+        _, first, alike = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+    else:
+        roots, first = roots * np.sqrt(weights), alike
+    columns = whitened(basis.T * roots[first, None, :], present[first, None, :])
+    if present.all():
+        inverse, ranks = np.linalg.inv(columns @ columns.mT), np.full(len(first), float(basis.shape[1]))
+        estimable = np.ones((len(first), len(wanted)), dtype=bool)
+    else:
+        inverse, estimable, ranks = invert(columns @ columns.mT, wanted)
+
+    scaled = whitened(roots * values, present)
+    coefficients = np.einsum("fij,fj->fi", inverse[alike], (roots * whitened(scaled, present)) @ basis)
+    residuals = scaled - whitened(roots * (coefficients @ basis.T), present)
+    squares = np.vecdot(residuals, residuals)
+    squares[squares <= 1e-24 * np.vecdot(scaled, scaled)] = 0.0
+    unscaled = np.where(estimable, np.vecdot(wanted @ inverse, wanted), np.nan)
+    return coefficients.T, unscaled[alike].T, squares, ranks[alike]

@@ -1,38 +1,116 @@
-from typing import Literal
+"""limma's moderated t-test, and the parts of it that the tests of counts share."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from studyplan.errors import MethodError
 from studyplan.methods.literature import SMYTH
-from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, t_estimates
+from studyplan.methods.options import option
+from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, Variation, t_estimates
+from studyplan.methods.tests.linear import threshold_sentence
 from studyplan.numerics.arrays import Floats
-from studyplan.numerics.linear import fit_features
+from studyplan.numerics.linear import Correlated, fit_features, span
+from studyplan.wording import counted
+
+if TYPE_CHECKING:
+    from studyplan.numerics.moderation import Prior
+
+Note = tuple[str, str]
+
+PHIPSON = (
+    "Phipson B, Lee S, Majewski IJ, Alexander WS, Smyth GK (2016). Robust hyperparameter estimation protects against "
+    "hypervariable genes and improves power to detect differential expression. Annals of Applied Statistics 10:946–963."
+)
+SMYTH_MICHAUD = (
+    "Smyth GK, Michaud J, Scott H (2005). The use of within-array replicate spots for assessing differential "
+    "expression in microarray experiments. Bioinformatics 21:2067–2075."
+)
 
 
-class Limma(FeatureTest):
-    """The linear model with each feature's variance shrunk towards a prior that is estimated from all features."""
+class ModeratedTest(FeatureTest):
+    moderates = True
 
-    citations = (SMYTH,)
+    robust: bool = option(
+        False,
+        "Keeps features with outlying variances from swaying the prior, and shrinks them less.",
+        "That is the default in R.",
+    )
+
+    def robust_sentence(self) -> str:
+        return " The prior was estimated robustly against outlying variances." if self.robust else ""
+
+    def prior(self, variances: Floats, df: Floats, level: Floats | None) -> tuple["Prior", Note]:
+        """With `level`, its variance follows a trend in that."""
+        if self.robust:
+            from studyplan.numerics.robust_prior import robust_prior as estimate
+        else:
+            from studyplan.numerics.moderation import estimate_prior as estimate
+
+        prior = estimate(variances, df, level)
+        if not (most := float(np.max(prior.df))):
+            return prior, ("Variances were not moderated.", "A prior needs two features with a residual variance.")
+        target = f"{np.max(prior.variance):.4g}" if np.ptp(prior.variance) == 0 else "a trend in the mean"
+        what = f"Variances were shrunk towards {target}, with {most:.3g} prior degrees of freedom."
+        if outlying := int(np.count_nonzero(prior.df < most / 2)):
+            what += f" {counted(outlying, 'feature')} with an outlying variance got less than half as many."
+        return prior, (what, f"These match the mean and the spread of the {'winsorised ' * self.robust}log variances.")
+
+
+def consensus(
+    values: Floats, comparison: Comparison, weights: Floats | None = None
+) -> tuple[Correlated | None, list[Note]]:
+    """If rows come in clusters, the one correlation that all features are given."""
+    if comparison.clusters is None:
+        return None, []
+    from studyplan.numerics.consensus import consensus_correlation
+
+    basis = span(np.hstack([comparison.terms, comparison.nuisance]))
+    correlation = consensus_correlation(values, basis, comparison.clusters, weights)
+    if np.isnan(correlation):
+        raise MethodError(
+            "too few samples and units to estimate the correlation between samples of one unit; "
+            "add `average-replicates` to `preprocess`, or adjust for less"
+        )
+    note = (
+        f"Samples of one unit were given the correlation {correlation:.3f}.",
+        "That is the trimmed mean of the features' own REML estimates.",
+    )
+    return Correlated(comparison.clusters, correlation), [note]
+
+
+class Limma(ModeratedTest):
+    """The linear model with each feature's variance shrunk towards a prior that is estimated from all features.
+
+    Repeated samples of a subject, or subjects of a cluster, share one consensus correlation, as with limma's
+    `duplicateCorrelation`. `min_effect` gives limma's `treat`. A feature with gaps is fitted to the samples it has.
+    """
+
+    citations = (SMYTH, PHIPSON, SMYTH_MICHAUD)
+    models_clusters = True
+    takes_min_effect = True
 
     method: Literal["limma"]
+    trend: bool = option(
+        False, "Lets the prior variance follow each feature's mean, as suits log counts.", "That is the default in R."
+    )
 
     def sentence(self) -> str:
         return (
             "A linear model was fitted to each feature, and its effects given two-sided moderated t-tests with "
-            "empirical Bayes shrinkage of the variances (the limma method)."
+            f"empirical Bayes shrinkage of the variances{' towards a trend in the mean' * self.trend} (the limma "
+            f"method).{self.robust_sentence()}{threshold_sentence(self.min_effect)}"
         )
 
     def estimate(self, values: Floats, comparison: Comparison) -> Estimates:
-        from studyplan.numerics.moderation import estimate_prior, moderate
+        from studyplan.numerics.moderation import moderate
 
-        fit = fit_features(values, comparison.terms, comparison.nuisance, comparison.contrasts)
-        prior = estimate_prior(fit.variance, fit.df)
+        correlated, notes = consensus(values, comparison)
+        fit = fit_features(values, comparison.terms, comparison.nuisance, comparison.contrasts, None, correlated)
+        prior, note = self.prior(fit.variance, fit.df, fit.mean if self.trend else None)
         variance, df = moderate(fit.variance, fit.df, prior)
-        note = (
-            (
-                f"Variances were shrunk towards {prior.variance:.4g}, with {prior.df:.3g} prior degrees of freedom.",
-                "These match the mean and the spread of the features' log variances.",
-            )
-            if prior.df
-            else ("Variances were not moderated.", "A prior needs two features with a residual variance.")
-        )
-        return t_estimates(fit.count, fit.effect, np.sqrt(fit.unscaled * variance), df, note)
+        se = np.sqrt(fit.unscaled * variance)
+        found = t_estimates(fit.count, fit.effect, se, df, *notes, note, min_effect=self.min_effect)
+        roots = (np.sqrt(np.sqrt(each)) for each in np.broadcast_arrays(fit.variance, prior.variance, variance))
+        return replace(found, variation=Variation("mean", "square root of the residual SD", fit.mean, *roots))

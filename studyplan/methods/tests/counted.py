@@ -1,0 +1,65 @@
+"""What the tests of read counts share: valid input, library sizes, and the features that cannot be tested."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from studyplan.errors import MethodError
+from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, t_estimates
+from studyplan.methods.tests.limma import Note
+from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.depths import geometric_mean, tmm_against, tmm_reference
+from studyplan.numerics.linear import Design
+
+PLAN_NORMALISED: Note = ("Took the library sizes from the plan's normalisation.", "The test models the raw counts.")
+
+
+class CountTest(FeatureTest):
+    scales = frozenset({"counts"})
+    moderates = True
+    decimals: ClassVar[int] = 6
+    """Counts are rounded to these, which at least undoes the error of normalising and scaling back."""
+
+    def estimate(self, values: Floats, comparison: Comparison) -> Estimates:
+        if not values.min() >= 0:
+            row, column = (int(each) for each in np.argwhere(~(values >= 0))[0])
+            fault = "a gap" if np.isnan(values[row, column]) else "a negative count"
+            remedy = "correct the cell, or remove such features with `{method: missing, max: 0}` under `filters`"
+            raise MethodError(f"`{self.keyword()}` cannot take {fault}; {remedy}", row=row, column=column)
+        counts = np.round(values, self.decimals, out=np.empty(values.shape, order="F"))
+        if not (totals := counts.sum(axis=1)).all():
+            message = f"`{self.keyword()}` finds no read in a sample; list it under `data.exclude`"
+            raise MethodError(message, row=int(totals.argmin()))
+
+        design = Design.of(comparison.terms, comparison.nuisance, comparison.contrasts)
+        reads = np.array([comparison.only(row).compared for row in range(len(design.contrasts))]) @ counts
+        faults = {"not-estimable": np.broadcast_to(~design.estimable[:, None], reads.shape), "all-zero": reads == 0}
+        if design.df:
+            found = self.estimate_counts(counts, comparison, design, faults)
+        else:
+            unknown, faults["too-few-values"] = np.full(reads.shape, np.nan), reads > 0
+            found = t_estimates(np.array(float(len(counts))), unknown, unknown, np.zeros(1), faults=faults)
+        effect = np.where(faults["not-estimable"] | faults["all-zero"], np.nan, found.effect)
+        notes = found.notes
+        if not self.decimals and (rounded := int(np.count_nonzero(np.abs(counts - values) > 1e-6))):
+            notes = ((f"Rounded {rounded:,} of the counts.", "The model is one of whole numbers."), *notes)
+        return replace(found, effect=effect, effect_type="log2-fold-change", notes=notes)
+
+    @abstractmethod
+    def estimate_counts(
+        self, counts: Floats, comparison: Comparison, design: Design, faults: dict[str, Mask]
+    ) -> Estimates:
+        """`counts` is its own copy, each feature contiguous. Every sample has reads, and there are residual df."""
+
+
+def library_sizes(counts: Floats, comparison: Comparison) -> tuple[Floats, Note]:
+    """The plan's, or else each total times its TMM factor."""
+    if comparison.library_sizes is not None:
+        return comparison.library_sizes, PLAN_NORMALISED
+    by_sample = np.ascontiguousarray(counts)
+    factors = tmm_against(by_sample, tmm_reference(by_sample))
+    factors /= geometric_mean(factors)
+    what = f"Scaled the library sizes by TMM factors, from {factors.min():.3g} to {factors.max():.3g}."
+    return counts.sum(axis=1) * factors, (what, "The plan names no normalisation, and this is the test's usual one.")

@@ -1,0 +1,128 @@
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from studyplan.errors import MethodError
+from studyplan.methods.options import option
+from studyplan.methods.tests.base import STATUSES, Comparison, Estimates, Variation, t_estimates
+from studyplan.methods.tests.counted import PLAN_NORMALISED, CountTest
+from studyplan.methods.tests.limma import Note
+from studyplan.methods.tests.linear import threshold_sentence
+from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.depths import ratio_reference, ratios_against
+from studyplan.numerics.linear import Design
+from studyplan.wording import counted
+
+if TYPE_CHECKING:
+    from studyplan.numerics.shrunk_dispersions import DispersionPrior
+
+LOVE = (
+    "Love MI, Huber W, Anders S (2014). Moderated estimation of fold change and dispersion for RNA-seq data with "
+    "DESeq2. Genome Biology 15:550."
+)
+_OUTLIERS = {
+    "replace": "A count with an outlying Cook's distance was replaced by the trimmed mean if it had seven or more "
+    "replicates; with three to six, its feature got no p-value.",
+    "withhold": "A feature got no p-value if a count with three or more replicates had an outlying Cook's distance.",
+    "keep": "Outlying counts were kept.",
+}
+
+
+class Deseq2(CountTest):
+    """The Wald test of a negative binomial model with shrunken dispersions, as DESeq2 1.38's `DESeq` and `results`.
+
+    It takes raw counts, rounds fractional ones, and uses median-of-ratios size factors unless the plan names a
+    normalisation. Effects are not shrunk, and there is no independent filtering: in R, pass
+    `independentFiltering = FALSE`. Fitted means below half a read count as half, so a group of zeros gives a finite
+    effect. A feature without a read in the compared groups gets the status `all-zero`. The test takes the dispersions
+    as known, so it finds too much in small groups; `voom` and `edger` allow for their error.
+    """
+
+    citations = (LOVE,)
+    takes_min_effect = True
+    decimals = 0
+
+    method: Literal["deseq2"]
+    outliers: Literal["replace", "withhold", "keep"] = option(
+        "replace",
+        "What is done about a count whose Cook's distance passes the 99th percentile of F. It is judged only among "
+        "three or more replicates: samples alike in outcome and all that is adjusted for. `withhold` gives its feature "
+        "the status `outlier` and no p-value. `replace` does so too, but among seven or more replicates it puts the "
+        "trimmed mean in its place and fits again.",
+        "That is the default in R.",
+    )
+
+    def sentence(self) -> str:
+        return (
+            "A negative binomial model with dispersions shrunk towards a trend was fitted to each feature's counts, "
+            "and its effects given two-sided Wald tests without independent filtering (the DESeq2 method). "
+            f"{_OUTLIERS[self.outliers]}{threshold_sentence(self.min_effect)}"
+        )
+
+    def estimate_counts(
+        self, counts: Floats, comparison: Comparison, design: Design, faults: dict[str, Mask]
+    ) -> Estimates:
+        from studyplan.numerics.count_models import CountModel
+        from studyplan.numerics.count_wald import Outliers, wald_fit
+        from studyplan.numerics.shrunk_dispersions import MEASURABLE, DispersionPrior, OwnDispersions
+
+        factors, sizing = _size_factors(counts, comparison)
+        model, read = CountModel(design.basis, np.log(factors)), counts.sum(axis=0) > 0
+        own = OwnDispersions(counts.T if read.all() else counts.T[read], model)
+        if own.logs.max() <= np.log(MEASURABLE):
+            raise MethodError("`deseq2` finds no feature that varies more than Poisson counts do; use `edger`")
+        prior = DispersionPrior.of(own)
+        fit, distances = wald_fit(own, prior, design.contrasts)
+        outliers, notes = Outliers(own.counts, model, distances), [sizing, _prior_note(prior)]
+        flagged = outliers.flagged(replacing=self.outliers == "replace") & (self.outliers != "keep")
+        features, mended = outliers.replaced()
+        if self.outliers == "replace" and features.size:
+            left = mended.any(axis=1)
+            fit.overwrite(features[left], wald_fit(OwnDispersions(mended[left], model), prior, design.contrasts)[0])
+            flagged[features[~left]] = True
+            what = f"Replaced outlying counts in {counted(int(left.sum()), 'feature')} by the trimmed mean."
+            notes.append(
+                (what, "Their Cook's distances pass the 99th percentile of F, among seven or more replicates.")
+            )
+
+        def spread(found: Floats | Mask) -> Floats:
+            """Over all features, with gaps for those without reads."""
+            result = np.full((*found.shape[1:], len(read)), np.nan)
+            result[..., read] = found.T
+            return result
+
+        faults = faults | {"not-converged": spread(fit.converged) == 0}
+        n, df = np.array(float(len(counts))), np.array(np.inf)
+        found = t_estimates(n, spread(fit.effect), spread(fit.se), df, *notes, faults=faults)
+        logs = (spread(each / np.log(10)) for each in (own.logs, prior.centre(own.level), np.log(fit.dispersions)))
+        variation = Variation("log10 mean normalised count", "log10 dispersion", spread(np.log10(own.level)), *logs)
+        return replace(self._judged(found, spread(flagged) == 1), variation=variation)
+
+    def _judged(self, found: Estimates, flagged: Mask) -> Estimates:
+        """DESeq2 doubles the nearer tail beyond a minimum effect. An outlier loses its p-value, and nothing else."""
+        from scipy.special import ndtr
+
+        beyond = np.maximum(np.abs(found.effect) - (self.min_effect or 0.0), 0.0) / found.se
+        status = np.where(flagged & (found.status == 0), np.int8(list(STATUSES).index("outlier")), found.status)
+        p_value = np.where(flagged, np.nan, 2 * ndtr(-beyond))
+        return replace(found, statistic=np.sign(found.effect) * beyond, p_value=p_value, status=status)
+
+
+def _size_factors(counts: Floats, comparison: Comparison) -> tuple[Floats, Note]:
+    if comparison.size_factors is not None:
+        return comparison.size_factors, PLAN_NORMALISED
+    reference = ratio_reference(counts)
+    if np.isnan(reference).all():
+        raise MethodError("`deseq2` needs a feature without zeros for its size factors; add `preprocess: [tmm]`")
+    factors = ratios_against(counts, reference)
+    what = f"Took size factors from the median of ratios, from {factors.min():.3g} to {factors.max():.3g}."
+    return factors, (what, "The plan names no normalisation, and this is the test's usual one.")
+
+
+def _prior_note(prior: "DispersionPrior") -> Note:
+    trend = "{:.3g} + {:.3g} / mean".format(*prior.curve) if prior.curve else "a local regression on the mean"
+    return (
+        f"Dispersions were shrunk towards {trend}, with a prior variance of {prior.variance:.3g} for their logs.",
+        "That fits the features' own." if prior.curve else "No curve of the form a + b / mean fits the features' own.",
+    )

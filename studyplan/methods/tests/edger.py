@@ -1,0 +1,73 @@
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from studyplan.errors import MethodError
+from studyplan.methods.tests.base import Comparison, Estimates, Variation, t_estimates
+from studyplan.methods.tests.counted import CountTest, library_sizes
+from studyplan.methods.tests.limma import ModeratedTest
+from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.linear import Design
+
+LUND = (
+    "Lund SP, Nettleton D, McCarthy DJ, Smyth GK (2012). Detecting differential expression in RNA-sequence data using "
+    "quasi-likelihood with shrunken dispersion estimates. Statistical Applications in Genetics and Molecular Biology "
+    "11(5):Article 8."
+)
+MCCARTHY = (
+    "McCarthy DJ, Chen Y, Smyth GK (2012). Differential expression analysis of multifactor RNA-Seq experiments with "
+    "respect to biological variation. Nucleic Acids Research 40:4288–4297."
+)
+
+
+class Edger(CountTest, ModeratedTest):
+    """The quasi-likelihood F-test of a negative binomial model, as edgeR 3.40's `estimateDisp` and `glmQLFTest`.
+
+    It takes raw counts, fractional ones too, and TMM library sizes unless the plan names a normalisation. The effect
+    is fitted with an eighth of a read added to each count, so a group of zeros gives a finite one. The statistic is
+    F, which has no sign. edgeR gives no interval: this one is Wald's, so near the threshold or with a group of zeros
+    it can disagree with the p-value. A feature without a read in the compared groups gets the status `all-zero`.
+    """
+
+    citations = (MCCARTHY, LUND)
+
+    method: Literal["edger"]
+
+    def sentence(self) -> str:
+        return (
+            "A negative binomial model with a dispersion trended in abundance was fitted to each feature's counts, and "
+            "its effects given quasi-likelihood F-tests with empirical Bayes shrinkage (the edgeR method)."
+            + self.robust_sentence()
+        )
+
+    def estimate_counts(
+        self, counts: Floats, comparison: Comparison, design: Design, faults: dict[str, Mask]
+    ) -> Estimates:
+        from studyplan.numerics.quasi_likelihood import FEWEST_READS, QuasiFit, trended_dispersions
+
+        if counts.sum(axis=0).max() < FEWEST_READS:
+            raise MethodError(f"`edger` needs a feature with {FEWEST_READS} reads; check that the values are counts")
+        libraries, sizing = library_sizes(counts, comparison)
+        dispersions = trended_dispersions(counts.T, design.basis, libraries)
+        fit = QuasiFit(counts.T, design, libraries, dispersions.trended)
+        prior, note = self.prior(fit.variance, fit.df, dispersions.abundance)
+        variance, df, statistic, p_value = fit.test(prior)
+
+        low, high = np.sqrt([dispersions.trended.min(), dispersions.trended.max()])
+        spread = (
+            f"The biological coefficient of variation is {np.sqrt(dispersions.common):.3g} overall, and was taken "
+            f"from a trend in abundance that runs between {low:.3g} and {high:.3g}.",
+            "These maximise the Cox-Reid adjusted likelihood.",
+        )
+        n, se = np.array(float(len(counts))), np.sqrt(fit.unscaled * variance)
+        found = t_estimates(
+            n, fit.effect, se, df, sizing, spread, note, faults=faults | {"not-converged": ~fit.converged}
+        )
+        statistic, p_value = (np.where(found.status == 0, each, np.nan) for each in (statistic, p_value))
+        own = np.where(fit.df > 0, fit.variance, np.nan)
+        roots = (each**0.25 for each in np.broadcast_arrays(own, prior.variance, variance))
+        variation = Variation(
+            "mean log2 count per million", "quarter-root mean deviance", dispersions.abundance, *roots
+        )
+        return replace(found, statistic=statistic, p_value=p_value, variation=variation)

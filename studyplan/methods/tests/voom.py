@@ -1,0 +1,71 @@
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from studyplan.errors import MethodError
+from studyplan.methods.literature import SMYTH
+from studyplan.methods.tests.base import Comparison, Estimates, Variation, t_estimates
+from studyplan.methods.tests.counted import CountTest, library_sizes
+from studyplan.methods.tests.limma import ModeratedTest, consensus
+from studyplan.methods.tests.linear import threshold_sentence
+from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.linear import Design, fit_features
+
+LAW = (
+    "Law CW, Chen Y, Shi W, Smyth GK (2014). voom: precision weights unlock linear model analysis tools for RNA-seq "
+    "read counts. Genome Biology 15:R29."
+)
+
+
+class Voom(CountTest, ModeratedTest):
+    """limma on log2 counts per million, each weighted by the precision that the mean-variance trend gives it.
+
+    It takes raw counts, fractional ones too, and TMM library sizes unless the plan names a normalisation. Repeated
+    samples share one consensus correlation: weights and correlation are each estimated twice, in turn. A group of
+    zeros gives a finite effect, since half a read is added to each count. A feature without a read in the compared
+    groups gets the status `all-zero`; as in R it still enters the prior, so filter with `low-counts`.
+    """
+
+    citations = (LAW, SMYTH)
+    models_clusters = True
+    takes_min_effect = True
+
+    method: Literal["voom"]
+
+    def sentence(self) -> str:
+        return (
+            "Log2 counts per million were given precision weights from their mean-variance trend (voom). A weighted "
+            "linear model was fitted to each feature, and its effects given two-sided moderated t-tests."
+            f"{self.robust_sentence()}{threshold_sentence(self.min_effect)}"
+        )
+
+    def estimate_counts(
+        self, counts: Floats, comparison: Comparison, design: Design, faults: dict[str, Mask]
+    ) -> Estimates:
+        from studyplan.numerics.moderation import moderate
+        from studyplan.numerics.voom import SpreadTrend, log_cpm, mean_log_counts
+
+        libraries, sizing = library_sizes(counts, comparison)
+        read, logs = counts.sum(axis=0) > 0, log_cpm(counts, libraries)
+        model, correlated = (comparison.terms, comparison.nuisance, comparison.contrasts), None
+        for _ in range(1 if comparison.clusters is None else 2):
+            fit = fit_features(logs, *model, None, correlated)
+            trend = SpreadTrend.of(fit, libraries, read)
+            if not trend.roots.min() > 0:
+                raise MethodError("`voom` finds too few features that vary to fit its trend; loosen the filters")
+            weights = trend.weights(fit, design.basis, libraries)
+            correlated, notes = consensus(logs, comparison, weights)
+        levels = mean_log_counts(fit, libraries)
+        variation = Variation(
+            "mean log2 count", "square root of the residual SD", levels, fit.variance**0.25, trend.at(levels)
+        )
+
+        fit = fit_features(logs, *model, weights, correlated)
+        prior, note = self.prior(fit.variance, fit.df, None)
+        variance, df = moderate(fit.variance, fit.df, prior)
+        se = np.sqrt(fit.unscaled * variance)
+        found = t_estimates(
+            fit.count, fit.effect, se, df, sizing, *notes, note, min_effect=self.min_effect, faults=faults
+        )
+        return replace(found, variation=variation)

@@ -1,0 +1,54 @@
+"""Precision weights for log counts, from their mean-variance trend (Law et al. 2014)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.linear import LinearFit
+from studyplan.numerics.lowess import lowess
+
+_SPAN = 0.5
+
+
+def log_cpm(counts: Floats, libraries: Floats) -> Floats:
+    logs = counts + 0.5
+    np.log2(logs, out=logs)
+    logs -= _log_millions(libraries)[:, None]
+    return logs
+
+
+def _log_millions(libraries: Floats) -> Floats:
+    return np.log2((libraries + 1) / 1e6)
+
+
+@dataclass(frozen=True)
+class SpreadTrend:
+    """The square root of the residual standard deviation against the mean log2 count, at rising knots."""
+
+    levels: Floats
+    roots: Floats
+
+    @classmethod
+    def of(cls, fit: LinearFit, libraries: Floats, read: Mask) -> "SpreadTrend":
+        levels = mean_log_counts(fit, libraries)[read]
+        order = np.argsort(levels)
+        smooth = lowess(levels[order], fit.variance[read][order] ** 0.25, _SPAN)
+        knots, first = np.unique(levels[order], return_index=True)
+        # The smooth is straight between a hundred or so points, and looking up among those alone is much faster.
+        slopes = np.diff(smooth[first]) / np.maximum(np.diff(knots), 1e-300)
+        bends = np.ones(len(knots), dtype=bool)
+        bends[1:-1] = np.abs(np.diff(slopes)) > 1e-8
+        return cls(knots[bends], smooth[first][bends])
+
+    def at(self, levels: Floats) -> Floats:
+        return np.interp(levels, self.levels, self.roots)
+
+    def weights(self, fit: LinearFit, basis: Floats, libraries: Floats) -> Floats:
+        """The inverse variance that the trend gives each fitted count."""
+        deviations = self.at(fit.coefficients.T @ basis.T + _log_millions(libraries)).T ** 2
+        return 1 / deviations**2
+
+
+def mean_log_counts(fit: LinearFit, libraries: Floats) -> Floats:
+    return fit.mean + float(_log_millions(libraries).mean())
