@@ -4,6 +4,8 @@ import numpy as np
 
 from studyplan.numerics.arrays import Floats, Ints, tiles
 
+_WIDEST = 8192  # tiles are cut as if no row were longer, since a product of few rows is slow
+
 
 def nearest_features(values: Floats, wanted: Ints, count: int) -> Ints:
     """For each wanted column, up to `count` others with the least mean squared difference over the rows both show."""
@@ -11,15 +13,20 @@ def nearest_features(values: Floats, wanted: Ints, count: int) -> Ints:
     nearest = np.empty((len(wanted), count), dtype=np.intp)
     if not nearest.size:
         return nearest
-    present = ~np.isnan(values.T)
-    known = np.where(present, values.T, 0.0)
+    height = len(values)
+    terms = np.empty((values.shape[1], 3 * height))
+    present, known, squares = np.split(terms, 3, axis=1)
+    known[:], present[:] = values.T, ~np.isnan(values.T)
+    np.nan_to_num(known, copy=False)
     # Differences within a row do not change with its centre, and smaller squares lose fewer digits.
-    known = (known - known.sum(axis=0) / np.maximum(present.sum(axis=0), 1)) * present
-    terms, shown = np.hstack([present, known, known**2]), present.astype(np.float32)
-    for tile in tiles(len(wanted), min(len(known), 2048)):
+    known -= known.sum(axis=0) / np.maximum(present.sum(axis=0), 1)
+    known *= present
+    np.square(known, out=squares)
+    shown = present.astype(np.float32)
+    for tile in tiles(len(wanted), min(len(known), _WIDEST)):
         own = wanted[tile]
-        distances = np.hstack([known[own] ** 2, -2 * known[own], present[own]]) @ terms.T
-        with np.errstate(invalid="ignore"):
+        distances = np.hstack([squares[own], -2 * known[own], present[own]]) @ terms.T
+        with np.errstate(divide="ignore", invalid="ignore"):
             distances /= shown[own] @ shown.T
         distances[np.arange(len(own)), own] = np.nan
         nearest[tile] = np.argpartition(distances, count - 1, axis=1)[:, :count]

@@ -7,7 +7,7 @@ from scipy.special import erfcx, log_ndtr
 from studyplan.numerics.arrays import Floats
 
 # Of the log SD of the background and the log mean of the signal, in units of the sample's spread.
-_BOUNDS = [(None, None), (-12, 3), (-5, 5)]
+_BOUNDS = [(None, None), (-7, 3), (-5, 5)]
 
 
 def expected_signal(intensities: Floats) -> Floats:

@@ -6,27 +6,58 @@ import numpy as np
 
 from studyplan.methods.method import Method
 from studyplan.methods.options import Scale
+from studyplan.methods.tests.base import FeatureTest
+from studyplan.numerics.arrays import Floats
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
 from studyplan.rules.evidence import BlindMatrix
 from studyplan.rules.rule import Example, Flag, Rule
+from studyplan.wording import listed
 
 # No logarithm of a measurement comes near 100, since 2 ** 100 is 1e30.
 _RANGES: dict[Scale, tuple[float, float]] = {"counts": (0, np.inf), "proportion": (0, 1), "log": (-100, 100)}
+
+
+# Unlogged values of this many features span orders of magnitude, while their logarithms stay in this range.
+_MANY_FEATURES = 500
+_USUAL_LOG, _LARGEST_LOG = 3, 35
+
+
+def _remedy(plan: Plan, method: Method, scale: Scale) -> str:
+    name = f"`{method.keyword()}`"
+    if scale == "counts" and "log" in method.scales:
+        other = "; or use a test for counts, such as `voom`" if isinstance(method, FeatureTest) else ""
+        return f"turn the counts into logarithms before {name}: `preprocess: [tmm, log-cpm]`, or `[vst]`{other}"
+    if scale != plan.scale:
+        return f"remove {name}, or the step that turns the scale `{plan.scale}` into `{scale}` before it"
+    return f"remove {name}, or correct `data.matrix.scale`: it takes {listed(sorted(method.scales), joiner='or')}"
+
+
+def _look_logged(matrix: Floats) -> bool:
+    if matrix.shape[1] < _MANY_FEATURES or not np.fmax.reduce(matrix, axis=None) <= _LARGEST_LOG:
+        return False
+    some = matrix[:, :: matrix.shape[1] // _MANY_FEATURES]
+    positive = some[some > 0]
+    return bool(positive.size and np.median(positive) >= _USUAL_LOG and np.mean(positive % 1 > 0) > 0.5)
 
 
 class ScaleMismatch(Rule[BlindMatrix]):
     """A method gets values of a scale that it is not made for, or the values contradict the declared `scale`.
 
     That covers a second logarithm, raw counts in a t-test, a filter on mean or variance after standardising, negative
-    counts, proportions outside 0 to 1, and logarithms beyond ±100.
+    counts, proportions outside 0 to 1, and logarithms beyond ±100. It also fires when 500 or more features that are
+    declared as counts, or that a step would log, look like logarithms: fractional, mostly above 3 and never above 35.
     """
 
     name = "scale-mismatch"
     quiet = "Estimated counts are fractional; logarithms are negative."
     reads = BlindMatrix
     bad = Example("data: {matrix: {scale: log}}\npreprocess: [log2]\ntest: limma")
-    good = Example("data: {matrix: {scale: intensity}}\npreprocess: [log2]\ntest: limma")
+    good = Example(
+        "data: {matrix: {file: matrix.csv, scale: intensity}}\npreprocess: [log2]\ntest: limma",
+        "sample,group\ns1,control\ns2,control\ns3,case\ns4,case\n",
+        "feature,s1,s2,s3,s4\na,512,487,601,553\nb,88,91,79,102\n",
+    )
 
     def applies(self, plan: Plan) -> bool:
         return bool(plan.data.matrix or plan.steps())
@@ -47,12 +78,10 @@ class ScaleMismatch(Rule[BlindMatrix]):
                     "error",
                     (*place, "method"),
                     f"`{method.keyword()}` is not made for values on the scale `{scale}`",
-                    "Raw counts have a variance that grows with their mean, and depend on each sample's depth."
+                    "Counts have a variance that grows with their mean, and raw ones depend on each sample's depth."
                     if scale == "counts"
                     else "Its results would not mean what the report says they do.",
-                    "give normalised counts, and add `preprocess: [{method: log2, offset: 1}]`"
-                    if scale == "counts"
-                    else "remove the step, or correct `data.matrix.scale`",
+                    _remedy(plan, method, scale),
                 )
         for at, (place, step) in enumerate(steps):
             if step.needs_spread and any(earlier.erases_spread for _, earlier in steps[:at]):
@@ -61,9 +90,22 @@ class ScaleMismatch(Rule[BlindMatrix]):
                 yield Flag("error", (*place, "method"), message, consequence, "make `standardize` the last step")
 
     def _in_values(self, evidence: BlindMatrix) -> Iterator[Flag]:
-        scale = evidence.plan.scale
-        if scale not in _RANGES:
-            return
+        plan = evidence.plan
+        outside = list(self._outside_range(evidence, plan.scale)) if plan.scale in _RANGES else []
+        yield from outside
+        unlogged = plan.scale == "counts" or (plan.scale != "log" and "log" in plan.scales())
+        if unlogged and not outside and _look_logged(evidence.values.matrix):
+            largest = float(np.nanmax(evidence.values.matrix))
+            yield Flag(
+                "error",
+                ("data", "matrix", "scale"),
+                f"the values look like logarithms, but their scale is `{plan.scale}`",
+                f"The largest of them is {largest:.3g}. Taken as unlogged values, they give wrong effects.",
+                "say `scale: log`, and remove any step that takes logarithms",
+                {"largest": largest},
+            )
+
+    def _outside_range(self, evidence: BlindMatrix, scale: Scale) -> Iterator[Flag]:
         (low, high), values = _RANGES[scale], evidence.values
         outside = (values.matrix < low) | (values.matrix > high)
         if count := int(np.count_nonzero(outside)):

@@ -120,3 +120,15 @@ def test_a_pending_rescaling_is_honoured(step):
 def test_only_a_step_that_says_so_learns(step):
     first, second = (on_new_samples(step, step.fit(training_for(step, values_for(step, seed)))) for seed in (1, 2))
     assert np.array_equal(first, second, equal_nan=True) != step.learns
+
+
+def test_a_constant_feature_and_an_empty_feature_or_sample_spoil_nothing_else(step):
+    values = values_for(step, seed=1)
+    values[:, 9], values[:, 10], values[3] = values[0, 9], np.nan, np.nan
+    training = training_for(step, values)
+    fitted = step.fit(training)
+    after = fitted.onto(training)
+    rows, columns = np.delete(np.arange(SAMPLES), 3), np.setdiff1d(after.columns, [10])
+    assert np.isfinite(after.values(rows, columns))[~np.isnan(training.values(rows, columns))].all()
+    assert columns.size
+    assert not any("nan" in what.split() for what, _ in fitted.notes(training))

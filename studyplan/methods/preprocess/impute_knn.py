@@ -24,11 +24,10 @@ class NeighbourFeatures(FilledGaps):
     k: int
 
     def apply(self, values: Floats, context: Context) -> Floats:
-        filled, own = super().apply(values, context), values[:, self.columns]
-        wanted = np.flatnonzero(np.isnan(own).any(axis=0))
-        neighbours = nearest_features(self.training_values, wanted, self.k)
-        rows, which = np.nonzero(np.isnan(own[:, wanted]))
-        borrowed = own[rows[:, None], neighbours[which]]
+        wanted = np.flatnonzero(np.isnan(values.sum(axis=0)[self.columns]))
+        neighbours = self.columns[nearest_features(self.training_values, wanted, self.k)]
+        rows, which = np.nonzero(np.isnan(values[:, self.columns[wanted]]))
+        filled, borrowed = super().apply(values, context), values[rows[:, None], neighbours[which]]
         counts = np.count_nonzero(~np.isnan(borrowed), axis=1)
         found = counts > 0
         filled[rows[found], self.columns[wanted[which[found]]]] = np.nansum(borrowed[found], axis=1) / counts[found]

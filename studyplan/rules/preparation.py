@@ -1,0 +1,161 @@
+"""Rules on gaps, and on what filters and preprocessing do to the values."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+import numpy as np
+
+from studyplan.data.unprepared import unprepared
+from studyplan.errors import MethodError
+from studyplan.methods.filters.missing import gap_counts
+from studyplan.methods.literature import BOURGON
+from studyplan.plan.model import Plan
+from studyplan.rules.evidence import BlindMatrix, NotAssessableError, PlanEvidence
+from studyplan.rules.rule import Example, Flag, Rule
+from studyplan.wording import counted, percent
+
+_SPIKE = 0.01
+_FAR_ABOVE_ZERO = 5  # on the scale `log`
+_HEAVY = 0.2
+
+_SHEET = "sample,group\n" + "".join(f"s{at},{'case' if at > 3 else 'control'}\n" for at in range(1, 7))
+_HEADER = "feature,s1,s2,s3,s4,s5,s6\n"
+_WITH_ZEROS = _HEADER + "a,5120,0,4870,6010,0,5530\nb,880,910,0,790,1020,950\n"
+_WITH_GAPS = _HEADER + "a,5.1,,,6.0,,\nb,8.8,9.1,8.5,7.9,9.2,9.5\n"
+
+
+class ZerosAsMissing(Rule[BlindMatrix]):
+    """At least 1% of the intensities are exactly 0, which many instruments write for not detected.
+
+    Taken as measurements, they lie far below all others and swamp means and variances. On the scale `log` it fires if
+    all other values are above 5. Features that are 0 throughout do not count.
+    """
+
+    name = "zeros-as-missing"
+    quiet = "The zeros are counts: the scale is `counts`, or the values are whole numbers that run down to 1."
+    reads = BlindMatrix
+    bad = Example("data: {matrix: {file: matrix.csv, scale: intensity}}", _SHEET, _WITH_ZEROS)
+    good = Example("data: {matrix: {file: matrix.csv, scale: intensity, missing_values: [0]}}", _SHEET, _WITH_ZEROS)
+
+    def applies(self, plan: Plan) -> bool:
+        return plan.scale in ("intensity", "log")
+
+    def check(self, evidence: BlindMatrix) -> Iterator[Flag]:
+        values = evidence.values
+        matrix = values.matrix[: np.count_nonzero(~(values.context.qc | values.context.blank))]
+        zeros, positive = matrix == 0, matrix > 0
+        count = int(zeros.sum(axis=0)[positive.any(axis=0)].sum())
+        if count < max(_SPIKE * matrix.size, 2) or (matrix < 0).any():
+            return
+        lowest = float(matrix.min(where=positive, initial=np.inf))
+        if lowest < _FAR_ABOVE_ZERO if evidence.plan.scale == "log" else lowest == 1 and not (matrix % 1 > 0).any():
+            return
+        yield Flag(
+            "warning",
+            ("data", "matrix", "scale"),
+            f"{percent(count / matrix.size)} of the values are exactly 0",
+            f"The smallest other value is {lowest:,.6g}. If 0 means not detected, these {count:,} cells would be "
+            "analysed as measurements far below the rest.",
+            "add `missing_values: [0]` to `data.matrix`; if they are true zeros, waive this rule",
+            {"zeros": count, "share": count / matrix.size, "smallest": lowest},
+        )
+
+
+class HeavyImputation(Rule[BlindMatrix]):
+    """Over a fifth of the values would be imputed, by a step or on their way into a model.
+
+    Imputed values are then treated as measured, so results reflect the imputation as much as the data. The share is
+    taken among the features that pass the earlier filters on raw values.
+    """
+
+    name = "heavy-imputation"
+    quiet = "Few values are missing, or a filter first drops the features with many gaps."
+    reads = BlindMatrix
+    bad = Example("preprocess: [impute-median]", _SHEET, _WITH_GAPS)
+    good = Example("filters: [missing]\npreprocess: [impute-median]", _SHEET, _WITH_GAPS)
+
+    def applies(self, plan: Plan) -> bool:
+        return bool(plan.model) or any(step.imputes for _, step in plan.steps())
+
+    def check(self, evidence: BlindMatrix) -> Iterator[Flag]:
+        plan, steps = evidence.plan, evidence.plan.steps()
+        training = unprepared(plan, evidence.values.matrix, evidence.values.context)
+        if not training.has_gaps:
+            return
+        earlier = list(takewhile(lambda placed: not placed[1].imputes, steps))
+        try:
+            for _, step in earlier:
+                if step.judges_raw_values:
+                    training = step.fit(training).onto(training)
+        except MethodError as error:
+            raise NotAssessableError(str(error)) from None
+        gaps, samples = gap_counts(training)[training.features], len(training.rows)
+        gaps = gaps[gaps < samples]  # a feature without values is not filled
+        if gaps.size and (share := float(gaps.mean()) / samples) > _HEAVY:
+            yield Flag(
+                "warning",
+                (*steps[len(earlier)][0], "method") if len(earlier) < len(steps) else ("model",),
+                f"{percent(share)} of the values would be imputed",
+                f"That is {counted(int(gaps.sum()), 'gap')} in {counted(int(np.count_nonzero(gaps)), 'feature')}. They "
+                "are then treated as measured, so results depend on the imputation and look too certain.",
+                "drop the features with many gaps first: `filters: [{method: missing, max: 0.2}]`",
+                {"share": share, "gaps": int(gaps.sum())},
+            )
+
+
+class Dichotomised(Rule[PlanEvidence]):
+    """Continuous features are cut in two.
+
+    That discards information, and treats close values on either side as different. It is an error if the cutpoint is
+    the one that best separates the outcome, since that inflates effects and shrinks p-values.
+    """
+
+    name = "dichotomised"
+    quiet = "The values stay continuous."
+    reads = PlanEvidence
+    bad, good = Example("preprocess: [dichotomize]\ntest: welch"), Example("preprocess: [winsorize]\ntest: welch")
+
+    def applies(self, plan: Plan) -> bool:
+        return bool(plan.preprocess)
+
+    def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
+        for place, step in evidence.plan.steps():
+            if step.dichotomises:
+                yield Flag(
+                    "error" if step.reads_outcome else "warning",
+                    (*place, "method"),
+                    "each feature is cut in two" + " where that best separates the outcome" * step.reads_outcome,
+                    "The best of many cuts exaggerates the effect, and rarely recurs in other data."
+                    if step.reads_outcome
+                    else "At the median of a normal variable that costs as much as losing a third of the samples.",
+                    "remove the step; against outliers, use `winsorize`",
+                )
+
+
+class VarianceFilterBeforeModeration(Rule[PlanEvidence]):
+    """A filter on variance or interquartile range feeds a test that borrows from the variances of all features.
+
+    The filter removes the small variances, so the prior is fitted to a distribution that has lost its lower part, and
+    the p-values no longer hold their level.
+    """
+
+    name = "variance-filter-before-moderation"
+    quiet = "The test is an ordinary t-test, or the filter is on the mean."
+    reads = PlanEvidence
+    citations = (BOURGON,)
+    bad, good = Example("filters: [variance]\ntest: limma"), Example("filters: [variance]\ntest: student")
+
+    def applies(self, plan: Plan) -> bool:
+        return bool(plan.test and plan.steps())
+
+    def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
+        moderated = [test.keyword() for test in evidence.plan.test if test.moderates]
+        for place, step in evidence.plan.steps():
+            if moderated and step.ranks_by_spread:
+                yield Flag(
+                    "warning",
+                    (*place, "method"),
+                    f"`{step.keyword()}` removes the small variances that `{moderated[0]}` needs for its prior",
+                    "The moderated variances are then too alike and too large, and the p-values lose their level.",
+                    "filter on the level instead: `{method: mean, keep: 0.5}`, or `low-counts` for counts",
+                )
