@@ -1,6 +1,7 @@
 """Check, run and report analysis plans for studies with many features and few subjects."""
 
 from studyplan.api.commands import Run, check, report, run
+from studyplan.api.drafts import init
 from studyplan.api.examples import example, list_examples
 from studyplan.engine.review import BlockedError, Review
 from studyplan.errors import DataError, MethodError, PlanError, StudyplanError
@@ -23,6 +24,7 @@ __all__ = [
     "check",
     "example",
     "explain",
+    "init",
     "list_examples",
     "load_plan",
     "report",

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from studyplan.api import commands, examples
+from studyplan.api import commands, drafts, examples
 from studyplan.cli.terminal import complain, progress_line, say
 from studyplan.engine.review import BlockedError, Review
 from studyplan.manual import pages
@@ -54,6 +54,20 @@ def example(
     plan = examples.example(name, folder)
     command = "run" if (plan.parent / "samples.csv").exists() else "check"
     say(f"Copied to {plan.parent}. Next: studyplan {command} {shlex.quote(str(plan))}")
+
+
+@app.command()
+def init(
+    samples: Annotated[Path, typer.Option(metavar="FILE", help="The sample sheet.")],
+    matrix: Annotated[Path, typer.Option(metavar="FILE", help="The measurements.")],
+    outcome: Annotated[str, typer.Option(metavar="COLUMN", help="The sheet's column of what is compared.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The plan to write.")] = Path("plan.yaml"),
+) -> None:
+    """Draft a commented plan from the data."""
+    with progress_line() as progress:
+        plan = drafts.init(samples, matrix, outcome, out, progress=progress)
+    say(plan.read_text(encoding="utf-8"))
+    say(f"Wrote {plan}. Look over each guess, then: studyplan check {shlex.quote(str(plan))}")
 
 
 @app.command()

@@ -1,0 +1,87 @@
+"""Drafts guess what a statistician would, say that they guess, and run."""
+
+import numpy as np
+import pytest
+from support import EXAMPLES, two_groups
+
+import studyplan
+from studyplan.engine.execute import execute
+from studyplan.progress import silent
+
+
+def drafted(study, sheet, matrix, outcome="group"):
+    study.files(sheet, matrix)
+    path = studyplan.init(study.folder / "samples.csv", study.folder / "matrix.csv", outcome, study.path)
+    plan = studyplan.load_plan(path)
+    assert execute(plan, 1, silent).results.tests["main"].features_tested > 0
+    return plan
+
+
+@pytest.mark.parametrize(
+    ("values", "scale", "steps"),
+    [
+        (lambda logs: logs, "log", []),
+        (lambda logs: 2**logs, "intensity", ["log2"]),
+        (lambda logs: (2**logs).mask(logs < 6, 0), "intensity", ["missing", "log2"]),
+        (lambda logs: (2 ** (logs - 3)).round().mask(logs < 6, 0), "counts", ["low-counts"]),
+        (lambda logs: logs / 16, "proportion", []),
+        (lambda logs: 100 * (logs - 8), "numeric", []),
+    ],
+)
+def test_the_scale(study, values, scale, steps):
+    sheet, matrix = two_groups()
+    plan = drafted(study, sheet, values(matrix))
+    assert (plan.scale, [step.keyword() for _, step in plan.steps()]) == (scale, steps)
+
+
+def test_the_roles_of_columns(study):
+    sheet, matrix = two_groups()
+    rows, rng = np.arange(40), np.random.default_rng(0)
+    columns = {
+        "PatientID": rows // 2,
+        "Plate no": rows // 10,
+        "injection_order": rng.permutation(40),
+        "age": rng.integers(30, 80, 40),
+        "sex": np.where(rows % 2, "F", "M"),  # aliased with the outcome
+        "stage": rows % 3,
+        "birth date": "1970-01-0" + (rows % 3 + 1).astype(str),
+    }
+    plan = drafted(study, sheet.assign(**columns), matrix)
+    assert (plan.outcome.type, plan.outcome.reference) == ("binary", "control")
+    assert (plan.design.subject, plan.design.covariates) == ("PatientID", ("age",))
+    assert (plan.batches.columns, plan.batches.run_order) == (("Plate no",), "injection_order")
+    lines = study.path.read_text().splitlines()
+    for key in ("outcome", "subject", "covariates", "matrix", "columns", "run_order", "test"):
+        (at,) = [at for at, line in enumerate(lines) if line.strip().startswith(f"{key}:")]
+        assert lines[at - 1].strip().startswith("# guess:")
+
+
+def test_odd_labels_controls_and_a_group_of_one(study):
+    sheet, matrix = two_groups()
+    sheet["group"] = ["NO"] * 15 + ["a: b #c"] * 18 + ["rare"] + ["QC"] * 6
+    plan = drafted(study, sheet, matrix.add_prefix("LFQ "))
+    assert (plan.outcome.reference, plan.data.include) == ("NO", {"group": ("a: b #c", "NO")})
+    assert (plan.data.controls.qc, plan.data.matrix.sample_prefix) == (("QC",), "LFQ ")
+
+
+def test_a_follow_up_time_is_not_taken_for_a_plain_number(study):
+    sheet, matrix = two_groups()
+    sheet = sheet.assign(os_months=np.arange(1, 41) * 1.5, status=["dead", "alive"] * 20)
+    assert drafted(study, sheet, matrix, "os_months").outcome.event_value == "dead"
+
+
+def test_confounded_batches_stay_in_the_draft(study):
+    sheet, matrix = two_groups()
+    study.files(sheet.assign(batch=sheet["group"]), matrix)
+    path = studyplan.init(study.folder / "samples.csv", study.folder / "matrix.csv", "group", study.path)
+    assert "batch-confounded" in [each.rule for each in studyplan.check(path).findings]
+
+
+def test_nothing_is_overwritten_and_a_mistyped_outcome_gets_the_nearest(study):
+    files = EXAMPLES / "bladder/samples.csv", EXAMPLES / "bladder/matrix.csv.gz"
+    with pytest.raises(studyplan.DataError, match="did you mean `tissue`"):
+        studyplan.init(*files, "tisue", study.path)
+    study.path.write_text("mine")
+    with pytest.raises(studyplan.StudyplanError, match="exists already"):
+        studyplan.init(*files, "tissue", study.path)
+    assert study.path.read_text() == "mine"
