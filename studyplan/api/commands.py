@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from studyplan.data.formats.opening import SourceWithData
-from studyplan.engine.review import Review, review_available
+from studyplan.engine.branches import review_branches
+from studyplan.engine.review import Review
 from studyplan.errors import StudyplanError
 from studyplan.plan.files import MatrixFile, SheetFile
 from studyplan.plan.loader import PlanLike, load_plan
@@ -75,7 +76,9 @@ def check(
     `samples` and `matrix` take the place of the plan's files, as in `run`.
     """
     with _file_errors():
-        return review_available(_with_data(load_plan(plan), samples, matrix), use_data=data, progress=progress)
+        return review_branches(
+            _with_data(load_plan(plan), samples, matrix), "available" if data else "none", progress
+        ).combined
 
 
 def run(

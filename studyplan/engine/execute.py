@@ -1,4 +1,4 @@
-"""One run: check, prepare, test, model, and gather the record."""
+"""One run: check, describe, analyse, and gather the record."""
 
 import os
 import platform
@@ -9,108 +9,87 @@ from pathlib import Path
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from studyplan.data.cohort import read_cohort
-from studyplan.data.dataset import Dataset
-from studyplan.data.samples import Samples
 from studyplan.engine import description
+from studyplan.engine.analysis import Analysis, analyse, naming_failures
+from studyplan.engine.branches import Branches, review_branches
+from studyplan.engine.comparison import run_alternatives
 from studyplan.engine.corrections import show_corrections
 from studyplan.engine.exploration import explore, require_extras
 from studyplan.engine.initial import describe
-from studyplan.engine.modelling import run_model
-from studyplan.engine.pipeline import Pipeline
-from studyplan.engine.preparation import feature_table, sample_table, step_decisions
-from studyplan.engine.review import BlockedError, Review, read_dataset, review
-from studyplan.engine.testing import Tested, run_tests
-from studyplan.errors import DataError, MethodError
+from studyplan.engine.preparation import feature_table, sample_table
+from studyplan.engine.review import BlockedError
+from studyplan.plan.alternatives import with_files
 from studyplan.plan.decision import Decision, decided
 from studyplan.plan.model import Plan
 from studyplan.progress import Progress
+from studyplan.record.exhibits import Exhibits
 from studyplan.record.results import Results
 from studyplan.record.run_record import Input, RunRecord
 
-_LIBRARIES = ("studyplan", "numpy", "scipy", "numba", "pandas", "pyarrow", "pydantic")
+_LIBRARIES = ("studyplan", "numpy", "scipy", "numba", "scikit-learn", "pandas", "pyarrow", "pydantic")
 
 
 def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
     require_extras(plan)
-    plan = _with_relative_paths(plan)
-    cohort = read_cohort(plan)
-    dataset = read_dataset(plan, cohort, progress)
-    reviewed = review(plan, cohort, dataset)
-    if not reviewed.ok:
-        raise BlockedError(reviewed)
-    try:
-        # One BLAS thread: workers do not compete for cores, and sums round the same however many there are.
-        with threadpool_limits(1):
-            return _analyse(reviewed, dataset, jobs or cpu_count(), progress)
-    except MethodError as error:
-        if error.row is None and error.column is None:
-            raise MethodError(f"{plan.source.name}: {error}") from None
-        known = (("feature", dataset.matrix.features, error.column), ("sample", dataset.ids, error.row))
-        where = ", ".join(f"{kind} `{names[at]}`" for kind, names, at in known if at is not None)
-        raise DataError(f"{plan.input_files()['data', 'matrix', 'file']}: {where}: {error}") from None
+    branches = review_branches(plan, "all", progress, _with_relative_paths)
+    if not branches.combined.ok:
+        raise BlockedError(branches.combined)
+    jobs, dataset = jobs or cpu_count(), branches.dataset(None)
+    # One BLAS thread: workers do not compete for cores, and sums round the same however many there are.
+    with threadpool_limits(1):
+        with naming_failures(dataset):
+            primary = analyse(branches.reviews[None], dataset, jobs, progress)
+            stages = (describe, show_corrections, explore)
+            shown = sum((stage(primary.pipeline, progress) for stage in stages), Exhibits())
+        results, of_alternatives = run_alternatives(branches, primary, jobs, progress)
+    return _record(branches, primary, results, shown + of_alternatives)
 
 
 def _with_relative_paths(plan: Plan) -> Plan:
     """A supplement should not show the author's folders."""
-    for place, file in plan.input_files().items():
-        if Path(file).expanduser().is_absolute():
-            relative = os.path.relpath(plan.path(file), plan.source.folder.resolve())
-            plan = plan.replaced(place, Path(relative).as_posix())
-    return plan
+
+    def relative(file: str) -> str:
+        if not Path(file).expanduser().is_absolute():
+            return file
+        return Path(os.path.relpath(plan.path(file), plan.source.folder.resolve())).as_posix()
+
+    return with_files(plan, relative)
 
 
-def _analyse(reviewed: Review, dataset: Dataset, jobs: int, progress: Progress) -> RunRecord:
-    plan, cohort, matrix = reviewed.plan, dataset.cohort, dataset.matrix
-    samples = Samples(plan, cohort.sheet)
-    progress("Preparing and testing", 0, 0)
-    pipeline = Pipeline(samples, dataset)
-    shown = describe(pipeline, progress) + show_corrections(pipeline, progress) + explore(pipeline, progress)
-    tested = run_tests(pipeline, plan.multiplicity) if plan.multiplicity else Tested()
-    unmendable = sorted({each.rule for each in reviewed.findings if each.evidence.get("unmendable")})
-    modelled = run_model(pipeline, unmendable, jobs, progress) if plan.model else None
-
-    results = Results(
-        samples=len(cohort.sheet),
-        subjects=samples.subjects(),
-        features=len(matrix.features),
-        findings=reviewed.findings,
-        tests=tested.summaries,
-        validation=modelled.summary if modelled else None,
-    )
-    tables = {
-        "samples": sample_table(pipeline, tested.untested),
-        "features": feature_table(pipeline),
-        **({"tests": tested.table} if plan.test else {}),
-        **(modelled.tables if modelled else {}),
-        **shown.tables,
-    }
-    decisions = [*reviewed.decisions, *_waivers(reviewed), *step_decisions(pipeline)]
-    hashes = {cohort.sheet.name: cohort.sha256, **matrix.hashes}
-    inputs = [Input(role="plan", file=Path(plan.source.name).name, sha256=plan.source.sha256)]
-    roles = {file: str(at[-2] if at[-1] == "file" else at[-1]) for at, file in plan.input_files().items()}
-    inputs += [Input(role=roles.get(file, "matrix"), file=file, sha256=digest) for file, digest in hashes.items()]
+def _record(branches: Branches, primary: Analysis, results: Results, shown: Exhibits) -> RunRecord:
+    plan, pipeline = branches.combined.plan, primary.pipeline
+    tables = {"samples": sample_table(pipeline, primary.tested.untested), "features": feature_table(pipeline)}
     return RunRecord(
         created=datetime.now(UTC).replace(microsecond=0),
         versions={name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()},
         plan=plan,
-        inputs=inputs,
-        states=reviewed.states,
-        decisions=[*decisions, *shown.decisions, *tested.decisions, *(modelled.decisions if modelled else ())],
-        groups=description.group_table(samples),
-        batches=description.batch_tables(samples),
-        methods=description.methods_text(plan, results, modelled, shown.methods, version("studyplan")),
+        inputs=_inputs(branches),
+        states=primary.states,
+        decisions=[*branches.reviews[None].decisions, *_waivers(results), *primary.decisions, *shown.decisions],
+        groups=description.group_table(pipeline.samples),
+        batches=description.batch_tables(pipeline.samples),
+        methods=description.methods_text(plan, results, primary.modelled, shown.methods, version("studyplan")),
         references=sorted({*description.references(plan), *shown.citations}),
         sections=shown.sections,
-        chart_data=shown.chart_data,
+        chart_data=shown.chart_data | primary.tested.chart_data,
         results=results,
-        tables=tables,
+        tables=tables | primary.tables | shown.tables,
     )
 
 
-def _waivers(reviewed: Review) -> list[Decision]:
+def _inputs(branches: Branches) -> list[Input]:
+    source = branches.reviews[None].plan.source
+    inputs: dict[str, Input] = {}
+    for dataset in map(branches.dataset, branches.reviews):
+        roles = {file: str(at[-2] if at[-1] == "file" else at[-1]) for at, file in dataset.plan.input_files().items()}
+        for file, digest in {dataset.cohort.sheet.name: dataset.cohort.sha256, **dataset.matrix.hashes}.items():
+            inputs.setdefault(file, Input(role=roles.get(file, "matrix"), file=file, sha256=digest))
+    return [Input(role="plan", file=Path(source.name).name, sha256=source.sha256), *inputs.values()]
+
+
+def _waivers(results: Results) -> list[Decision]:
     return [
         decided("check", "plan", f"Went on despite the {each.severity} {each.rule}: {each.message}.", each.waiver)
-        for each in reviewed.findings
+        for each in results.findings
         if each.waiver
     ]

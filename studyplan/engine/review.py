@@ -1,7 +1,8 @@
 """Reads the files that are at hand, resolves the plan and runs the rules."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from studyplan.data.cohort import Cohort, planned_sheet, read_cohort
 from studyplan.data.formats.opening import exists, is_cls
@@ -10,13 +11,16 @@ from studyplan.engine.resolve import resolve
 from studyplan.errors import StudyplanError
 from studyplan.plan.decision import Decision
 from studyplan.plan.model import Plan
-from studyplan.progress import Progress, silent
+from studyplan.progress import Progress
 from studyplan.rules.checker import judge
 from studyplan.rules.evidence import BlindMatrix, PlanEvidence, SheetEvidence, Values
 from studyplan.rules.finding import Finding, RuleState
 
 if TYPE_CHECKING:
     from studyplan.data.dataset import Dataset
+
+Files = Literal["none", "available", "all"]
+"""Which files a review reads. With `available`, one that is left out or does not exist yet is no error."""
 
 
 @dataclass(frozen=True)
@@ -55,12 +59,12 @@ def read_dataset(plan: Plan, cohort: Cohort, progress: Progress) -> "Dataset":
     return Dataset(plan, cohort, read_matrix(plan, cohort, progress))
 
 
-def review_available(plan: Plan, *, use_data: bool, progress: Progress = silent) -> Review:
-    """Files that are left out or do not exist yet are no error."""
-
+def review_files(
+    plan: Plan, files: Files, read: "Callable[[Plan, Cohort], Dataset]"
+) -> "tuple[Review, Dataset | None]":
     def lacking(what: str, file: str | None) -> str:
-        if not use_data:
-            return "the data were not read"
+        if files != "available":
+            return "the data were not read" if files == "none" else ""
         if file is None:
             return f"the plan names no {what}"
         return "" if exists(plan, file) else f"{file} does not exist yet"
@@ -70,8 +74,8 @@ def review_available(plan: Plan, *, use_data: bool, progress: Progress = silent)
     if no_matrix and not no_sheet and plan.data.samples and is_cls(plan.data.samples.file):
         no_sheet = f"{plan.data.samples.file} takes its ids from the matrix, and {no_matrix}"
     cohort = None if no_sheet else read_cohort(plan)
-    dataset = None if no_matrix or cohort is None else read_dataset(plan, cohort, progress)
-    return review(plan, cohort, dataset, no_sheet, no_matrix)
+    dataset = None if no_matrix or cohort is None else read(plan, cohort)
+    return review(plan, cohort, dataset, no_sheet, no_matrix), dataset
 
 
 def review(
@@ -85,10 +89,15 @@ def review(
         if dataset
         else None
     )
+    features = len(matrix.features) if matrix else _planned_features(plan)
     evidence = [
-        PlanEvidence(plan, len(matrix.features) if matrix else _planned_features(plan)),
+        PlanEvidence(plan, features),
         SheetEvidence(
-            plan, None if sheet is None else Samples(plan, sheet), no_sheet, cohort.measured if cohort else None
+            plan,
+            None if sheet is None else Samples(plan, sheet),
+            no_sheet,
+            cohort.measured if cohort else None,
+            features=features,
         ),
         BlindMatrix(plan, values, no_matrix),
     ]

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-Stage = Literal["plan", "data", "check", "prepare", "describe", "explore", "test", "model", "validation"]
+Stage = Literal["plan", "data", "check", "prepare", "describe", "explore", "test", "model", "validation", "alternative"]
 Decider = Literal["plan", "default", "rule", "data"]
 
 

@@ -52,7 +52,10 @@ def load_plan(plan: PlanLike) -> Plan:
 
 
 def plan_from_bytes(content: bytes, name: str = "plan", folder: Path = Path()) -> Plan:
-    values, source = parse(Source(name, folder, decode(content, name), hashlib.sha256(content).hexdigest()))
+    return plan_from_values(*parse(Source(name, folder, decode(content, name), hashlib.sha256(content).hexdigest())))
+
+
+def plan_from_values(values: dict[str, Any], source: Source) -> Plan:
     try:
         return Plan.model_validate(values).with_source(source)
     except ValidationError as error:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from studyplan.errors import PlanError
+from studyplan.methods.batch.base import ByBatch
 from studyplan.methods.explore.base import Explorer
 from studyplan.methods.learners.base import Learner
 from studyplan.methods.method import FitOn, Step
@@ -67,6 +68,16 @@ class Waiver(Options):
     reason: Label = Field(description="Why the analysis stands all the same.")
 
 
+class Alternative(Options):
+    """The plan run again with some changes, as a sensitivity analysis or a rival model."""
+
+    name: Label = Field(description="What the report calls it.")
+    reason: Label = Field(description="Why it is worth running.")
+    changes: dict[Label, Any] = Field(
+        alias="set", min_length=1, description="`{PATH: value}`, such as `{multiplicity.level: 0.1}`; `null` removes."
+    )
+
+
 class Plan(Options):
     """An analysis plan for studyplan."""
 
@@ -98,6 +109,9 @@ class Plan(Options):
     validation: Annotated[Scheme, AnyOf("schemes", unnamed="kfold")] | None = option(
         None, "How the model is judged; by default `kfold`."
     )
+    alternatives: Annotated[tuple[Alternative, ...], Field(max_length=100), OneOrMore(dump_alone=False)] = option(
+        (), "Analyses that are shown beside this one, which stays primary."
+    )
     waive: Annotated[tuple[Waiver, ...], OneOrMore(dump_alone=False)] = option((), "Findings that are accepted.")
 
     _source: Source = PrivateAttr(default_factory=Source)
@@ -110,17 +124,27 @@ class Plan(Options):
         needs_outcome = self.test or self.model or self.study.intent == "confirmatory"
         if self.design.outcome is None and (needs_outcome or any(step.reads_outcome for _, step in self.steps())):
             raise refuse("this plan needs an outcome", "add `design: {outcome: {column: COLUMN}}`", "design")
-        for position, test in enumerate(self.test):
-            if test.name in [earlier.name for earlier in self.test[:position]]:
-                raise refuse(f"two tests are named `{test.name}`", "give each its own `name`", "test", position, "name")
+        for key in ("test", "alternatives"):
+            names = [each.name for each in getattr(self, key)]
+            for at in (at for at, name in enumerate(names) if name in names[:at]):
+                raise refuse(f"two of these are named `{names[at]}`", "give each its own `name`", key, at, "name")
         for place, _ in [each for each in self.steps() if each[1].merges_replicates][1:]:
             raise refuse("replicates can be averaged once only", "remove this step", *place)
         for place, step in self.steps():
+            if isinstance(step, ByBatch) and step.column not in (None, *self.batch_columns):
+                raise refuse(f"`{step.column}` is no batch column", "add it to `batches.columns`", *place, "column")
             for key in step.needs:
                 if not _given(self, key):
                     raise refuse(f"`{step.keyword()}` needs `{key}`", "add that key, or remove the step", *place)
         for column in self.design.categorical.keys() - self.covariates().keys():
             raise refuse(f"`{column}` is no covariate", "add it to `covariates`", "design", "categorical", column)
+        subjects = self.design.planned.subjects if self.design.planned else None
+        for level, count in (subjects or {}).items() if self.batches and self.batches.planned else ():
+            # A subject may give several samples, but not fewer than one.
+            laid_out = sum(counts.get(level, 0) for counts in self.value_at(("batches", "planned")).values())
+            if laid_out < count or (laid_out > count and not self.design.subject):
+                message = f"{count} subjects are planned for `{level}`, but the batches hold {laid_out} samples of it"
+                raise refuse(message, "make the two agree", "design", "planned", "subjects", level)
         outcome = self.design.outcome.columns if self.design.outcome else ()
         for column, place in self.covariates().items():
             if column in outcome:

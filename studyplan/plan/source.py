@@ -44,6 +44,9 @@ class Source:
                 return node, False
         return node, True
 
+    def node(self, place: Place) -> Node:
+        return self._walk(place)[0]
+
     def holds(self, place: Place) -> bool:
         return self._walk(place)[1]
 

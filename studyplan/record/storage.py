@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from studyplan.errors import StudyplanError
+from studyplan.plan.alternatives import alternative_plans, with_alternatives, with_files
 from studyplan.plan.loader import plan_text
 from studyplan.record.csv_tables import write_csv
 from studyplan.record.folder import MANIFEST, RECORD, sha256_of, write_index
@@ -27,11 +28,12 @@ def save(record: RunRecord, folder: Path, destination: Path) -> None:
         (folder / inner).mkdir(parents=True)
         for name, frame in getattr(record, key).items():
             frame.to_parquet(folder / inner / f"{name}.parquet", index=False)
-    plan = record.plan
-    for place, file in plan.input_files().items():
-        plan = plan.replaced(
-            place, Path(os.path.relpath(plan.path(file).parent.resolve(), destination), Path(file).name).as_posix()
-        )
+
+    def from_destination(file: str) -> str:
+        return Path(os.path.relpath(record.plan.path(file).parent.resolve(), destination), Path(file).name).as_posix()
+
+    others = {name: with_files(each, from_destination) for name, each in alternative_plans(record.plan).items()}
+    plan = with_alternatives(with_files(record.plan, from_destination), others)
     texts = {
         RECORD: record.model_dump_json(indent=1) + "\n",
         "results.json": json.dumps(record.results.as_json(), indent=2, ensure_ascii=False, allow_nan=False) + "\n",

@@ -38,7 +38,6 @@ def render_page(record: RunRecord, figures: dict[str, Figure]) -> str:
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters |= {"digits": digits, "p": _p_value, "count": "{:,}".format}
     environment.filters |= {"code": _code, "listed": listed, "uri": _uri, "interval": with_interval}
@@ -82,7 +81,7 @@ def _uri(figure: Figure) -> str:
 
 
 def _flow(decisions: list[Decision]) -> dict[str, list[Decision]]:
-    decisions = [each for each in decisions if str(each.stage) != "alternative"]
+    decisions = [each for each in decisions if each.stage != "alternative"]
     return {
         "samples": [each for each in decisions if each.counts == "samples"],
         "features": [each for each in decisions if each.counts == "features"],

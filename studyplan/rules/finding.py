@@ -28,6 +28,8 @@ class Finding(BaseModel):
     """Counts and ids by name; `table`, if there, has `columns` and `rows`."""
     waived: bool = False
     waiver: str | None = None
+    alternative: str | None = None
+    """The alternative that it concerns, if not the plan itself."""
 
     @property
     def blocks(self) -> bool:

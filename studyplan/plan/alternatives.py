@@ -1,0 +1,143 @@
+"""From a plan to each of its alternatives, as if the user had written it out."""
+
+import json
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from studyplan.methods.options import Null
+from studyplan.plan.loader import plan_from_values, plan_values
+from studyplan.plan.model import Plan
+from studyplan.plan.source import Node, Place, dotted
+from studyplan.wording import offer
+
+_FIXED = ("studyplan", "study.title", "study.question", "study.intent", "explore", "alternatives", "waive")
+_KEYED_BY_COLUMN = ("include", "categorical", "sample_names")
+
+
+def alternative_plans(plan: Plan) -> dict[str, Plan]:
+    """`plan` is as written. Errors and findings on a changed value point at the line that changes it."""
+    plans = {}
+    for at, alternative in enumerate(plan.alternatives):
+        values = plan.model_dump(
+            mode="json", exclude_unset=True, exclude_none=True, exclude={"alternatives", "explore"}
+        )
+        for test, written_test in zip(plan.test, values.get("test", ()), strict=True):
+            written_test["name"] = test.name  # a path may go by a name that was left to its default
+        root = plan.source.root
+        for path, value in alternative.changes.items():
+            written: Place = ("alternatives", at, "set", path)
+            if any(f"{path}.".startswith(f"{fixed}.") or fixed.startswith(f"{path}.") for fixed in _FIXED):
+                raise plan.error(written, f"an alternative cannot change `{path}`", "remove it")
+            place = _set(plan, written, values, path.split("."), deepcopy(value))
+            root = _grafted(root, place, plan.source.node(written))
+        plans[alternative.name] = plan_from_values(values, replace(plan.source, root=root))
+    return plans
+
+
+def with_alternatives(resolved: Plan, alternatives: dict[str, Plan]) -> Plan:
+    """The resolved plan, with each alternative restated as the resolved sections in which it differs.
+
+    Laid over a resolved plan, the change as written could mean something else: what followed from it is fixed there.
+    """
+    primary = {key: value for key, value in plan_values(resolved).items() if key not in _FIXED}
+    for at, alternative in enumerate(resolved.alternatives):
+        own = {key: value for key, value in plan_values(alternatives[alternative.name]).items() if key not in _FIXED}
+        changes = {key: own.get(key) for key in {**primary, **own} if own.get(key) != primary.get(key)}
+        if "study" in changes:
+            del changes["study"]
+            changes["study.seed"] = own["study"]["seed"]
+        if not changes:
+            raise resolved.error(
+                ("alternatives", at, "set"), "this alternative is the plan itself", "change or remove it"
+            )
+        resolved = resolved.replaced(("alternatives", at, "changes"), changes)
+    return resolved
+
+
+def with_files(plan: Plan, rename: Callable[[str], str]) -> Plan:
+    """The plan with another path for each of its own files."""
+    for place, file in plan.input_files().items():
+        plan = plan.replaced(place, rename(file))
+    return plan
+
+
+def differences(plan: Plan, other: Plan) -> list[str]:
+    """The settings of `other` that are not those of `plan`, each as `path: value`."""
+    ours, theirs = (
+        {key: value for key, value in plan_values(each).items() if key not in _FIXED} for each in (plan, other)
+    )
+    return [
+        f"{dotted(place)}: {json.dumps(value, ensure_ascii=False)}".replace('"', "")
+        for place, value in _differing(ours, theirs, ())
+    ]
+
+
+def _differing(ours: Any, theirs: Any, place: Place) -> Iterator[tuple[Place, Any]]:
+    if isinstance(ours, dict) and isinstance(theirs, dict) and ours.get("method") == theirs.get("method"):
+        for key in {**ours, **theirs}:
+            yield from _differing(ours.get(key), theirs.get(key), (*place, key))
+    elif isinstance(ours, dict) and isinstance(theirs, dict):
+        yield place, {key: value for key, value in theirs.items() if ours.get(key) != value}
+    elif (
+        isinstance(ours, list)
+        and isinstance(theirs, list)
+        and len(ours) == len(theirs)
+        and all(isinstance(each, dict) for each in ours)
+    ):
+        for at, pair in enumerate(zip(ours, theirs, strict=True)):
+            yield from _differing(*pair, (*place, at) if len(ours) > 1 else place)
+    elif ours != theirs:
+        yield place, theirs
+
+
+def _set(plan: Plan, written: Place, values: dict[str, Any], parts: list[str], value: Any) -> Place:
+    """Changes `values` in place, and returns where."""
+    holder: Any = values
+    place: list[str | int] = []
+    while True:
+        key: str | int
+        if isinstance(holder, list):
+            key, parts = _item(plan, written, holder, parts)
+        elif place and place[-1] in _KEYED_BY_COLUMN:
+            key, parts = ".".join(parts), []
+        else:
+            key, parts = parts[0], parts[1:]
+        place.append(key)
+        if not parts:
+            break
+        if isinstance(holder, dict) and key not in holder:
+            holder[key] = {}
+        holder = holder[key]
+        if not isinstance(holder, dict | list):
+            raise plan.error(written, f"`{key}` has no part `{parts[0]}`", "shorten the path")
+    if value is not None and not (isinstance(value, Null) and key != "reference"):
+        holder[key] = value
+    elif isinstance(key, int) or key in holder:
+        del holder[key]
+    return tuple(place)
+
+
+def _item(plan: Plan, written: Place, items: list[Any], parts: list[str]) -> tuple[int, list[str]]:
+    """An item goes by its position, its name or its method. The only item of a list need not be named."""
+    names = [
+        {str(at), *(each.get(key) for key in ("name", "method") if isinstance(each, dict))}
+        for at, each in enumerate(items)
+    ]
+    found = [at for at, own in enumerate(names) if parts[0] in own]
+    if len(found) == 1:
+        return found[0], parts[1:]
+    if len(items) == 1 and not parts[0].isdigit():
+        return 0, parts
+    choices = sorted({name for own in names for name in own if name})
+    raise plan.error(written, f"`{parts[0]}` names no single item of that list", offer(parts[0], choices))
+
+
+def _grafted(node: Node, place: Place, new: Node) -> Node:
+    if not place:
+        return new
+    if place[0] == 0 and 0 not in node.children:  # a list of one, written as its only item
+        return _grafted(node, place[1:], new)
+    child = node.children.get(place[0], Node(new.span, new.key))
+    return replace(node, children={**node.children, place[0]: _grafted(child, place[1:], new)})
