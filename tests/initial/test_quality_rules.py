@@ -98,6 +98,17 @@ def test_depth_that_follows_batch_is_found(study, data):
     assert [each.message for each in findings.values()] == ["library size depends on batch"]
 
 
+def test_only_a_run_relates_gaps_to_the_outcome(study, data):
+    sheet, matrix = data
+    matrix.iloc[:30, CASES] = np.nan
+    review = study.files(sheet, matrix).check(BATCHES)
+    assert "missingness-differs" not in on_quality(review.findings)
+    assert "missingness-differs" in [each.rule for each in review.not_checked]
+    record = study.record(BATCHES)
+    assert "0% (control) to 15% (case)" in on_quality(record.results.findings)["missingness-differs"].consequence
+    assert [each.state for each in record.states if each.rule == "missingness-differs"] == ["failed"]
+
+
 def test_gaps_of_a_batch_are_not_also_put_down_to_the_outcome(study, data):
     sheet, matrix = data
     uneven = CASES ^ (np.arange(40) < 6)
@@ -105,6 +116,12 @@ def test_gaps_of_a_batch_are_not_also_put_down_to_the_outcome(study, data):
     findings = study.files(sheet.assign(batch=uneven), matrix).record(BATCHES).results.findings
     messages = [each.message for each in findings if each.rule == "missingness-differs"]
     assert messages == ["the share of missing values depends on batch"]
+
+
+def test_its_waiver_is_unused_only_once_the_run_has_looked(study, data):
+    plan = "waive: [{rule: missingness-differs, reason: Expected}]"
+    assert "unused-waiver" not in study.files(*data).fired(plan)
+    assert [each.rule for each in study.record(plan).results.findings].count("unused-waiver") == 1
 
 
 def test_a_check_refuses_evidence_on_results(study):
