@@ -19,6 +19,7 @@ from studyplan.record.scatter import Colouring, Panel, scatter
 from studyplan.wording import counted, listed
 
 _MOMENTS = ("before", "after")
+_SHOWN_AS = {"counts": "log2 value", "intensity": "log2 value", "numeric": "Standardised value"}
 _SHOWN_CHANGE = 0.9
 """The feature that is traced along the run changed more than this share of all."""
 
@@ -117,17 +118,12 @@ def _along_the_run(exhibits: Exhibits, name: str, surveys: list[Survey], feature
         colouring = Colouring("", np.where(context.qc, "QC", "sample"), ("sample", "QC"))
     else:
         colouring = Colouring("", next(iter(context.batches.values()), np.full(len(order), "")))
-    panels = []
+    panels, y_label = [], _SHOWN_AS.get(before.scale, "Value")
     for survey, moment in zip(surveys, _MOMENTS, strict=True):
         values = survey.for_display(column)[:, 0]
         rows = np.flatnonzero(np.isfinite(values + order) & ~context.blank)
         own = replace(colouring, values=colouring.values[rows])
-        y_label = {"counts": "log2 value", "intensity": "log2 value", "numeric": "Standardised value"}
         names = [ids[row] for row in rows]
-        panels.append(
-            Panel(
-                order[rows], values[rows], "Run order", y_label.get(survey.scale, "Value"), own, moment.title(), names
-            )
-        )
-    caption = f"{features[column[0]]} along the run. The correction changed it more than nine in ten features."
+        panels.append(Panel(order[rows], values[rows], "Run order", y_label, own, moment.title(), names))
+    caption = f"The feature {features[column[0]]} along the run. The correction changed nine in ten features less."
     return scatter(exhibits, name, caption, panels)

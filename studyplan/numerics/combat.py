@@ -114,12 +114,14 @@ def _nonparametric(count: Floats, mean: Floats, squares: Floats, informative: Ma
     # A normal log likelihood is linear in the count, the sum and the sum of squares.
     sums = np.column_stack([count, count * mean, squares + count * mean**2])
     natural = np.stack([-(np.log(variances) + means**2 / variances) / 2, means / variances, -0.5 / variances])
-    estimates = np.column_stack([means, variances, np.ones(len(donors))])
+    estimates = np.column_stack([means, variances, np.ones(len(donors))]).astype(np.float32)
     totals = np.empty((len(mean), 3))
     for tile in tiles(len(mean), len(donors)):
         logs = sums[tile] @ natural
         own = np.arange(*np.searchsorted(donors, [tile.start, tile.stop]))
         logs[donors[own] - tile.start, own] = -np.inf
-        logs -= logs.max(axis=1, keepdims=True)
-        totals[tile] = np.exp(logs, out=logs) @ estimates
+        # Relative to the largest, single precision is enough; the floor keeps clear of slow subnormal numbers.
+        weights = np.empty(logs.shape, np.float32)
+        np.subtract(logs, logs.max(axis=1, keepdims=True), out=weights)
+        totals[tile] = np.exp(np.maximum(weights, -50, out=weights), out=weights) @ estimates
     return totals[:, 0] / totals[:, 2], totals[:, 1] / totals[:, 2]

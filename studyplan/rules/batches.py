@@ -38,14 +38,15 @@ def balance_evidence(evidence: SheetEvidence, analysis: Analysis, balance: Balan
 
 def unadjusted_columns(plan: Plan, test: FeatureTest, analysis: Analysis | None) -> list[str]:
     """The batch columns that a test leaves out; given its layout, only those that its other terms do not cover."""
-    if test.adjusts and plan.batches and plan.batches.adjust:
+    # Permutations stay within batches.
+    if test.permutes or (test.adjusts and plan.batches and plan.batches.adjust):
         return []
     columns = [each for each in plan.batch_columns if not (test.adjusts and each in (test.adjust_for or ()))]
     if analysis is None:
         return columns
     layout = analysis.layout
     units = [block for keys in layout.fixed_units.values() for block in layout.unit_blocks(keys)]
-    terms = [*units, *layout.covariates.values()] if test.adjusts else []
+    terms = [*units, *layout.covariates.values()] if test.adjusts or test.conditions else []
     covered = span(layout.nuisance(terms)).shape
     return [each for each in columns if span(layout.nuisance(terms, [layout.batches[each]])).shape != covered]
 

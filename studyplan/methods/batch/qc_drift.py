@@ -105,7 +105,7 @@ def _gain(before: Floats, after: Floats, multiplicative: bool) -> Iterator[Note]
         yield (
             f"`qc-drift` took the QC samples' median standard deviation{' on the log2 scale' * multiplicative} from "
             f"{np.median(before[known]):.3g} to {np.median(after[known]):.3g}.",
-            "For this figure, each QC sample was corrected by the curve through the others.",
+            "For the second number, each QC sample was corrected by the curve through the others.",
         )
 
 
