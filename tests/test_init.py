@@ -64,6 +64,11 @@ def test_odd_labels_controls_and_a_group_of_one(study):
     assert (plan.data.controls.qc, plan.data.matrix.sample_prefix) == (("QC",), "LFQ ")
 
 
+def test_a_negated_label_is_the_reference(study):
+    sheet, matrix = two_groups()
+    assert drafted(study, sheet.assign(group=["trt"] * 25 + ["untrt"] * 15), matrix).outcome.reference == "untrt"
+
+
 def test_a_follow_up_time_is_not_taken_for_a_plain_number(study):
     sheet, matrix = two_groups()
     sheet = sheet.assign(os_months=np.arange(1, 41) * 1.5, status=["dead", "alive"] * 20)

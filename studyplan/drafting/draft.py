@@ -95,11 +95,13 @@ def _guess_groups(draft: Draft, sheet: Sheet, outcome: str) -> Sheet:
     if len(levels) < 2:
         message = f"{sheet.name}: `{outcome}` does not have two groups of at least two samples"
         raise DataError(f"{message}\n   remedy: name another column as the outcome")
-    if len(levels) < len(sheet.levels(outcome)):
-        draft.put("data.include", {outcome: levels}, "groups of one sample cannot be tested")
+    if single := [level for level in sheet.levels(outcome) if level not in levels]:
+        draft.put("data.include", {outcome: levels}, f"a group of one sample cannot be tested: {listed(single)}")
     sheet = sheet.take(sheet.meets({outcome: tuple(levels)}))
     largest = max(levels, key=lambda level: np.count_nonzero(sheet.columns[outcome] == level))
-    baseline = usual_reference(levels)
+    names = {level.casefold() for level in levels}
+    negated = (level for level in levels if re.sub(r"^(un|non|not?)[ _-]?", "", level.casefold()) in names - {level.casefold()})
+    baseline = usual_reference(levels) or next(negated, None)
     kind = "binary" if len(levels) == 2 else "multiclass"
     why = f"the type, from the values {listed(levels, 6)}; the reference, from its {'name' if baseline else 'size'}"
     draft.put("design.outcome", {"column": outcome, "type": kind, "reference": baseline or largest}, why)

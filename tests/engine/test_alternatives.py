@@ -78,7 +78,7 @@ def test_its_findings_stop_the_run_and_point_at_its_line(study):
         ("filters.3.top: 5", "no single item"),
         ("study.title: Another", "cannot change"),
         ("multiplicity.level: 0.05", "the plan itself"),
-        ("test.name.first: a", "`test.name` takes text"),
+        ("test.name.first: a", "`name` has no part `first`"),
     ],
 )
 def test_a_change_that_means_nothing_is_refused(study, changes, says):
