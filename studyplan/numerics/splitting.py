@@ -104,3 +104,22 @@ def rotated(scores: Floats, rng: np.random.Generator) -> Floats:
     """
     noise = rng.standard_normal(scores.shape)
     return np.asarray(np.linalg.qr(noise - noise.mean(axis=0)).Q * np.linalg.norm(scores, axis=0))
+
+
+def every_relabelling(labels: Ints, pools: Ints) -> Ints:
+    """Each other way to deal the labels within their pools, by rows: the row whose label each row takes."""
+    sources = np.arange(len(labels))[None]
+    for row, pool in enumerate(pools):
+        # The row keeps its label, or swaps with the first later row of its pool that holds another.
+        later = row + np.flatnonzero(pools[row:] == pool)
+        held = labels[sources[:, later]]
+        grown = [sources]
+        for label in np.unique(held):
+            found = held == label
+            wanted = found.any(axis=1) & ~found[:, 0]
+            swapped, partners = sources[wanted], later[found[wanted].argmax(axis=1)]
+            each = np.arange(len(swapped))
+            swapped[each, row], swapped[each, partners] = swapped[each, partners], swapped[each, row]
+            grown.append(swapped)
+        sources = np.vstack(grown)
+    return sources[1:]

@@ -6,6 +6,9 @@ from scipy.special import stdtr, stdtrit
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.moments import Moments
 
+_SLICES = 100
+_FEWEST_TO_SLICE = 500
+
 
 def two_sample(level: Moments, against: Moments, *, pooled: bool) -> tuple[Floats, Floats, Floats]:
     """The difference of means, its standard error and degrees of freedom: Student's if pooled, else Welch's."""
@@ -32,6 +35,18 @@ def two_sided_p(statistic: Floats, df: Floats) -> Floats:
 def critical(df: Floats, level: float = 0.95) -> Floats:
     distinct, which = np.unique(df, return_inverse=True)
     return np.asarray(stdtrit(distinct, (1 + level) / 2), dtype=np.float64)[which]
+
+
+def evening_offset(effect: Floats, se: Floats) -> float:
+    """SAM's s0: the percentile of `se` that, added to it, makes the spread of t most alike in slices of `se`."""
+    if len(se) < _FEWEST_TO_SLICE:
+        return float(np.quantile(se, 0.05)) if len(se) else 0.0
+    offsets = np.append(0.0, np.quantile(se, np.arange(1, 21) / 20))
+    spreads = np.empty((_SLICES, len(offsets)))
+    for at, members in enumerate(np.array_split(np.lexsort((np.abs(effect), se)), _SLICES)):
+        damped = effect[members] / (se[members] + offsets[:, None])
+        spreads[at] = np.median(np.abs(damped - np.median(damped, axis=1, keepdims=True)), axis=1)
+    return float(offsets[np.argmin(spreads.std(axis=0) / np.maximum(spreads.mean(axis=0), np.finfo(float).tiny))])
 
 
 def most_significant(statistic: Floats, df: Floats, top: int | None, p_below: float | None) -> Ints:

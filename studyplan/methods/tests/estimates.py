@@ -19,6 +19,7 @@ STATUSES = {
     "outlier": "one sample's count dominates the fit",
     "no-pairs": "fewer than two complete pairs",
     "not-categorical": "too many different values for a table of counts",
+    "too-many-tables": "too many possible tables for an exact test; `chi-square` suits counts this large",
 }
 
 EffectType = Literal[

@@ -1,25 +1,39 @@
 """t-tests of two groups. Each contrast uses the samples of its own two groups only."""
 
+from functools import partial
 from typing import ClassVar, Literal
 
 from studyplan.methods.literature import WELCH
 from studyplan.methods.options import GROUPED
-from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, t_estimates
-from studyplan.numerics.arrays import Floats
+from studyplan.methods.tests.base import Comparison, Estimates, t_estimates
+from studyplan.methods.tests.permutable import PermutableTest, by_labels, compared_values
+from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.moments import moments
+from studyplan.numerics.permuted import Permuted, between_groups, has_gaps, welch
 
 
-class TwoSampleTest(FeatureTest):
+def mean_differences(values: Floats, comparison: Comparison, *, pooled: bool) -> tuple[Floats, Floats, Floats, Floats]:
+    """For each contrast: the number of values, the difference, its standard error and degrees of freedom."""
+    from studyplan.numerics.ttests import two_sample
+
+    groups = moments(values, comparison.terms.T)
+    level, against = groups[comparison.contrasts.argmax(axis=1)], groups[comparison.contrasts.argmin(axis=1)]
+    return level.count + against.count, *two_sample(level, against, pooled=pooled)
+
+
+class TwoSampleTest(PermutableTest):
     outcomes = GROUPED
     adjusts = False
+    takes_min_effect = True
     pooled: ClassVar[bool]
 
     def estimate(self, values: Floats, comparison: Comparison) -> Estimates:
-        from studyplan.numerics.ttests import two_sample
+        return t_estimates(*mean_differences(values, comparison, pooled=self.pooled), min_effect=self.min_effect)
 
-        groups = moments(values, comparison.terms.T)
-        level, against = groups[comparison.contrasts.argmax(axis=1)], groups[comparison.contrasts.argmin(axis=1)]
-        return t_estimates(level.count + against.count, *two_sample(level, against, pooled=self.pooled))
+    def permuted(self, values: Floats, comparison: Comparison, features: Ints, draws: int) -> Permuted:
+        values = compared_values(values, comparison)
+        statistic = between_groups if self.pooled else partial(welch, gaps=has_gaps(values, features))
+        return by_labels(values, statistic, comparison, features, draws)
 
 
 class Welch(TwoSampleTest):

@@ -1,0 +1,55 @@
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from studyplan.methods.options import Positive, option
+from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, t_estimates
+from studyplan.methods.tests.two_sample import mean_differences
+from studyplan.numerics.arrays import Floats
+from studyplan.numerics.linear import fit_features, span
+
+_SCHUIRMANN = (
+    "Schuirmann DJ (1987). A comparison of the two one-sided tests procedure and the power approach for assessing the "
+    "equivalence of average bioavailability. Journal of Pharmacokinetics and Biopharmaceutics 15:657–680."
+)
+
+
+class Equivalence(FeatureTest):
+    """Two one-sided t-tests of whether the effect is smaller than `margin`. A significant feature does not differ.
+
+    Groups with nothing to adjust for get Welch's tests, and other designs those of the linear model. The interval is
+    the usual 95% one; the test at 5% agrees with a 90% interval.
+    """
+
+    citations = (_SCHUIRMANN,)
+    finds_equivalence = True
+
+    method: Literal["equivalence"]
+    margin: Positive | None = option(
+        None, "The smallest effect that would matter, on the analysed scale. It must be given."
+    )
+
+    def sentence(self) -> str:
+        margin = f"±{self.margin:g}" if self.margin else "a margin"
+        return f"Each feature's effect was tested for equivalence within {margin} by two one-sided t-tests."
+
+    def objection(self, comparison: Comparison) -> tuple[str, str] | None:
+        if self.margin:
+            return None
+        return "`equivalence` needs a `margin`", "give the smallest effect that would matter: `margin: 0.5`"
+
+    def estimate(self, values: Floats, comparison: Comparison) -> Estimates:
+        from scipy.special import stdtr
+
+        assert self.margin
+        if comparison.grouped and comparison.modifier is None and span(comparison.nuisance).shape[1] == 1:
+            count, effect, se, df = mean_differences(values, comparison, pooled=False)
+            note = "The one-sided tests were Welch's.", "There is nothing to adjust for."
+        else:
+            fit = fit_features(values, comparison.terms, comparison.nuisance, comparison.contrasts)
+            count, effect, se, df = fit.count, fit.effect, np.sqrt(fit.unscaled * fit.variance), fit.df
+            note = "The one-sided tests were those of a linear model.", "Welch's cannot adjust, or fit a slope."
+        found = t_estimates(count, effect, se, df, note)
+        inside = (self.margin - np.abs(effect)) / found.se
+        return replace(found, statistic=inside, p_value=stdtr(df, -inside))
