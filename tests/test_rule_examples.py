@@ -3,19 +3,24 @@
 import pytest
 
 from studyplan.rules.checker import ONLY_IN_RUN, all_rules
+from studyplan.rules.evidence import RunEvidence
 
 
-def findings_on(study, example):
-    return study.files(example.sheet or None, example.matrix or None).fired(example.plan)
+def findings_on(study, rule, example):
+    study.files(example.sheet or None, example.matrix or None)
+    if rule.reads is RunEvidence:
+        return [each.rule for each in study.record(example.plan).results.findings]
+    return study.fired(example.plan)
 
 
 @pytest.mark.parametrize("name", all_rules())
 def test_the_bad_example_fires(study, name):
-    assert name in findings_on(study, all_rules()[name].bad)
+    rule = all_rules()[name]
+    assert name in findings_on(study, rule, rule.bad)
 
 
 @pytest.mark.parametrize("name", all_rules())
 def test_the_good_example_is_quiet(study, name):
-    good = all_rules()[name].good
-    assert name not in findings_on(study, good)
-    assert name not in [each.rule for each in study.check(good.plan).not_checked if each.reason != ONLY_IN_RUN]
+    rule = all_rules()[name]
+    assert name not in findings_on(study, rule, rule.good)
+    assert name not in [each.rule for each in study.check(rule.good.plan).not_checked if each.reason != ONLY_IN_RUN]

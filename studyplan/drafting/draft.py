@@ -100,7 +100,9 @@ def _guess_groups(draft: Draft, sheet: Sheet, outcome: str) -> Sheet:
     sheet = sheet.take(sheet.meets({outcome: tuple(levels)}))
     largest = max(levels, key=lambda level: np.count_nonzero(sheet.columns[outcome] == level))
     names = {level.casefold() for level in levels}
-    negated = (level for level in levels if re.sub(r"^(un|non|not?)[ _-]?", "", level.casefold()) in names - {level.casefold()})
+    negated = (
+        level for level in levels if re.sub(r"^(un|non|not?)[ _-]?", "", level.casefold()) in names - {level.casefold()}
+    )
     baseline = usual_reference(levels) or next(negated, None)
     kind = "binary" if len(levels) == 2 else "multiclass"
     why = f"the type, from the values {listed(levels, 6)}; the reference, from its {'name' if baseline else 'size'}"

@@ -76,4 +76,4 @@ def _top_values(pipeline: Pipeline, found: Found, top: Ints, names: pd.Index) ->
         pd.DataFrame({"feature": names[column], "sample": sheet.ids[rows], "group": groups, "x": x, "value": own})
         for column, own in zip(top, values.T, strict=True)
     ]
-    return pd.concat(frames, ignore_index=True).dropna(subset="value").reset_index(drop=True)
+    return pd.concat([each.sort_values("sample") for each in frames]).dropna(subset="value").reset_index(drop=True)

@@ -54,8 +54,8 @@ def fit_decisions(plan: Plan, contrasts: list[Found]) -> Iterator[Decision]:
 
 
 def _treatment(test: FeatureTest, column: str) -> str:
-    if test.averages_clusters:
-        return f"samples of the same {column} and outcome were averaged"
+    if test.merges_clusters:
+        return f"samples of the same {column} and outcome were {'summed' if test.reads_raw_counts else 'averaged'}"
     return f"each {column} was permuted whole" if test.permutes else f"{column} was a random effect"
 
 

@@ -7,6 +7,8 @@ from studyplan.methods.metrics.measures import rankable_folds
 from studyplan.numerics.arrays import Floats, recode
 
 _HISTOGRAM_BINS = 20
+_MOST_POINTS = 25_000
+_CELLS = 250
 _ROC_POINTS = 401
 
 
@@ -15,10 +17,20 @@ def p_histogram(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"from": edges[:-1], "to": edges[1:], "features": counts})
 
 
-def volcano(rows: pd.DataFrame) -> pd.DataFrame:
+def effects(rows: pd.DataFrame, *, counts: bool) -> pd.DataFrame:
+    """The points of a volcano and an MA plot, without those that another would hide in both."""
     tested = rows[rows["p_value"].notna()]
-    height = -np.log10(tested["p_value"].clip(lower=1e-300))
-    return tested[["feature", "effect", "significant"]].assign(minus_log10_p=height)
+    points = tested[["feature", "effect", "significant"]].assign(
+        minus_log10_p=-np.log10(tested["p_value"].clip(lower=1e-300)),
+        mean=np.log2(tested["mean"] + 0.5) if counts else tested["mean"],
+    )
+    if len(points) <= _MOST_POINTS:
+        return points
+    places = points[["effect", "minus_log10_p", "mean"]]
+    cells = ((places - places.min()) / (places.max() - places.min()) * _CELLS).round()
+    cells["significant"] = points["significant"]
+    hidden = [cells.duplicated(["effect", other, "significant"]) for other in ("minus_log10_p", "mean")]
+    return points[~(hidden[0] & hidden[1])]
 
 
 def roc(predictions: pd.DataFrame, positive: str) -> pd.DataFrame:

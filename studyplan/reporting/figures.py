@@ -7,10 +7,11 @@ import pandas as pd
 
 from studyplan.methods.registry import classes_in
 from studyplan.record.exhibits import Chart
-from studyplan.record.results import ContrastSummary
+from studyplan.record.results import figure_name
 from studyplan.record.run_record import RunRecord
 from studyplan.reporting import curves
 from studyplan.reporting.canvas import BLUE, GREY, ORANGE, Drawer, label, panels, report_style, to_svg
+from studyplan.reporting.contrast_figure import draw_contrast
 
 MOST_CONTRASTS = 12
 
@@ -28,11 +29,6 @@ def draw_figures(record: RunRecord) -> dict[str, Figure]:
         return {figure.name: figure for figure in (*_charts(record), *_test_figures(record), *_model_figures(record))}
 
 
-def figure_name(test: int, contrast: int) -> str:
-    """By position, since a label may hold anything."""
-    return f"test-{test + 1}-contrast-{contrast + 1}"
-
-
 def _charts(record: RunRecord) -> Iterator[Figure]:
     found = classes_in("studyplan.reporting.charts")
     drawers = {each.kind: each for each in found if issubclass(each, Drawer) and hasattr(each, "kind")}
@@ -42,41 +38,21 @@ def _charts(record: RunRecord) -> Iterator[Figure]:
 
 
 def _test_figures(record: RunRecord) -> Iterator[Figure]:
-    for at, (name, summary) in enumerate(record.results.tests.items()):
-        table = record.tables["tests"]
+    for at, (test, summary) in enumerate(record.results.tests.items()):
+        table, outcome = record.tables["tests"], record.plan.outcome
+        counts = record.plan.test[at].reads_raw_counts
         for position, contrast in enumerate(summary.contrasts[:MOST_CONTRASTS]):
-            if contrast.features_tested > 1:
-                rows = table[(table["test"] == name) & (table["contrast"] == contrast.contrast)]
-                yield _test_figure(figure_name(at, position), contrast, rows)
-
-
-def _test_figure(name: str, contrast: ContrastSummary, rows: pd.DataFrame) -> Figure:
-    histogram, points = curves.p_histogram(rows), curves.volcano(rows)
-    canvas, (left, right) = panels(2)
-    left.stairs(histogram["features"], [0, *histogram["to"]], fill=True, color=BLUE)
-    left.axhline(len(points) / len(histogram), color="black", linestyle="--", linewidth=0.8)
-    left.set(xlabel="p-value", ylabel="Features", xlim=(0, 1))
-    left.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    size = 2.5 if len(points) > 500 else 7
-    for significant, colour in ((False, GREY), (True, ORANGE)):
-        some = points[points["significant"] == significant]
-        # Thousands of vector points would cost the PDF many seconds.
-        right.plot(
-            some["effect"],
-            some["minus_log10_p"],
-            ".",
-            color=colour,
-            markersize=size,
-            markeredgewidth=0,
-            rasterized=True,
-        )
-    effect = f"Difference, {contrast.contrast}" if contrast.levels else f"Slope on {contrast.contrast}"
-    right.set(xlabel=label(effect), ylabel="−log₁₀ p-value")
-    caption = (
-        f"{contrast.contrast}. Left: the {len(points):,} unadjusted p-values; the dashed line is what no effect "
-        "anywhere would give. Right: each feature's effect and p-value, with the significant ones in orange."
-    )
-    return Figure(name, caption, to_svg(canvas), {"histogram": histogram, "volcano": points})
+            name = figure_name(at, position)
+            parts = [part for part in ("variation", "top") if f"{name}-{part}" in record.chart_data]
+            if contrast.features_tested > 1 or parts:
+                canvas, caption, data = draw_contrast(
+                    contrast,
+                    table[(table["test"] == test) & (table["contrast"] == contrast.contrast)],
+                    {part: record.chart_data[f"{name}-{part}"] for part in parts},
+                    counts=counts,
+                    outcome=None if outcome.grouped else outcome.columns[0],
+                )
+                yield Figure(name, caption, to_svg(canvas), data)
 
 
 def _model_figures(record: RunRecord) -> Iterator[Figure]:

@@ -11,9 +11,10 @@ from markupsafe import Markup, escape
 from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.methods.tests.base import STATUSES
 from studyplan.plan.decision import Decision
-from studyplan.record.results import ContrastSummary
+from studyplan.record.results import ContrastSummary, figure_name
 from studyplan.record.run_record import RunRecord
-from studyplan.reporting.figures import MOST_CONTRASTS, Figure, figure_name
+from studyplan.reporting.effects import effect_meaning
+from studyplan.reporting.figures import MOST_CONTRASTS, Figure
 from studyplan.reporting.fonts import font_faces
 from studyplan.reporting.summary import design_line, digits, headlines, with_interval
 from studyplan.wording import listed
@@ -28,6 +29,7 @@ class ContrastSection:
     test: str
     method: str
     summary: ContrastSummary
+    meaning: str
     figure: Figure | None
     top: list[dict[str, object]]
 
@@ -97,7 +99,8 @@ def _contrast_sections(record: RunRecord, figures: dict[str, Figure]) -> Iterato
                 {str(k): v for k, v in row.items()}
                 for row in rows.nsmallest(_TOP_FEATURES, "p_value").to_dict("records")
             ]
-            yield ContrastSection(name, summary.method, contrast, figures.get(figure_name(at, position)), top)
+            meaning = effect_meaning(contrast, record.plan.outcome.columns[0])
+            yield ContrastSection(name, summary.method, contrast, meaning, figures.get(figure_name(at, position)), top)
 
 
 def _metric_columns(record: RunRecord) -> dict[str, dict[str, str]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.methods.metrics.intervals import Interval
 from studyplan.methods.multiplicity.base import Correction
-from studyplan.methods.tests.base import STATUSES
+from studyplan.methods.tests.base import STATUSES, FeatureTest
 from studyplan.record.results import ContrastSummary, ValidationSummary
 from studyplan.record.run_record import RunRecord
 from studyplan.wording import counted, listed, percent
@@ -56,35 +56,42 @@ def design_line(record: RunRecord) -> str:
 def headlines(record: RunRecord) -> list[Headline]:
     results, correction = record.results, record.plan.multiplicity
     lines = [
-        _contrast_headline(f"{summary.method}{f', {name}' * (len(results.tests) > 1)}", contrast, correction)
-        for name, summary in results.tests.items()
-        for contrast in summary.contrasts
+        _contrast_headline(test, contrast, correction, named=len(results.tests) > 1)
+        for test in record.plan.test
+        for contrast in results.tests[test.name].contrasts
         if correction
     ]
     return [*([_model_headline(results.validation)] if results.validation else []), *lines]
 
 
-def _contrast_headline(test: str, contrast: ContrastSummary, correction: Correction) -> Headline:
-    topic = f"{contrast.contrast} ({test})"
+def _contrast_headline(
+    test: FeatureTest, contrast: ContrastSummary, correction: Correction, *, named: bool
+) -> Headline:
+    topic = f"{contrast.contrast} ({test.keyword()}{f', {test.name}' * named})"
     if not contrast.features_tested:
         return Headline(
             topic, "No feature could be tested", f"{listed(STATUSES[each] for each in contrast.untested)}.".capitalize()
         )
-    hits = contrast.higher + contrast.lower
-    verb = (
-        ("differ" if contrast.levels else "follow it")
-        if hits != 1
-        else ("differs" if contrast.levels else "follows it")
-    )
+    hits, (one, many) = contrast.significant, _verbs(test, contrast)
+    verb = (one if hits == 1 else many) + (f" by more than {test.min_effect:g}" if test.min_effect else "")
     bound = f"At a {correction.controls} of {percent(correction.level)}"
     bound = bound if correction.corrects else f"At p ≤ {correction.level:g}, with no correction for multiple testing"
     adjusted = f", adjusted for {listed(contrast.adjusted_for)}" * bool(contrast.adjusted_for)
     detail = f"{bound}, in {counted(contrast.samples, 'sample')}{adjusted}."
-    if hits and contrast.levels:
-        detail += f" Higher in {contrast.levels[0]}: {contrast.higher:,}; lower: {contrast.lower:,}."
-    elif hits:
-        detail += f" Rising with {contrast.contrast}: {contrast.higher:,}; falling: {contrast.lower:,}."
+    if hits and contrast.directions:
+        up, down = contrast.directions
+        detail += f" {up[0].upper()}{up[1:]}: {contrast.higher:,}; {down}: {contrast.lower:,}."
+    if separated := contrast.untested.get("separated"):
+        detail += f" With {counted(separated, 'more feature')} the fit is perfect, which this test cannot judge."
     return Headline(topic, f"{hits:,} of {counted(contrast.features_tested, 'feature')} {verb}", detail)
+
+
+def _verbs(test: FeatureTest, contrast: ContrastSummary) -> tuple[str, str]:
+    if test.finds_equivalence:
+        return "is equivalent", "are equivalent"
+    if len(contrast.within) == 2:
+        return "differs in its effect", "differ in their effect"
+    return ("differs", "differ") if contrast.levels or test.omnibus else ("follows it", "follow it")
 
 
 def _model_headline(validation: ValidationSummary) -> Headline:

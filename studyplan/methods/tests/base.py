@@ -45,8 +45,6 @@ class FeatureTest(Method):
     needs_pairs: ClassVar[bool] = False
     """Each block must hold at most one row of each compared level."""
     models_clusters: ClassVar[bool] = False
-    averages_clusters: ClassVar[bool] = False
-    """It models a cluster by taking the mean of its rows."""
     permutes: ClassVar[bool] = False
     """Its p-values come from `Comparison.permutations`, which respect blocks, clusters and batches."""
     moderates: ClassVar[bool] = False
@@ -95,6 +93,11 @@ class FeatureTest(Method):
     def baseline(self) -> float | None:
         """If not None, each level is compared with this number: a contrast is then a single 1."""
         return None
+
+    @property
+    def merges_clusters(self) -> bool:
+        """It models a cluster by making one row of it."""
+        return False
 
     @property
     def compares_within(self) -> bool:

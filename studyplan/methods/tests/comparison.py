@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from studyplan.methods.options import Scale
-from studyplan.numerics.arrays import Floats, Ints, Mask, recode, tiles
+from studyplan.numerics.arrays import Floats, Ints, Mask, group_means, recode, tiles
 from studyplan.numerics.splitting import Purpose, permutations, stream
 
 
@@ -48,6 +48,23 @@ class Comparison:
         arrays = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "contrasts"}
         taken: dict[str, Any] = {name: each[rows] for name, each in arrays.items() if isinstance(each, np.ndarray)}
         return replace(self, **taken)
+
+    def merged(self) -> tuple[Ints, Self]:
+        """A code for the rows of each cluster and outcome, and the comparison with one row for each code.
+
+        That row has their mean covariates and their total depth.
+        """
+        clusters = np.arange(len(self.terms)) if self.clusters is None else self.clusters
+        cells = np.column_stack([clusters, self.terms])
+        _, first, codes = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+        factors, sizes = (
+            None if each is None else np.bincount(codes, each).astype(np.float64)
+            for each in (self.size_factors, self.library_sizes)
+        )
+        nuisance = group_means(self.nuisance, codes)
+        return codes, replace(
+            self.take(first), nuisance=nuisance, clusters=None, size_factors=factors, library_sizes=sizes
+        )
 
     def only(self, contrast: int) -> Self:
         return replace(self, contrasts=self.contrasts[[contrast]])

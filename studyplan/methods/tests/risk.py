@@ -8,7 +8,7 @@ import numpy as np
 from studyplan.methods.options import GROUPED
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, t_estimates
 from studyplan.methods.tests.estimates import EffectType, stacked
-from studyplan.numerics.arrays import Floats, Mask, group_means, recode
+from studyplan.numerics.arrays import Floats, Mask, group_means
 from studyplan.numerics.splitting import divided
 
 COX = "Cox DR (1972). Regression models and life-tables. Journal of the Royal Statistical Society B 34:187–220."
@@ -24,8 +24,11 @@ GAIL = (
 
 class RiskTest(FeatureTest):
     conditions = models_clusters = takes_min_effect = True
-    averages_clusters = True
     effect_type: ClassVar[EffectType]
+
+    @property
+    def merges_clusters(self) -> bool:
+        return True
 
     def wald(self, values: Floats, comparison: Comparison, events: Mask, weights: Floats) -> Estimates:
         """`weights` is contrasts by levels of the modifier."""
@@ -36,10 +39,8 @@ class RiskTest(FeatureTest):
             return t_estimates(np.zeros(1), nothing, nothing, nothing)
         if comparison.clusters is not None:
             # A cluster has one outcome, so it is one observation.
-            clusters = recode(comparison.clusters)
-            first = np.unique(clusters, return_index=True)[1]
-            values, nuisance = group_means(values, clusters), group_means(comparison.nuisance, clusters)
-            comparison, events = replace(comparison.take(first), nuisance=nuisance), events[first]
+            codes, comparison = comparison.merged()
+            values, events = group_means(values, codes), np.bincount(codes, events) > 0
         modifier = np.zeros(len(events), dtype=np.intp) if comparison.modifier is None else comparison.modifier
         fit = fit_slopes(
             values, comparison.nuisance, events, comparison.times, comparison.blocks, modifier, weights.shape[1]

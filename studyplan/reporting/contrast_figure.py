@@ -1,0 +1,136 @@
+"""One figure for each contrast: its p-values, volcano and MA plot, and below them the variances and top features."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+
+from studyplan.record.results import ContrastSummary
+from studyplan.reporting import curves
+from studyplan.reporting.canvas import (
+    BLUE,
+    GREY,
+    MOST_VECTOR_POINTS,
+    ORANGE,
+    grid,
+    group_style,
+    guide,
+    heading,
+    label,
+    short_name,
+)
+from studyplan.reporting.effects import effect_name
+from studyplan.wording import percent
+
+_ACROSS = 3
+_FEWEST_FOR_OVERVIEW = 2
+_LONGEST_LABEL = 26
+_GOLDEN = 0.6180339887
+
+
+def draw_contrast(
+    contrast: ContrastSummary, rows: pd.DataFrame, stored: dict[str, pd.DataFrame], *, counts: bool, outcome: str | None
+) -> tuple[Canvas, str, dict[str, pd.DataFrame]]:
+    """The figure, its caption and its data. `stored` may hold `variation` and `top`; `outcome` is None for groups."""
+    overview, variation = contrast.features_tested >= _FEWEST_FOR_OVERVIEW, stored.get("variation")
+    top = list(stored["top"].groupby("feature", sort=False)) if "top" in stored else []
+    top = top[: _ACROSS - (variation is not None)]
+    canvas, axes = grid(_ACROSS * overview + (variation is not None) + len(top), _ACROSS, height=1.95)
+    panels, data, caption = iter(axes), dict(stored), [f"{contrast.contrast}."]
+    if overview:
+        data |= {"histogram": curves.p_histogram(rows), "effects": curves.effects(rows, counts=counts)}
+        caption.append(_histogram(next(panels), data["histogram"], contrast))
+        caption.append(_effects(next(panels), next(panels), data["effects"], contrast, counts=counts))
+    if variation is not None:
+        caption.append(_variation(next(panels), variation))
+    for at, ((feature, samples), panel) in enumerate(zip(top, panels, strict=True)):
+        heading(panel, str(feature), 22)
+        if outcome is None:
+            _by_group(panel, samples)
+        else:
+            _by_value(panel, samples, outcome, key=not at)
+        panel.set_ylabel("Normalised count" if counts else "Value")
+    if top:
+        bars = "; bars are medians" * (outcome is None)
+        caption.append(f"Named panels: the features with the smallest p-values, unadjusted, a point a sample{bars}.")
+    return canvas, " ".join(caption), data
+
+
+def _points(panel: Axes, x: pd.Series, y: pd.Series, colour: str, among: int) -> None:
+    # Thousands of vector points would cost the PDF many seconds.
+    style: dict[str, Any] = {"markersize": 2.5 if among > 500 else 6, "rasterized": among > MOST_VECTOR_POINTS}
+    panel.plot(x, y, ".", color=colour, markeredgewidth=0, **style)
+
+
+def _histogram(panel: Axes, bins: pd.DataFrame, contrast: ContrastSummary) -> str:
+    heading(panel, "P-values")
+    panel.stairs(bins["features"], [0, *bins["to"]], fill=True, color=BLUE)
+    panel.set(xlabel="Unadjusted p-value", ylabel="Features", xlim=(0, 1))
+    panel.locator_params(axis="y", integer=True)
+    if contrast.null_share is None:
+        return f"P-values: all {contrast.features_tested:,}."
+    level = contrast.null_share * contrast.features_tested / len(bins)
+    panel.axhline(level, color="black", linestyle="--", linewidth=0.8)
+    return (
+        f"P-values: all {contrast.features_tested:,}; below the dashed line lie the "
+        f"{percent(round(contrast.null_share, 2))} of features that are estimated to have no effect."
+    )
+
+
+def _effects(volcano: Axes, by_mean: Axes, points: pd.DataFrame, contrast: ContrastSummary, *, counts: bool) -> str:
+    for significant, colour in ((False, GREY), (True, ORANGE)):
+        some = points[points["significant"] == significant]
+        _points(volcano, some["effect"], some["minus_log10_p"], colour, len(points))
+        _points(by_mean, some["mean"], some["effect"], colour, len(points))
+    guide(by_mean, 0.0)
+    heading(volcano, "Volcano")
+    heading(by_mean, "MA plot")
+    volcano.set(xlabel=effect_name(contrast), ylabel="−log₁₀ p-value")
+    by_mean.set(xlabel="log₂ mean count" if counts else "Mean value", ylabel=effect_name(contrast))
+    return "Volcano and MA plot: each feature's effect against its p-value and its mean, significant ones in orange."
+
+
+def _variation(panel: Axes, points: pd.DataFrame) -> str:
+    heading(panel, "Variation")
+    _points(panel, points["x"], points["raw"], GREY, len(points))
+    if "shrunk" in points:
+        _points(panel, points["x"], points["shrunk"], BLUE, len(points))
+    panel.plot(points["x"], points["trend"], color=ORANGE, linewidth=1)
+    for name, axis in (("x_label", panel.xaxis), ("y_label", panel.yaxis)):
+        axis.set_label_text(label("".join(points[name].head(1)), 34), fontsize=7)
+    shrunk = ", and the shrunken one in blue" * ("shrunk" in points)
+    return f"Variation: each feature's own estimate in grey, the fitted trend in orange{shrunk}."
+
+
+def _by_group(panel: Axes, samples: pd.DataFrame) -> None:
+    groups = [some for _, some in samples.groupby("x")]
+    for at, some in enumerate(groups):
+        spread = (np.arange(len(some)) * _GOLDEN + 0.5) % 1 - 0.5
+        _marks(panel, at + 0.5 * spread, some["value"], at, len(samples))
+        panel.plot([at - 0.35, at + 0.35], [some["value"].median()] * 2, color="black", linewidth=1)
+    names = [some["group"].iat[0] for some in groups]
+    room = _LONGEST_LABEL // len(groups)
+    if max(map(len, names)) <= room or len(groups) <= 2:
+        panel.set_xticks(range(len(groups)), [short_name(name, room) for name in names], fontsize=7)
+    else:
+        slanted: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor", "fontsize": 5.5}
+        panel.set_xticks(range(len(groups)), [short_name(name, 11) for name in names], **slanted)
+    panel.set_xlim(-0.6, len(groups) - 0.4)
+
+
+def _by_value(panel: Axes, samples: pd.DataFrame, outcome: str, *, key: bool) -> None:
+    groups = samples.groupby("group")
+    for at, (_, some) in enumerate(groups):
+        _marks(panel, some["x"], some["value"], at, len(samples))
+    panel.set_xlabel(label(outcome, _LONGEST_LABEL))
+    if key and len(groups) > 1:
+        names = [short_name(str(name), 12) for name in groups.groups]
+        panel.legend(panel.lines, names, loc="best", fontsize=6, frameon=True, handletextpad=0.1, labelspacing=0.2)
+
+
+def _marks(panel: Axes, x: Any, y: pd.Series, group: int, among: int) -> None:
+    colour, marker = group_style(group)
+    size, rasterized = 3.2 if among < 60 else 2.2, among > MOST_VECTOR_POINTS
+    panel.plot(x, y, marker, color=colour, markersize=size, markeredgewidth=0, alpha=0.85, rasterized=rasterized)

@@ -1,0 +1,37 @@
+"""What an effect is, in words: for an axis, and for a caption."""
+
+from studyplan.record.results import ContrastSummary
+
+_WORDS = {
+    "mean-difference": ("Difference of means", "the mean in {level} less {other}, on the analysed scale"),
+    "location-shift": ("Shift", "the shift of {level} from {against}, on the analysed scale"),
+    "slope": ("Slope", "the change in the feature per unit of {outcome}, on the analysed scale"),
+    "log2-fold-change": ("log₂ fold change", "the log₂ fold change {change}"),
+    "correlation": ("Correlation", "the rank correlation with {outcome}"),
+    "log-odds-ratio": (
+        "Log odds ratio",
+        "the natural log odds ratio of {level} against {against} per unit of the feature",
+    ),
+    "log-hazard-ratio": ("Log hazard ratio", "the natural log hazard ratio per unit of the feature"),
+    "eta-squared": ("η²", "η², the share of the variance that lies between the groups"),
+    "epsilon-squared": ("ε²", "ε², the share of the ranks' variance that lies between the groups"),
+    "cramers-v": ("Cramér's V", "Cramér's V, from 0 for no association to 1"),
+}
+
+
+def effect_name(contrast: ContrastSummary) -> str:
+    return _WORDS[contrast.effect_type][0]
+
+
+def effect_meaning(contrast: ContrastSummary, outcome: str) -> str:
+    level, against = [*contrast.levels, "", ""][:2]
+    meaning = _WORDS[contrast.effect_type][1].format(
+        level=level,
+        against=against or "the baseline",
+        other=f"that in {against}" if against else "the baseline",
+        change=f"of {level} over {against}" if level else f"per unit of {outcome}",
+        outcome=outcome,
+    )
+    if len(contrast.within) == 2:
+        return f"a difference between {contrast.within[0]} and {contrast.within[1]} in {meaning}"
+    return meaning + "".join(f", within {each}" for each in contrast.within)

@@ -1,0 +1,108 @@
+"""Rules on the shape of a test's p-values."""
+
+from collections.abc import Iterator
+from statistics import NormalDist
+
+import numpy as np
+
+from studyplan.methods.multiplicity.null_share import null_share
+from studyplan.methods.tests.tested import TestedContrast
+from studyplan.numerics.arrays import Floats
+from studyplan.plan.model import Plan
+from studyplan.plan.source import Place
+from studyplan.rules.evidence import NotAssessableError, RunEvidence
+from studyplan.rules.rule import Example, Flag, Rule
+from studyplan.wording import percent
+
+_FEWEST = 200
+_BINS = 5
+_EXCESS = 1.5
+_CHANCE = 4.0
+"""In standard deviations."""
+_SHEET = "sample,group\n" + "".join(f"s{i},{'case' if i >= 4 else 'control'}\n" for i in range(8))
+
+
+def _example(shift: float = 0.0, hidden: float = 0.0) -> Example:
+    """Noise, with a shift in all cases, or in half of each group."""
+    noise = np.array([NormalDist().inv_cdf((at**3 * 0.6180339887) % 1) for at in range(1, 8 * _FEWEST + 1)])
+    values = 8 + noise.reshape(_FEWEST, 8) + shift * (np.arange(8) >= 4) + hidden * (np.arange(8) % 2)
+    rows = (f"f{at}," + ",".join(f"{value:.2f}" for value in row) for at, row in enumerate(values))
+    return Example("test: student", _SHEET, "\n".join(["feature," + ",".join(f"s{i}" for i in range(8)), *rows, ""]))
+
+
+class _HistogramRule(Rule[RunEvidence]):
+    reads = RunEvidence
+
+    def applies(self, plan: Plan) -> bool:
+        return any(not test.finds_equivalence for test in plan.test)
+
+    def histograms(self, evidence: RunEvidence) -> list[tuple[Place, TestedContrast, Floats]]:
+        found: list[tuple[Place, TestedContrast, Floats]] = [
+            (("test", evidence.plan.test.index(each.test)), each, each.p_value[np.isfinite(each.p_value)])
+            for each in evidence.tested
+            if not each.test.finds_equivalence and np.isfinite(each.p_value).sum() >= _FEWEST
+        ]
+        if not found:
+            raise NotAssessableError(f"it needs {_FEWEST} p-values in a contrast")
+        return found
+
+
+class PValuesMisbehave(_HistogramRule):
+    """The histogram of p-values rises toward 1, or has a hump.
+
+    It should be flat, or fall from a peak at 0. It is judged in fifths: the rule fires when one holds half as many
+    again as an earlier one, and more than chance explains. The usual cause is a source of variation that the model
+    lacks, such as a batch or a pairing; or many features near the limit of detection.
+    """
+
+    name = "p-values-misbehave"
+    quiet = "The test is discrete, or has a minimum effect: its p-values are not meant to be flat."
+    bad, good = _example(hidden=3), _example()
+
+    def applies(self, plan: Plan) -> bool:
+        return any(test.uniform_under_null for test in plan.test)
+
+    def check(self, evidence: RunEvidence) -> Iterator[Flag]:
+        for place, tested, p_values in self.histograms(evidence):
+            counts = np.histogram(p_values, _BINS, (0, 1))[0]
+            lowest = np.minimum.accumulate(counts)
+            risen = (counts >= _EXCESS * lowest) & (counts - lowest > _CHANCE * np.sqrt(counts + lowest))
+            if tested.test.uniform_under_null and risen.any():
+                shape = "rise toward 1" if (counts * risen).argmax() == _BINS - 1 else "have a hump"
+                yield Flag(
+                    "note",
+                    place,
+                    f"the p-values of {tested.label} {shape}",
+                    "The model does not describe many features, so the error rates are not what they seem.",
+                    "look for a batch, pairing or covariate that the test lacks, and filter features with few values",
+                    {"contrast": tested.label, "fifths": counts.tolist()},
+                )
+                return
+
+
+class PervasiveDifferences(_HistogramRule):
+    """Most features differ.
+
+    That happens between tissues or cell types. Within one, it more often means that the groups were collected, stored
+    or measured differently. It also undoes normalisations that assume that most features do not change. The rule
+    fires when over half of the features are significant, or over a quarter are and the estimated share without an
+    effect is below a third.
+    """
+
+    name = "pervasive-differences"
+    quiet = "Fewer than 200 features are tested: a chosen panel may well differ throughout."
+    bad, good = _example(shift=4), _example()
+
+    def check(self, evidence: RunEvidence) -> Iterator[Flag]:
+        for place, tested, p_values in self.histograms(evidence):
+            share = float(tested.significant.sum() / len(p_values))
+            if share > 1 / 2 or (share > 1 / 4 and (null_share(p_values) or 0.0) < 1 / 3):
+                yield Flag(
+                    "note",
+                    place,
+                    f"most features seem to differ in {tested.label}: {percent(round(share, 2))} are significant",
+                    "Unless the groups are unlike in kind, a difference in handling or normalisation may be the cause.",
+                    "check that the samples were collected, stored and measured alike",
+                    {"contrast": tested.label, "significant_share": round(share, 4)},
+                )
+                return
