@@ -26,6 +26,8 @@ class Fit:
     """The units that the test compares within."""
     random: str | None
     """The unit that it takes as random."""
+    imputed: tuple[str, ...]
+    """The covariates with gaps."""
 
 
 def fits_of(samples: Samples, test: FeatureTest, layout: Layout) -> Iterator[Fit]:
@@ -56,7 +58,13 @@ def fits_of(samples: Samples, test: FeatureTest, layout: Layout) -> Iterator[Fit
         if test.omnibus and len(rows) > 1:
             spanned = np.abs(comparison.contrasts).sum(axis=0)
             rows = [(Contrast(f"any difference by {samples.plan.outcome.column}", spanned), comparison)]
-        yield Fit(comparison, rows, fixed if test.compares_within else (), random if test.respects_clusters else None)
+        yield Fit(
+            comparison,
+            rows,
+            fixed if test.compares_within else (),
+            random if test.respects_clusters else None,
+            tuple(layout.unknown),
+        )
 
 
 def nuisance_of(test: FeatureTest, layout: Layout, fixed: tuple[str, ...], covariates: dict[str, Floats]) -> Floats:
@@ -74,18 +82,20 @@ def plan_objection(plan: Plan, test: FeatureTest) -> tuple[str, str] | None:
         return f"{name} does not fit a {kind} outcome", "use `test: auto`, which chooses one that does"
     if test.interaction and (test.omnibus or not test.adjusts):
         return f"{name} cannot fit an interaction", "use `test: auto`, or test each level apart with `include`"
-    if test.needs_pairs and not plan.design.units:
-        return f"{name} needs pairs, and the design names none", "add `design.subject` or `design.matched_set`"
-    if plan.design.missing == "impute" and test.adjusts and test.adjust_for and not test.pools:
-        message = f"{name} gives no standard errors to pool over imputations of {listed(test.adjust_for)}"
-        return message, "use `test: auto`, or `missing: drop`"
-    if plan.design.missing == "impute" and test.adjust_for and plan.multiplicity and plan.multiplicity.resamples:
-        return f"`{plan.multiplicity.keyword()}` cannot permute a pooled test", "use `holm`, or `missing: drop`"
+    if (test.needs_pairs or test.needs_units) and not plan.design.units:
+        message = f"{name} needs samples that belong together, and the design names none"
+        return message, "add `subject`, `matched_set` or `cluster` to `design`, or use `test: auto`"
     return plan.multiplicity.objection(test) if plan.multiplicity else None
 
 
-def sheet_objection(test: FeatureTest, fit: Fit) -> tuple[str, str] | None:
+def sheet_objection(plan: Plan, test: FeatureTest, fit: Fit) -> tuple[str, str] | None:
     """The same for what only the samples show."""
+    correction = plan.multiplicity
+    if fit.imputed and not test.pools:
+        message = f"`{test.keyword()}` gives no standard errors to pool over imputations of {listed(fit.imputed)}"
+        return message, "use `test: auto`, or `missing: drop`"
+    if fit.imputed and correction and correction.resamples:
+        return f"`{correction.keyword()}` cannot permute a pooled test", "use `holm`, or `missing: drop`"
     for contrast, own in fit.rows if test.needs_pairs else ():
         pairs = own.take(own.compared)
         if pairs.blocks is None:

@@ -1,6 +1,7 @@
 """Hands one test its values and comparisons."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,6 +11,7 @@ from studyplan.data.comparisons import Fit, fits_of, nuisance_of, plan_objection
 from studyplan.data.layout import Contrast, Layout
 from studyplan.engine.imputation import imputed_covariates, pooled
 from studyplan.engine.pipeline import Pipeline
+from studyplan.errors import MethodError
 from studyplan.methods.batch.sva import Surrogates
 from studyplan.methods.multiplicity.base import Correction
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest
@@ -28,7 +30,8 @@ class Found:
     fit: Fit
     contrast: Contrast
     comparison: Comparison
-    values: Callable[[], Floats]
+    values: Callable[..., Floats]
+    """Of all tested features, or of those at the rising positions that it is given."""
     adjusted_for: list[str]
     estimates: Estimates
     row: int
@@ -84,16 +87,13 @@ def estimate(pipeline: Pipeline, at: int, layout: Layout, correction: Correction
         return comparison
 
     for fit in fits_of(samples, test, layout):
-        refuse(sheet_objection(test, fit))
+        refuse(sheet_objection(plan, test, fit))
         comparison = completed(fit.comparison)
-        if imputations:
-            drawn = (
-                replace(fit.comparison, nuisance=nuisance_of(test, layout, fit.fixed, each)) for each in imputations
-            )
-            estimates = pooled(test, (test.estimate(values, completed(each)) for each in drawn))
-        else:
-            estimates = test.estimate(values, comparison)
-        evidence = correction.evidence(test, values, comparison, estimates.p_value)
+        drawn = (replace(fit.comparison, nuisance=nuisance_of(test, layout, fit.fixed, each)) for each in imputations)
+        with _in_the_matrix(layout.rows, pipeline.whole.columns):
+            results = (test.estimate(values, completed(each)) for each in drawn)
+            estimates = pooled(test, results) if imputations else test.estimate(values, comparison)
+            evidence = correction.evidence(test, values, comparison, estimates.p_value)
         names = [*layout.covariates, *(layout.batches if layout.adjusts_for_batch or test.permutes else ())]
         names += [plan.design.units[key] for key in fit.fixed]
         names += [counted(hidden.shape[1], "surrogate variable")] if hidden.size else []
@@ -104,14 +104,24 @@ def estimate(pipeline: Pipeline, at: int, layout: Layout, correction: Correction
         ]
 
 
-def _values(pipeline: Pipeline, test: FeatureTest, rows: Ints) -> Floats:
+@contextmanager
+def _in_the_matrix(rows: Ints, columns: Ints) -> Iterator[None]:
+    """A test knows positions among its own samples and features only."""
+    try:
+        yield
+    except MethodError as error:
+        row = None if error.row is None else int(rows[error.row])
+        column = None if error.column is None else int(columns[error.column])
+        raise MethodError(str(error), row=row, column=column) from None
+
+
+def _values(pipeline: Pipeline, test: FeatureTest, rows: Ints, features: Ints | slice = slice(None)) -> Floats:
     """A test of counts gets them raw, and a step's normalisation as factors beside them."""
     whole = pipeline.whole
-    values = whole.values(rows, whole.columns)
+    values = whole.values(rows, whole.columns[features])
     if not (test.reads_raw_counts and whole.depths):
         return values
-    # Rounding undoes the error of dividing and multiplying back, and leaves estimated counts fractional.
-    return (values * whole.depths.factors[rows, None]).round(6)
+    return values * whole.depths.factors[rows, None]
 
 
 def _surrogate_variables(pipeline: Pipeline) -> Floats:

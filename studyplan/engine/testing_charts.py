@@ -6,7 +6,7 @@ import pandas as pd
 from studyplan.engine.estimation import Found
 from studyplan.engine.pipeline import Pipeline
 from studyplan.methods.tests.base import Variation
-from studyplan.numerics.arrays import Floats, Ints, tiles
+from studyplan.numerics.arrays import Floats, Ints, recode, tiles
 from studyplan.record.results import figure_name
 
 _DETAILED_CONTRASTS = 4
@@ -60,7 +60,7 @@ def _top_values(pipeline: Pipeline, found: Found, top: Ints, names: pd.Index) ->
     """A row for each sample and feature. `x` is the group's position, or the outcome."""
     samples, outcome = pipeline.samples, pipeline.samples.plan.outcome
     rows, sheet = found.layout.rows[found.compared], pipeline.samples.sheet
-    values = (found.values()[:, top] / _depths(found)[:, None])[found.compared]
+    values = (found.values(np.sort(top))[:, recode(top)] / _depths(found)[:, None])[found.compared]
     x, groups = samples.target.values[rows], np.full(len(rows), "")
     if samples.events is not None:
         groups = np.where(samples.events[rows], "event", "censored")

@@ -91,6 +91,8 @@ def _verbs(test: FeatureTest, contrast: ContrastSummary) -> tuple[str, str]:
         return "is equivalent", "are equivalent"
     if len(contrast.within) == 2:
         return "differs in its effect", "differ in their effect"
+    if contrast.effect_type == "log-hazard-ratio":
+        return "is associated with it", "are associated with it"
     return ("differs", "differ") if contrast.levels or test.omnibus else ("follows it", "follow it")
 
 

@@ -48,7 +48,7 @@ class SignificanceUnreachable(Rule[SheetEvidence]):
             (place, test, contrast, own)
             for place, test, layout in evidence.tests
             for fit in fits_of(samples, test, layout)
-            if not (plan_objection(plan, test) or sheet_objection(test, fit))
+            if not (plan_objection(plan, test) or sheet_objection(plan, test, fit))
             for contrast, own in fit.rows
             if own.compared.any()
         ]

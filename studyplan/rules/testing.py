@@ -129,7 +129,7 @@ class MismatchedSamples(Rule[SheetEvidence]):
             return
         samples = evidence.require(*plan.design.units.values())
         for place, test, layout in evidence.tests:
-            objections = (sheet_objection(test, fit) for fit in fits_of(samples, test, layout))
+            objections = (sheet_objection(plan, test, fit) for fit in fits_of(samples, test, layout))
             if not plan_objection(plan, test) and (objection := next(filter(None, objections), None)):
                 yield Flag("error", (*place, "method"), objection[0], "It cannot run.", objection[1])
 

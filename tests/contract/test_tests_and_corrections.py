@@ -57,7 +57,11 @@ def run(study, method, sheet, values, **design):
         outcome = {"time": "time", "event": "event"}
     study.files(sheet, pd.DataFrame(values.T, pd.Index([f"f{at}" for at in range(60)], name="id"), SHEET["sample"]))
     plan = {
-        "design": {"outcome": outcome, "subject": "pair" if method.needs_pairs else None, **design},
+        "design": {
+            "outcome": outcome,
+            "subject": "pair" if method.needs_pairs or method.needs_units else None,
+            **design,
+        },
         "data": {"matrix": {"file": "matrix.csv", "scale": "counts" if method.reads_raw_counts else "log"}},
         "batches": {"columns": ["batch"]},
         "test": method.model_dump(exclude_defaults=True),

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from support import two_groups
 
-from studyplan import PlanError
+from studyplan import DataError, PlanError
 from studyplan.methods.tests.base import Comparison
 from studyplan.numerics.covariates import pool
 
@@ -158,3 +158,20 @@ def test_permutations_move_clusters_whole_and_stay_in_their_batch():
     assert (strata[sources] == strata).all()
     assert (np.diff(case[sources])[:, np.diff(clusters) == 0] == 0).all()
     assert len(np.unique(case[sources], axis=0)) == round(np.exp(comparison.log_labellings())) == 36
+
+
+def test_a_fault_in_the_values_names_its_own_sample_and_feature(study):
+    sheet, matrix = caged()
+    matrix = matrix.round()
+    matrix.iloc[0], matrix.loc["f007", "s020"] = 0.0, np.nan
+    plan = {
+        "data": {"matrix": {"file": "matrix.csv", "scale": "counts"}},
+        "filters": [{"method": "low-counts", "min_count": 1}],
+        "test": {"method": "voom", "include": {"cage": [4, 5, 6, 7]}},
+    }
+    with pytest.raises(DataError, match="feature `f007`, sample `s020`"):
+        study.files(sheet, matrix).record(plan)
+
+
+def test_a_mixed_model_asks_for_its_unit(study):
+    assert study.files(*caged()).fired("test: mixed")["test-mismatch"] == "error"

@@ -44,6 +44,7 @@ class FeatureTest(Method):
     """It compares within `blocks` by its own means, so they stay out of `nuisance`."""
     needs_pairs: ClassVar[bool] = False
     """Each block must hold at most one row of each compared level."""
+    needs_units: ClassVar[bool] = False
     models_clusters: ClassVar[bool] = False
     permutes: ClassVar[bool] = False
     """Its p-values come from `Comparison.permutations`, which respect blocks, clusters and batches."""

@@ -21,14 +21,15 @@ class Mixed(FeatureTest):
     """
 
     citations = (KUZNETSOVA,)
-    models_clusters = takes_min_effect = True
+    needs_units = models_clusters = takes_min_effect = True
 
     method: Literal["mixed"]
 
     def sentence(self) -> str:
         return (
-            "A linear mixed model was fitted to each feature by restricted maximum likelihood, and its effects given "
-            "two-sided t-tests with Satterthwaite's degrees of freedom."
+            "A linear model, with a random intercept for any unit that repeats an observation, was fitted to each "
+            "feature by restricted maximum likelihood, and its effects given two-sided t-tests with Satterthwaite's "
+            "degrees of freedom."
         )
 
     def estimate(self, values: Floats, comparison: Comparison) -> Estimates:
