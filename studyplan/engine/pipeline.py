@@ -67,7 +67,8 @@ class Pipeline:
         for at, step in enumerate(self.steps):
             if step.imputes and not any(training.has_gaps for training in trainings):
                 continue
-            if step.fit_on == "all":
+            # A step that learns nothing is never frozen: its fit to all would carry the features that those had left.
+            if step.fit_on == "all" and step.learns:
                 fits = [self.fitted_to_all[at]] * len(trainings)
             else:
                 fits = step.fit_each([self.as_seen_by(step, training) for training in trainings])
@@ -104,16 +105,23 @@ class Pipeline:
         if self._is_shared(at, training):
             training = training.with_matrix(self._shared[at][1])
         elif step.merges_replicates:
-            groups = self.samples.replicates
-            groups = np.concatenate([groups, groups.max() + 1 + np.arange(len(training.weights) - len(groups))])
-            training = training.with_matrix(group_means(training.scaled_matrix(), groups)[groups])
+            training = training.with_matrix(self._replicate_means(training.scaled_matrix()))
         else:
             training = fit.onto(training)
         if step.merges_replicates:
             # Every replicate's row now holds the mean, and the first counts for all.
             counts = np.isin(np.arange(len(training.weights)), self.samples.analysed)
             training = replace(training, weights=training.weights * counts)
+            if depths := training.depths:
+                factors = self._replicate_means(depths.factors[:, None])[:, 0]
+                training = replace(training, depths=replace(depths, factors=factors))
         return replace(training, scale=step.scale_after(training.scale))
+
+    def _replicate_means(self, values: Floats) -> Floats:
+        """Each row becomes the mean of its replicates; a control has none."""
+        groups = self.samples.replicates
+        groups = np.concatenate([groups, groups.max() + 1 + np.arange(len(values) - len(groups))])
+        return group_means(values, groups)[groups]
 
     def _is_shared(self, at: int, training: TrainingSet) -> bool:
         """Whether a step that learns nothing would give this set the matrix that it gave all samples."""

@@ -83,6 +83,12 @@ class ScaleMismatch(Rule[BlindMatrix]):
                     else "Its results would not mean what the report says they do.",
                     _remedy(plan, method, scale),
                 )
+        for at, (place, method, _) in enumerate(methods):
+            if method.scales == {"counts"} and any(earlier.erases_spread for _, earlier in steps[:at]):
+                message = f"`{method.keyword()}` needs counts, but the features were standardised"
+                yield Flag(
+                    "error", (*place, "method"), message, "They are counts no longer.", "move or remove `standardize`"
+                )
         for at, (place, step) in enumerate(steps):
             if step.needs_spread and any(earlier.erases_spread for _, earlier in steps[:at]):
                 message = f"`{step.keyword()}` comes after the features were standardised"

@@ -40,6 +40,7 @@ FOLDS = [1.0 * (np.arange(40) % 4 != fold) for fold in range(4)]
         [{"method": "variance", "top": 20}, "quantile"],
         [{"method": "missing", "max": 0.05}, "median", "impute-knn"],
         ["standardize", "median"],
+        [{"method": "variance", "top": 20}, {"method": "median", "fit_on": "all"}],
     ],
     ids=str,
 )
@@ -57,6 +58,18 @@ def test_folds_with_the_same_features_share_one_matrix(study):
     pipeline = pipeline_of(study.files(*two_groups()), {"preprocess": ["median", "impute-knn"], **MODEL})
     assert not pipeline.gives_own_matrices
     assert len({id(training.matrix) for training in pipeline.prepare(FOLDS)}) == 1
+
+
+def test_averaged_replicates_share_their_mean_size_factor(study):
+    sheet, logs = two_groups(samples=8)
+    sheet["donor"] = list("ababcdcd")
+    counts = (2**logs * np.arange(1, 9)).round()
+    sections = {
+        "data": {"matrix": {"file": "matrix.csv", "scale": "counts"}},
+        "preprocess": ["tmm", {"method": "average-replicates", "by": "donor"}],
+    }
+    pipeline = pipeline_of(study.files(sheet, counts), sections)
+    assert_allclose(pipeline.whole.depths.factors[[0, 2]], pipeline.before(1).depths.factors[[0, 2]].mean())
 
 
 def with_genes(study, collapse):

@@ -37,6 +37,8 @@ def test_zeros_as_missing(study, scale, change, fires):
         ("counts", lambda logs: 2**logs, ["tmm"], True),
         ("counts", lambda logs: 2**logs, ["log-cpm", "tmm"], True),
         ("counts", lambda logs: 2**logs, ["total", "log-cpm"], True),
+        ("counts", lambda logs: 2**logs, ["standardize", "log-cpm"], True),
+        ("counts", lambda logs: 2**logs, ["log-cpm", "standardize"], False),
         ("proportion", lambda logs: logs / 20, ["logit", "quantile"], False),
     ],
 )
