@@ -1,18 +1,21 @@
 """Reads chosen columns of a whole table, block by block, into one array."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, product
 from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
-from studyplan.data.cells import GAPS, Notation, tidy
+from studyplan.data.cells import GAPS, POINT, Notation, tidy
 from studyplan.data.formats.delimited import Chunk, Delimited
 from studyplan.data.formats.frames import Frame
 from studyplan.data.numbers import Numbers, coded, parse_numbers
@@ -23,7 +26,8 @@ from studyplan.progress import Progress, silent
 _BLOCK_CELLS = 500_000
 _MOST_THREADS = 8
 _MOST_ARROW_COLUMNS = 20_000
-"""Arrow pays a fixed price for each column of each chunk, so wider rows are split faster by Python."""
+"""Arrow pays a fixed price for each column of each chunk, so wider rows are cut into one list of cells."""
+_QUOTED = re.compile(r'"[^"]*"')
 _NULLS = sorted({"".join(letters) for gap in GAPS for letters in product(*zip(gap, gap.upper(), strict=True))})
 
 
@@ -109,34 +113,57 @@ class _Reader:
 
     def _by_arrow(self, chunk: Chunk) -> Body | None:
         """None unless each line is a full row of plain numbers and gaps. `_of_rows` reads those alike, and the rest."""
-        width, notation = len(self.table.header), self.notation
-        if width > _MOST_ARROW_COLUMNS:
-            return None
-        types = {str(at): pa.string() for at in self.texts} | {str(at): pa.float64() for at in self.numbers}
-        content = chunk.text.encode()
         try:
-            parsed = csv.read_csv(
-                pa.BufferReader(content),
-                csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False, block_size=len(content)),
-                csv.ParseOptions(delimiter=self.table.grid.separator, newlines_in_values=True),
-                csv.ConvertOptions(
-                    column_types=types,
-                    include_columns=list(types),
-                    null_values=[*_NULLS, *notation.missing],
-                    decimal_point=notation.spelling.decimal,
-                ),
-            )
+            found = self._as_cells(chunk) if len(self.table.header) > _MOST_ARROW_COLUMNS else self._as_columns(chunk)
         except pa.ArrowInvalid:
             return None
-        texts = [parsed[str(at)].to_pylist() for at in self.texts]
+        if found is None:
+            return None
+        texts, values = found
         # Empty rows, remarks and quotes after a space all need a closer look.
-        if len(parsed) != chunk.lines or any(name[:1] in " \t#!`" for name in texts[0]):
+        if len(values) != chunk.lines or any(name[:1] in " \t#!`" for name in texts[0]):
             return None
         if any(cell[:1] == " " for column in texts[1:] for cell in column):
             return None
-        values: Floats = np.empty((len(parsed), 0))
-        if self.numbers:
-            batch = parsed.select(list(map(str, self.numbers))).combine_chunks().to_batches()[0]
-            values = np.array(batch.to_tensor(null_to_nan=True, row_major=True).to_numpy())
-        numbers = coded(values, notation)
+        numbers = coded(values, self.notation)
         return None if numbers.faults else Body(chunk.line + np.arange(chunk.lines), texts, numbers)
+
+    @cached_property
+    def _positions(self) -> Ints:
+        return np.array(self.numbers, dtype=np.intp)
+
+    def _as_cells(self, chunk: Chunk) -> tuple[list[list[str]], Floats] | None:
+        rows = pc.split_pattern(pa.array(chunk.text.split("\n")[:-1]), self.table.grid.separator)
+        width = len(self.table.header)
+        if self.notation.spelling != POINT or set(pc.list_value_length(rows).to_pylist()) != {width}:
+            return None
+        cells, starts = rows.flatten(), np.arange(len(rows))[:, None] * width
+        texts = [cells.take(starts[:, 0] + at).to_pylist() for at in self.texts]
+        quoted = sum(_QUOTED.fullmatch(cell) is not None for column in texts for cell in column)
+        if chunk.text.count('"') != 2 * quoted:
+            return None
+        numbers = cells.take((starts + self._positions).ravel())
+        numbers = pc.if_else(pc.is_in(numbers, pa.array([*_NULLS, *self.notation.missing])), None, numbers)
+        values = np.array(pc.cast(numbers, pa.float64()), dtype=np.float64).reshape(len(rows), len(self.numbers))
+        return [[cell.strip('"') for cell in column] for column in texts], values
+
+    def _as_columns(self, chunk: Chunk) -> tuple[list[list[str]], Floats]:
+        width, notation = len(self.table.header), self.notation
+        types = {str(at): pa.string() for at in self.texts} | {str(at): pa.float64() for at in self.numbers}
+        content = chunk.text.encode()
+        parsed = csv.read_csv(
+            pa.BufferReader(content),
+            csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False, block_size=len(content)),
+            csv.ParseOptions(delimiter=self.table.grid.separator, newlines_in_values=True),
+            csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                null_values=[*_NULLS, *notation.missing],
+                decimal_point=notation.spelling.decimal,
+            ),
+        )
+        values: Floats = np.empty((len(parsed), len(self.numbers)))
+        if values.size:
+            batch = parsed.select(list(map(str, self.numbers))).combine_chunks().to_batches()[0]
+            values[:] = batch.to_tensor(null_to_nan=True, row_major=True).to_numpy()
+        return [parsed[str(at)].to_pylist() for at in self.texts], values

@@ -62,8 +62,10 @@ def saved(rows, dialect):
     dialects,
     st.booleans(),
     st.sampled_from([300, 1 << 22]),
+    st.sampled_from([0, 1000]),
 )
-def test_a_matrix_reads_the_same_in_every_dialect(read, monkeypatch, table, dialect, turned, chunk):
+def test_a_matrix_reads_the_same_in_every_dialect(read, monkeypatch, table, dialect, turned, chunk, columns):
+    monkeypatch.setattr(body, "_MOST_ARROW_COLUMNS", columns)
     monkeypatch.setattr(delimited, "CHUNK", chunk)
     table = {"first": [0.5, 1.25, 3.0], **table}
     rows = [["gene", "s3", "s1", "s2"], *([name, c, a, b] for name, (a, b, c) in table.items())]

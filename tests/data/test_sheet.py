@@ -88,7 +88,7 @@ def test_a_workbook_keeps_ids_dates_merged_labels_and_errors(read):
     for row in [*rows, [1.0, None, datetime(2024, 3, 1, 9, 30), "#DIV/0!"]]:
         book.active.append(row)
     book.active.merge_cells("B4:B5")
-    book.create_sheet("Empty")
+    book.create_sheet("Notes").append(["Read me"])
     book.save(read.folder / "book.xlsx")
     assert {name: cells.tolist() for name, cells in read.sheet(file="book.xlsx").columns.items()} == {
         "id": ["01", "1"],
@@ -96,9 +96,9 @@ def test_a_workbook_keeps_ids_dates_merged_labels_and_errors(read):
         "day": ["2024-03-01", "2024-03-01 09:30:00"],
         "age": ["41.5", "#DIV/0!"],
     }
-    book["Empty"].append(["notes"])
+    book["Notes"].append(["other", "table"])
     book.save(read.folder / "book.xlsx")
-    with pytest.raises(OpenQuestionError, match="`sheet: Sheet` or `sheet: Empty`"):
+    with pytest.raises(OpenQuestionError, match="`sheet: Sheet` or `sheet: Notes`"):
         read.sheet(file="book.xlsx")
     assert read.sheet(file="book.xlsx", sheet="Sheet").lines.tolist() == [4, 5]
 

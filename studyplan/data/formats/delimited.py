@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import IO, Any
 
 from studyplan.data.formats.base import Request
@@ -31,6 +32,7 @@ _PACKINGS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 _MOST_LINES_IN_CELL = 1000
+_LINES_JUDGED = 200
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))  # MaxQuant's lists of ids outgrow the default
 
@@ -129,13 +131,18 @@ def open_delimited(request: Request) -> Delimited:
     if not stated and not grid.encoding.lower().startswith("utf"):
         why = "It is not Unicode. If letters look wrong, name its `encoding` in the plan."
         grid.notes.append(decided("data", "data", f"Read {grid.name} as {encoding} text.", why))
-    grid.separator = _separator(next((chunk.text for chunk in grid.chunks()), ""))
+    lines: list[str] = []
+    for chunk in islice(grid.chunks(), 4):  # in a very wide table, a chunk is one line
+        lines += chunk.text.split("\n", _LINES_JUDGED)[: min(chunk.lines, _LINES_JUDGED)]
+        if len(lines) >= _LINES_JUDGED // 10:
+            break
+    grid.separator = _separator("\n".join(lines))
     return grid
 
 
 def _separator(text: str) -> str:
     """The one that cuts the first lines most evenly; a tab whenever most lines have one, since cells seldom do."""
-    lines = [line for line in re.sub(r'"[^"]*"', "q", text[: CHUNK // 4]).split("\n")[:200] if line.strip()]
+    lines = [line for line in re.sub(r'"[^"]*"', "q", text).split("\n") if line.strip()]
     lines = [line for line in lines if not line.startswith("#")] or lines
     scores = {}
     for separator in "\t;,|":

@@ -22,9 +22,11 @@ def open_workbook(request: Request) -> Grid:
             tables = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
             if request.option("sheet") is None:
                 tables = [each for each in tables if each.visible == SheetVisibleEnum.Visible]
-                tables = [each for each in tables if book.get_sheet_by_name(each.name, load_merged_cells=False).height]
+                tables = [
+                    each for each in tables if book.get_sheet_by_name(each.name, load_merged_cells=False).width > 1
+                ]
             if not tables:
-                raise request.unreadable("all its sheets are empty")
+                raise request.unreadable("none of its sheets holds a table")
             sheet = book.get_sheet_by_name(
                 request.choose("sheet", [each.name for each in tables]), load_merged_cells=has_merges
             )
@@ -41,7 +43,7 @@ def open_workbook(request: Request) -> Grid:
     what = f"Read the sheet `{sheet.name}` of {request.file}."
     by_plan = request.option("sheet") is not None
     note = decided(
-        "data", "plan" if by_plan else "data", what, "The plan names it." if by_plan else "It is the only one."
+        "data", "plan" if by_plan else "data", what, "The plan names it." if by_plan else "No other holds a table."
     )
     return Listed(request.file, request.sha256(), list(enumerate(rows, 1)), notes=[note])
 
