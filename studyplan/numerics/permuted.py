@@ -45,15 +45,15 @@ def _standardised(values: Floats, labels: Floats) -> tuple[Floats, Floats, Float
     return values.astype(labels.dtype), present.astype(labels.dtype), count.astype(labels.dtype)
 
 
-def welch(values: Floats, labels: Floats, *, gaps: bool) -> Floats:
-    """Welch's t, squared, for 0/1 labels. With `gaps` it becomes a normal deviate, since features differ in size."""
+def welch(values: Floats, labels: Floats, *, as_normal: bool) -> Floats:
+    """Welch's t, squared, for 0/1 labels. As a normal deviate it compares between features with different gaps."""
     values, present, count = _standardised(values, labels)
     ones = present @ labels.T
     ones[(ones < 2) | (count - ones < 2)] = np.nan
     zeros, sums, squares = count - ones, values @ labels.T, np.square(values) @ labels.T
     np.square(sums, out=sums)
     first, second = 1 / (ones * (ones - 1)), 1 / (zeros * (zeros - 1))
-    if gaps:
+    if as_normal:
         first, second = (squares - sums / ones) * first, (1 - squares - sums / zeros) * second
         variance = np.maximum(first + second, _NO_SPREAD)
         df = variance**2 / (first**2 / (ones - 1) + second**2 / (zeros - 1))
@@ -96,7 +96,7 @@ def damped_t(values: Floats, labels: Floats, *, offset: float, pools: int) -> Fl
     values, present, count = _standardised(values, labels)
     ones, sums = present @ labels.T, np.abs(values @ labels.T)
     weight = count / np.where((ones > 0) & (ones < count), ones * (count - ones), np.nan)
-    df = np.maximum(count * (1 - pools / values.shape[1]) - 1, 1)
+    df = np.maximum(count * (1 - (pools - 1) / values.shape[1]) - 2, 1)
     se = np.sqrt(np.maximum(1 - np.square(sums) * weight, _NO_SPREAD) * (weight / df))
     return np.asarray(sums * weight / (se + offset / (deviation * np.sqrt(count))))
 

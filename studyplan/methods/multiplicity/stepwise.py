@@ -8,6 +8,8 @@ from pydantic import model_validator
 from studyplan.methods.literature import BENJAMINI, HOLM
 from studyplan.methods.multiplicity.base import Correction
 from studyplan.methods.options import refuse
+from studyplan.methods.tests.base import Comparison, FeatureTest
+from studyplan.methods.tests.permutable import PermutableTest
 from studyplan.numerics.arrays import Floats
 
 _YEKUTIELI = (
@@ -54,10 +56,19 @@ class BenjaminiYekutieli(Correction):
         return false_discovery_rates(p_values) * float(np.sum(1 / np.arange(1, len(p_values) + 1)))
 
 
-class Bonferroni(Correction):
-    """Bounds the chance of any false positive."""
+class Multiplying(Correction):
+    """Multiplies the smallest p-value by the size of the family, whatever the others are."""
 
     controls = "family-wise error rate"
+
+    def smallest_p(self, test: FeatureTest, comparison: Comparison) -> float:
+        shared = isinstance(test, PermutableTest) and test.shares_permutations
+        return 0.0 if shared else test.smallest_p(comparison)
+
+
+class Bonferroni(Multiplying):
+    """Bounds the chance of any false positive."""
+
     procedure = "the Bonferroni correction"
 
     method: Literal["bonferroni"]
@@ -66,11 +77,10 @@ class Bonferroni(Correction):
         return p_values * len(p_values)
 
 
-class Holm(Correction):
+class Holm(Multiplying):
     """Bounds the chance of any false positive, and finds at least as much as `bonferroni`."""
 
     citations = (HOLM,)
-    controls = "family-wise error rate"
     procedure = "Holm's step-down procedure"
 
     method: Literal["holm"]

@@ -1,9 +1,10 @@
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import model_validator
 
-from studyplan.methods.options import Positive, option
+from studyplan.methods.options import Positive, one_of_two, option
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, t_estimates
 from studyplan.methods.tests.two_sample import mean_differences
 from studyplan.numerics.arrays import Floats
@@ -27,8 +28,16 @@ class Equivalence(FeatureTest):
 
     method: Literal["equivalence"]
     margin: Positive | None = option(
-        None, "The smallest effect that would matter, on the analysed scale. It must be given."
+        None, "The smallest effect that would matter, on the analysed scale. It must be given, here or as `min_effect`."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _min_effect_is_the_margin(cls, given: Any) -> Any:
+        if not (isinstance(given, dict) and given.get("min_effect")):
+            return given
+        one_of_two(given, "margin", "min_effect", None)
+        return {**given, "margin": given["min_effect"], "min_effect": None}
 
     def sentence(self) -> str:
         margin = f"±{self.margin:g}" if self.margin else "a margin"

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator
 from math import exp, lgamma, log
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from studyplan.numerics.splitting import every_relabelling
 
 
 class PermutableTest(FeatureTest):
+    shares_permutations: ClassVar[bool] = False
+    """Each feature is set against the permutations of all, so `smallest_p` bounds only its false discovery rate."""
+
     @property
     def can_be_permuted(self) -> bool:
         return not self.min_effect

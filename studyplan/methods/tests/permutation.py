@@ -22,7 +22,7 @@ from studyplan.methods.tests.permutable import (
 from studyplan.methods.tests.two_sample import mean_differences
 from studyplan.numerics.arrays import Floats, Ints, group_means, indicators
 from studyplan.numerics.linear import fit_features
-from studyplan.numerics.permuted import Permuted, correlation, damped_t, has_gaps, welch
+from studyplan.numerics.permuted import Permuted, Statistic, correlation, damped_t, has_gaps, welch
 from studyplan.wording import counted
 
 _PHIPSON = (
@@ -59,6 +59,7 @@ def _effects(values: Floats, units: Comparison, *, pooled: bool) -> Estimates:
 class ByPermutation(PermutableTest):
     adjusts = False
     permutes = True
+    averages_clusters = True
 
     permutations: Count
 
@@ -109,15 +110,12 @@ class Permutation(ByPermutation):
     def one_contrast(self, values: Floats, units: Comparison) -> Estimates:
         found = _effects(values, units, pooled=False)
         tested = np.flatnonzero(found.status[0] == 0)
-        found.p_value[0, tested] = self.permuted(values, units, tested, self.permutations).p_values()
+        found.p_value[0, tested] = _studentised(values, units, tested, self.permutations, as_normal=False).p_values()
         return found
 
     def permuted(self, values: Floats, comparison: Comparison, features: Ints, draws: int) -> Permuted:
         values, units = _units(values, comparison)
-        # Welch's t needs two units a side, and the correlation is Student's t by another name.
-        alone = not units.grouped or (units.terms.sum(axis=0) == 1).any()
-        statistic = correlation if alone else partial(welch, gaps=has_gaps(values, features))
-        return by_labels(centred_in_pools(values, units.nuisance.argmax(axis=1)), statistic, units, features, draws)
+        return _studentised(values, units, features, draws, as_normal=has_gaps(values, features))
 
 
 class Sam(ByPermutation):
@@ -131,6 +129,7 @@ class Sam(ByPermutation):
     citations = (_TUSHER,)
     outcomes = GROUPED
     moderates = True
+    shares_permutations = True
 
     method: Literal["sam"]
     permutations: Count = option(1000, _DRAWS, "All features share their permutations, so few are needed.")
@@ -167,6 +166,16 @@ class Sam(ByPermutation):
         return _damped(values, units, features, draws, self._offset(_effects(values, units, pooled=True)))
 
 
+def _studentised(values: Floats, units: Comparison, features: Ints, draws: int, *, as_normal: bool) -> Permuted:
+    # Welch's t needs two units a side; the correlation is Student's t by another name.
+    plain = not units.grouped or (units.terms.sum(axis=0) == 1).any()
+    return _within_pools(values, correlation if plain else partial(welch, as_normal=as_normal), units, features, draws)
+
+
 def _damped(values: Floats, units: Comparison, features: Ints, draws: int, offset: float) -> Permuted:
     statistic = partial(damped_t, offset=offset, pools=units.nuisance.shape[1])
+    return _within_pools(values, statistic, units, features, draws)
+
+
+def _within_pools(values: Floats, statistic: Statistic, units: Comparison, features: Ints, draws: int) -> Permuted:
     return by_labels(centred_in_pools(values, units.nuisance.argmax(axis=1)), statistic, units, features, draws)

@@ -32,7 +32,7 @@ class TwoSampleTest(PermutableTest):
 
     def permuted(self, values: Floats, comparison: Comparison, features: Ints, draws: int) -> Permuted:
         values = compared_values(values, comparison)
-        statistic = between_groups if self.pooled else partial(welch, gaps=has_gaps(values, features))
+        statistic = between_groups if self.pooled else partial(welch, as_normal=has_gaps(values, features))
         return by_labels(values, statistic, comparison, features, draws)
 
 
