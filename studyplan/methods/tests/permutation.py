@@ -59,7 +59,6 @@ def _effects(values: Floats, units: Comparison, *, pooled: bool) -> Estimates:
 class ByPermutation(PermutableTest):
     adjusts = False
     permutes = True
-    averages_clusters = True
 
     permutations: Count
 
