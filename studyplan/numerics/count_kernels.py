@@ -18,6 +18,8 @@ _RIDGE = 1e-8
 _MOST_STEPS = 200
 # A Newton step that moves no log mean further than this cannot lower the likelihood.
 _SAFE_MOVE = 1.2
+_NEGLIGIBLE = -25.0  # a log mean
+_MOST_TRIES, _GRID, _DECADE = 100, 20, log(10)
 
 
 @njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
@@ -101,10 +103,12 @@ def improve(
             if _newton(basis, weights, pulls, root, step, moves) < tolerance:
                 converged[g] = True
                 break
-            furthest = 0.0
+            furthest = risky = 0.0
             for i in range(samples):
                 furthest = max(furthest, abs(moves[i]))
-            length = 1.0 if furthest < _SAFE_MOVE else max(log1p(furthest), _SAFE_MOVE) / furthest
+                # Means that are on their way to zero must not hold back the rest.
+                risky = max(risky, abs(moves[i]) * (max(logs[g, i], logs[g, i] + moves[i]) > _NEGLIGIBLE))
+            length = 1.0 if risky < _SAFE_MOVE else max(log1p(risky), _SAFE_MOVE) / risky
             # The floor puts kinks in the likelihood, across which full steps can swing for ever.
             length /= 1 + attempt // 20 if floor else 1
             for i in range(samples):
@@ -138,29 +142,40 @@ def precision(means: Floats, basis: Floats, dispersions: Floats, vectors: Floats
 
 
 @njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy", inline="always")
-def _digamma_less_log(x: float) -> float:
-    total = 0.0
+def _stirling_rests(x: float) -> tuple[float, float]:
+    """log gamma(x) less x log(x) - x and a constant, and its derivative. No large terms cancel in these."""
+    moved, rest, slope = x, 0.0, 0.0
     if x < 6:
-        total = log1p(6 / x) - (1 / x + 1 / (x + 1) + 1 / (x + 2) + 1 / (x + 3) + 1 / (x + 4) + 1 / (x + 5))
-        x += 6
-    square = 1 / (x * x)
-    return total - 0.5 / x - square * (1 / 12 - square * (1 / 120 - square * (1 / 252 - square / 240)))
+        moved, step, product = x + 6, log1p(6 / x), x * (x + 1) * (x + 2) * (x + 3) * (x + 4) * (x + 5)
+        rest = x * step - 6 + log(moved**6 / product)
+        slope = step - (1 / x + 1 / (x + 1) + 1 / (x + 2) + 1 / (x + 3) + 1 / (x + 4) + 1 / (x + 5))
+    inverse = 1 / moved
+    square = inverse * inverse
+    rest += inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680))) - log(moved) / 2
+    return rest, slope - inverse / 2 - square * (1 / 12 - square * (1 / 120 - square * (1 / 252 - square / 240)))
 
 
 @njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
-def _slope(counts: Floats, means: Floats, basis: Floats, at: float, root: Floats, work: Floats, rows: Floats) -> float:
-    """Of the Cox-Reid adjusted likelihood in the log dispersion, with the means held fixed."""
-    dispersion, size, weights, lengths = exp(at), exp(-at), rows[0], rows[1]
+def _posterior(
+    at: float, counts: Floats, means: Floats, basis: Floats, centre: float, stiffness: float, root: Floats, work: Floats
+) -> tuple[float, float]:
+    """The Cox-Reid adjusted likelihood of a log dispersion with its normal prior, and its slope. The means are fixed."""
+    dispersion, size, weights, lengths = exp(at), exp(-at), work[-1], work[-2]
     for i in range(len(counts)):
         weights[i] = means[i] / (1 + dispersion * means[i])
     _factorise(basis, weights, root)
     _squared_lengths(root, basis, work, lengths)
-    total, at_zero = 0.0, _digamma_less_log(size)
+    height, slope = -stiffness * (at - centre) ** 2 / 2, -stiffness * (at - centre)
+    for j in range(len(root)):
+        height += log(root[j, j])
+    base, base_slope = _stirling_rests(size)
     for i in range(len(counts)):
         excess = (counts[i] - means[i]) / (size + means[i])
-        gammas = at_zero - _digamma_less_log(counts[i] + size) if counts[i] else 0.0
-        total += size * (gammas + excess - log1p(excess)) + dispersion * weights[i] ** 2 * lengths[i] / 2
-    return total
+        rest, rest_slope = _stirling_rests(counts[i] + size) if counts[i] else (base, base_slope)
+        logged = log1p(excess)
+        height += (counts[i] + size) * logged - counts[i] + rest - base
+        slope += size * (base_slope - rest_slope + excess - logged) + dispersion * weights[i] ** 2 * lengths[i] / 2
+    return height, slope
 
 
 @njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
@@ -173,28 +188,42 @@ def climb(
     centres: Floats,
     stiffness: float,
 ) -> Floats:
-    """The log dispersion at the nearest peak uphill of each start, under a normal prior of precision `stiffness`."""
+    """Log dispersions by gradient ascent with Armijo's rule, under a normal prior of precision `stiffness`, or none.
+
+    On a flat likelihood this stops short of the peak. A better search would move p-values by percents from DESeq2's,
+    so its step lengths and stopping rules are kept.
+    """
     terms, samples = basis.shape
-    root, work, rows = np.empty((terms, terms)), np.empty((terms, samples)), np.empty((2, samples))
-    found = starts.copy()
+    root, work, found = np.empty((terms, terms)), np.empty((terms + 2, samples)), starts.copy()
     for g in range(len(counts)):
-        here, there, slope_there, stride, bracketed = starts[g], starts[g], 0.0, 0.4, False
-        last, slope_last = here, 0.0
-        for attempt in range(_MOST_STEPS):
-            slope = _slope(counts[g], means[g], basis, here, root, work, rows) - stiffness * (here - centres[g])
-            if attempt == 0 and here == bounds[0] and slope < 1e-3:
+        given = (counts[g], means[g], basis, centres[g], stiffness, root, work)
+        here, length, taken, tries = starts[g], 1.0, 0, 0
+        height, slope = _posterior(here, *given)
+        first = height
+        while tries < _MOST_TRIES:
+            tries += 1
+            trial = min(max(here + length * slope, -30.0), 10.0)
+            length = (trial - here) / slope if slope else length
+            new_height, new_slope = _posterior(trial, *given)
+            gain = new_height - height
+            if gain < 1e-4 * length * slope**2:
+                length /= 2
+                continue
+            here, height, slope, taken = trial, new_height, new_slope, taken + 1
+            if gain < 1e-6 or here < bounds[0] - _DECADE:
                 break
-            if slope * slope_last < 0:
-                there, slope_there, bracketed = last, slope_last, True
-            elif bracketed:
-                # Regula falsi with Anderson and Bjorck's weight, so that the far end does not stall it.
-                slope_there *= max(1 - slope / slope_last, 0.1)
-            last, slope_last = here, slope
-            if bracketed:
-                here -= slope * (here - there) / (slope - slope_there)
-            else:
-                here, stride = min(max(here + stride * np.sign(slope), bounds[0]), bounds[1]), 2 * stride
-            if abs(here - last) < 1e-6:
-                break
-        found[g] = here
+            length = min(1.1 * length, 1.0) / (1 if taken % 5 else 2)
+        stuck = tries == _MOST_TRIES
+        if not stiffness:
+            here = here if height - first >= 1e-6 * abs(first) else starts[g]
+            stuck = (stuck or tries == 1) and here > bounds[0] + _DECADE
+        low, high = bounds
+        for _ in range(2 if stuck else 0):
+            spacing, best = (high - low) / (_GRID - 1), -np.inf
+            for point in range(_GRID):
+                height = _posterior(low + point * spacing, *given)[0]
+                if height > best:
+                    here, best = low + point * spacing, height
+            low, high = here - spacing, here + spacing
+        found[g] = min(max(here, bounds[0]), bounds[1])
     return found

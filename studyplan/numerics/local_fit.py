@@ -31,6 +31,19 @@ class Vertices:
                 cells += [(low, (low + high) / 2), ((low + high) / 2, high)]
         return cls(*np.array(sorted(reaches.items())).T)
 
+    @classmethod
+    def by_medians(cls, x: Floats, span: float) -> "Vertices":
+        """As R's `loess`: a cell is cut at its median until it holds a fifth of a neighbourhood. `x` rises strictly."""
+        margin, neighbours = 0.005 * np.ptp(x), int(len(x) * span)
+        cuts, cells = [x[0] - margin, x[-1] + margin], [x]
+        for cell in cells:
+            if len(cell) > max(neighbours // 5, 1):
+                half = (len(cell) + 1) // 2
+                cuts.append(cell[half - 1])
+                cells += [cell[:half], cell[half:]]
+        at = np.sort(cuts)
+        return cls(at, np.sort(np.abs(x - at[:, None]), axis=1)[:, neighbours - 1])
+
     def kernel(self, x: Floats) -> Floats:
         """Tricube weights, vertices by points. Where all neighbours lie on the rim, they count alike."""
         distances = np.abs(x - self.at[:, None]) / (self.reach[:, None] * (1 + 1e-12))

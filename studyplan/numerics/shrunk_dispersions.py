@@ -1,16 +1,17 @@
 """Dispersions shrunk towards a trend in the mean (Love, Huber and Anders 2014). Counts are features by samples."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
-from scipy import stats
-from scipy.special import gammaln, ndtr, polygamma
+from scipy.interpolate import CubicHermiteSpline
+from scipy.special import polygamma
 
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.count_kernels import LEAST_MEAN, climb
 from studyplan.numerics.count_models import CountModel, row_tiles
 from studyplan.numerics.dispersion import fit_trend
-from studyplan.numerics.local_fit import local_quadratic
+from studyplan.numerics.local_fit import Vertices, local_quadratic
 from studyplan.numerics.robust import robust_sd
 
 LEAST = 1e-8
@@ -19,6 +20,9 @@ _LEAST_PRIOR_VARIANCE = 0.25
 _LOCAL_SPAN = 0.7
 _OUTLIER_SDS = 2
 _FEW_DF = 3
+_SHAPES = Path(__file__).with_name("dispersion_shapes.csv.gz")
+"""Simulated histograms of log dispersions, which scripts/dispersion_shapes.R draws."""
+_EDGES, _MOST_VARIANCE, _SHAPE_SPAN = np.linspace(-10, 10, 41), 8, 0.2
 
 
 def cells_of(basis: Floats) -> Ints:
@@ -44,10 +48,7 @@ class OwnDispersions:
             start = np.clip(np.log(np.maximum(self._by_moments(normalised, linear), LEAST)), *self.bounds)
             means = linear * factors if only_groups else model.fit(part, np.exp(start), floor=LEAST_MEAN).means
             means = self.means[tile] = np.maximum(means, LEAST_MEAN)
-            found = climb(part, means, model.terms, start, self.bounds, start, 0.0)
-            before, after = (self._height(part, means, each) for each in (start, found))
-            # As in DESeq2, the start stands unless the peak is a millionth higher.
-            self.logs[tile] = np.where(after - before < 1e-6 * np.abs(before), start, found)
+            self.logs[tile] = climb(part, means, model.terms, start, self.bounds, start, 0.0)
 
     def _by_moments(self, normalised: Floats, linear: Floats) -> Floats:
         """The smaller of two guesses: with the design, and without."""
@@ -56,13 +57,6 @@ class OwnDispersions:
         within = (((normalised - fitted) ** 2 - fitted) / fitted**2).sum(axis=1) / df
         overall = (normalised.var(axis=1, ddof=1) - np.exp(-self.model.offsets).mean() * level) / level**2
         return np.asarray(np.minimum(within, overall))
-
-    def _height(self, counts: Floats, means: Floats, logs: Floats) -> Floats:
-        """The adjusted likelihood, less the terms without the dispersion."""
-        sizes = np.exp(-logs)[:, None]
-        terms = gammaln(counts + sizes) - gammaln(sizes) - counts * np.log(means + sizes)
-        terms -= sizes * np.log1p(means / sizes)
-        return np.asarray(terms.sum(axis=1) - self.model.penalty(means, np.exp(logs)))
 
 
 @dataclass(frozen=True)
@@ -105,12 +99,12 @@ class DispersionPrior:
 
 def _matching_variance(residuals: Floats, df: int) -> float:
     """With few degrees of freedom: the variance of the normal that, added to a log chi-square, is nearest in shape."""
-    edges, candidates = np.linspace(-10, 10, 41), np.linspace(0, 8, 200)
-    seen = np.histogram(residuals, edges)[0] / len(residuals)
-    noise = np.log(stats.chi2.ppf((np.arange(500) + 0.5) / 500, df) / df)
-    expected = np.diff([ndtr((edges[:, None] - noise) / np.sqrt(each + 1e-9)).mean(axis=1) for each in candidates])
-    seen, expected = (each / each.sum(axis=-1, keepdims=True) for each in (seen, expected))
-    small = min(seen[seen > 0].min(), 1e-4)
-    divergence = (seen * np.log((seen + small) / (expected + small))).sum(axis=1)
-    fine = np.linspace(0, 8, 1000)
-    return float(fine[local_quadratic(candidates, divergence, np.ones(200), 0.2, fine).argmin()])
+    simulated = np.loadtxt(_SHAPES, delimiter=",").reshape(_FEW_DF, -1, len(_EDGES) - 1)[df - 1]
+    seen = np.histogram(residuals, _EDGES)[0]
+    seen, simulated = (each / each.sum(axis=-1, keepdims=True) for each in (seen, simulated))
+    small = np.minimum(seen[seen > 0].min(), np.where(simulated > 0, simulated, 1.0).min(axis=1, keepdims=True))
+    divergence = (seen * np.log((seen + small) / (simulated + small))).sum(axis=1)
+    candidates, fine = np.linspace(0, _MOST_VARIANCE, len(simulated)), np.linspace(0, _MOST_VARIANCE, 1000)
+    vertices = Vertices.by_medians(candidates, _SHAPE_SPAN)
+    curve = CubicHermiteSpline(vertices.at, *vertices.quadratics(candidates, divergence, np.ones(len(candidates))))
+    return float(fine[curve(fine).argmin()])

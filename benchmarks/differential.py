@@ -1,0 +1,74 @@
+"""limma, voom, edgeR and DESeq2 beside R: the same made-up data, two groups in three batches, one thread.
+
+Run: .venv/bin/python benchmarks/differential.py [METHOD ...]
+Times are processor seconds from the matrix in memory to p-values, normalisation included, without compiling.
+Errors are the largest gaps from R over all features: in the effect, and in log p (relative where it is beyond 1).
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from peers import run_r
+from threadpoolctl import threadpool_limits
+
+from studyplan.methods.tests.base import Comparison, FeatureTest
+from studyplan.methods.tests.deseq2 import Deseq2
+from studyplan.methods.tests.edger import Edger
+from studyplan.methods.tests.limma import Limma
+from studyplan.methods.tests.voom import Voom
+from studyplan.numerics.arrays import Floats, indicators
+
+WORK: list[tuple[FeatureTest, int, int]] = [
+    (Limma(method="limma"), 450_000, 200),
+    (Voom(method="voom"), 20_000, 24),
+    (Edger(method="edger"), 20_000, 24),
+    (Deseq2(method="deseq2"), 20_000, 24),
+]
+
+
+def made_up(features: int, samples: int, counts: bool) -> tuple[Floats, Comparison]:
+    """A tenth of the features differ."""
+    rng, positions = np.random.default_rng(1), np.arange(1, samples + 1)
+    case = positions > samples / 2
+    effects = rng.normal(0, 0.7, features) * (rng.random(features) < 0.1)
+    if counts:
+        level = np.exp(rng.normal(5, 1.8, (features, 1)))
+        size = 1 / ((0.05 + 2 / level) * rng.lognormal(0, 0.6, (features, 1)))
+        means = level * np.exp(np.outer(effects, case) + rng.normal(0, 0.3, samples))
+        values = rng.negative_binomial(size, size / (size + means)).astype(np.float64)
+    else:
+        values = rng.normal(8, rng.lognormal(-1, 0.4, (features, 1)), (features, samples))
+        values[:, case] += effects[:, None]
+    return values.T, Comparison(indicators(case.astype(np.intp)), indicators(positions % 3), np.array([[-1.0, 1.0]]))
+
+
+def compare(test: FeatureTest, features: int, samples: int, folder: Path) -> str:
+    values, comparison = made_up(features, samples, test.reads_raw_counts)
+    test.estimate(values[:, :2000], comparison)  # compiles
+    started = time.process_time()
+    found = test.estimate(values, comparison)
+    ours = time.process_time() - started
+
+    values.tofile(folder / "matrix.bin")
+    theirs = float(run_r("differential.R", "r-bioc-edger r-bioc-deseq2", folder, test.keyword(), samples))
+    effect, p_value = np.fromfile(folder / "found.bin").reshape(2, -1)
+    if (np.isnan(found.p_value[0]) != np.isnan(p_value)).any():
+        sys.exit(f"{test.keyword()} and R leave different features untested")
+    own, wanted = (np.log(np.maximum(each[~np.isnan(p_value)], 1e-300)) for each in (found.p_value[0], p_value))
+    errors = np.abs(found.effect[0] - effect), np.abs(own - wanted) / np.maximum(-wanted, 1)
+    times = f"{ours:.3f} | {theirs:.2f} | {theirs / ours:.0f}x"
+    return f"| {test.keyword()} | {features:,} x {samples} | {times} |" + "".join(
+        f" {np.nanmax(each):.0e} |" for each in errors
+    )
+
+
+if __name__ == "__main__":
+    print("| test | size | studyplan, s | R, s | ratio | error of effect | error of log p |")
+    print("|---" * 7 + "|")
+    with threadpool_limits(1), tempfile.TemporaryDirectory() as scratch:
+        for work in WORK:
+            if work[0].keyword() in sys.argv or len(sys.argv) == 1:
+                print(compare(*work, Path(scratch)), flush=True)
