@@ -16,6 +16,8 @@ _FAST = {"reassoc", "contract", "nsz", "arcp"}
 # Keeps the information invertible where a group has no reads, and is too small to matter elsewhere.
 _RIDGE = 1e-8
 _MOST_STEPS = 200
+# Where the maximum lies at infinity, the last digits of the likelihood can take more steps than that.
+_CLOSE_ENOUGH = 1e-6
 # A Newton step that moves no log mean further than this cannot lower the likelihood.
 _SAFE_MOVE = 1.2
 _NEGLIGIBLE = -25.0  # a log mean
@@ -100,8 +102,9 @@ def improve(
                 weights[i] = mean * damping
                 if means[g, i] > floor:
                     weights[i] *= (1 + dispersion * counts[g, i]) * damping
-            if _newton(basis, weights, pulls, root, step, moves) < tolerance:
-                converged[g] = True
+            gain = _newton(basis, weights, pulls, root, step, moves)
+            converged[g] = gain < _CLOSE_ENOUGH
+            if gain < tolerance:
                 break
             furthest = risky = 0.0
             for i in range(samples):
@@ -159,7 +162,7 @@ def _stirling_rests(x: float) -> tuple[float, float]:
 def _posterior(
     at: float, counts: Floats, means: Floats, basis: Floats, centre: float, stiffness: float, root: Floats, work: Floats
 ) -> tuple[float, float]:
-    """The Cox-Reid adjusted likelihood of a log dispersion with its normal prior, and its slope. The means are fixed."""
+    """The Cox-Reid adjusted likelihood of a log dispersion with its prior, and its slope. The means are fixed."""
     dispersion, size, weights, lengths = exp(at), exp(-at), work[-1], work[-2]
     for i in range(len(counts)):
         weights[i] = means[i] / (1 + dispersion * means[i])

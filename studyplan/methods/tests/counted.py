@@ -9,7 +9,7 @@ import numpy as np
 from studyplan.errors import MethodError
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, t_estimates
 from studyplan.methods.tests.limma import Note
-from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.arrays import Floats, Mask, indicators
 from studyplan.numerics.depths import geometric_mean, tmm_against, tmm_reference
 from studyplan.numerics.linear import Design
 
@@ -32,6 +32,9 @@ class CountTest(FeatureTest):
         if not (totals := counts.sum(axis=1)).all():
             message = f"`{self.keyword()}` finds no read in a sample; list it under `data.exclude`"
             raise MethodError(message, row=int(totals.argmin()))
+        if self.merges_clusters and comparison.clusters is not None:
+            codes, comparison = comparison.merged()
+            counts = (counts.T @ indicators(codes)).T
 
         design = Design.of(comparison.terms, comparison.nuisance, comparison.contrasts)
         reads = np.array([comparison.only(row).compared for row in range(len(design.contrasts))]) @ counts

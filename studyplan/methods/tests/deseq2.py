@@ -8,7 +8,6 @@ from studyplan.methods.options import option
 from studyplan.methods.tests.base import STATUSES, Comparison, Estimates, Variation, t_estimates
 from studyplan.methods.tests.counted import PLAN_NORMALISED, CountTest
 from studyplan.methods.tests.limma import Note
-from studyplan.methods.tests.linear import threshold_sentence
 from studyplan.numerics.arrays import Floats, Mask
 from studyplan.numerics.depths import ratio_reference, ratios_against
 from studyplan.numerics.linear import Design
@@ -53,11 +52,16 @@ class Deseq2(CountTest):
         "That is the default in R.",
     )
 
+    @property
+    def pools(self) -> bool:
+        """Which counts are outliers would differ between imputations."""
+        return False
+
     def sentence(self) -> str:
         return (
             "A negative binomial model with dispersions shrunk towards a trend was fitted to each feature's counts, "
             "and its effects given two-sided Wald tests without independent filtering (the DESeq2 method). "
-            f"{_OUTLIERS[self.outliers]}{threshold_sentence(self.min_effect)}"
+            + _OUTLIERS[self.outliers]
         )
 
     def estimate_counts(

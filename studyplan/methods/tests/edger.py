@@ -34,6 +34,10 @@ class Edger(CountTest, ModeratedTest):
 
     method: Literal["edger"]
 
+    @property
+    def pools(self) -> bool:
+        return False
+
     def sentence(self) -> str:
         return (
             "A negative binomial model with a dispersion trended in abundance was fitted to each feature's counts, and "

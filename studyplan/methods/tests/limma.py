@@ -9,7 +9,6 @@ from studyplan.errors import MethodError
 from studyplan.methods.literature import SMYTH
 from studyplan.methods.options import option
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, Variation, t_estimates
-from studyplan.methods.tests.linear import threshold_sentence
 from studyplan.numerics.arrays import Floats
 from studyplan.numerics.linear import Correlated, fit_features, span
 from studyplan.wording import counted
@@ -84,7 +83,8 @@ class Limma(ModeratedTest):
     """The linear model with each feature's variance shrunk towards a prior that is estimated from all features.
 
     Repeated samples of a subject, or subjects of a cluster, share one consensus correlation, as with limma's
-    `duplicateCorrelation`. `min_effect` gives limma's `treat`. A feature with gaps is fitted to the samples it has.
+    `duplicateCorrelation`; p-values are then too small where a feature's own correlation is higher, which `mixed`
+    avoids. `min_effect` gives limma's `treat`. A feature with gaps is fitted to the samples it has.
     """
 
     citations = (SMYTH, PHIPSON, SMYTH_MICHAUD)
@@ -100,7 +100,7 @@ class Limma(ModeratedTest):
         return (
             "A linear model was fitted to each feature, and its effects given two-sided moderated t-tests with "
             f"empirical Bayes shrinkage of the variances{' towards a trend in the mean' * self.trend} (the limma "
-            f"method).{self.robust_sentence()}{threshold_sentence(self.min_effect)}"
+            f"method).{self.robust_sentence()}"
         )
 
     def estimate(self, values: Floats, comparison: Comparison) -> Estimates:

@@ -7,10 +7,6 @@ from studyplan.numerics.arrays import Floats
 from studyplan.numerics.linear import fit_features
 
 
-def threshold_sentence(min_effect: float | None) -> str:
-    return f" The null hypothesis was an effect no larger in size than {min_effect:g}." if min_effect else ""
-
-
 class Linear(FeatureTest):
     """Regresses each feature on the outcome, covariates and batches, over the samples in which it has a value."""
 
@@ -19,10 +15,7 @@ class Linear(FeatureTest):
     method: Literal["linear"]
 
     def sentence(self) -> str:
-        return (
-            "A linear model was fitted to each feature by least squares, and its effects given two-sided t-tests."
-            + threshold_sentence(self.min_effect)
-        )
+        return "A linear model was fitted to each feature by least squares, and its effects given two-sided t-tests."
 
     def estimate(self, values: Floats, comparison: Comparison) -> Estimates:
         fit = fit_features(values, comparison.terms, comparison.nuisance, comparison.contrasts)

@@ -5,10 +5,10 @@ import numpy as np
 
 from studyplan.errors import MethodError
 from studyplan.methods.literature import SMYTH
+from studyplan.methods.options import option
 from studyplan.methods.tests.base import Comparison, Estimates, Variation, t_estimates
 from studyplan.methods.tests.counted import CountTest, library_sizes
 from studyplan.methods.tests.limma import ModeratedTest, consensus
-from studyplan.methods.tests.linear import threshold_sentence
 from studyplan.numerics.arrays import Floats, Mask
 from studyplan.numerics.linear import Design, fit_features
 
@@ -21,8 +21,7 @@ LAW = (
 class Voom(CountTest, ModeratedTest):
     """limma on log2 counts per million, each weighted by the precision that the mean-variance trend gives it.
 
-    It takes raw counts, fractional ones too, and TMM library sizes unless the plan names a normalisation. Repeated
-    samples share one consensus correlation: weights and correlation are each estimated twice, in turn. A group of
+    It takes raw counts, fractional ones too, and TMM library sizes unless the plan names a normalisation. A group of
     zeros gives a finite effect, since half a read is added to each count. A feature without a read in the compared
     groups gets the status `all-zero`; as in R it still enters the prior, so filter with `low-counts`.
     """
@@ -32,12 +31,23 @@ class Voom(CountTest, ModeratedTest):
     takes_min_effect = True
 
     method: Literal["voom"]
+    units: Literal["consensus", "sum"] = option(
+        "consensus",
+        "For repeated samples of a subject or cluster. With `consensus` all features share one correlation, estimated "
+        "twice in turn with the weights; p-values are then too small where a feature's own is higher. `sum` adds up "
+        "a unit's counts, which holds the error rate.",
+        "That is what limma's `duplicateCorrelation` does.",
+    )
+
+    @property
+    def merges_clusters(self) -> bool:
+        return self.units == "sum"
 
     def sentence(self) -> str:
         return (
             "Log2 counts per million were given precision weights from their mean-variance trend (voom). A weighted "
             "linear model was fitted to each feature, and its effects given two-sided moderated t-tests."
-            f"{self.robust_sentence()}{threshold_sentence(self.min_effect)}"
+            f"{self.robust_sentence()}{' Any repeated samples of a unit were summed.' * self.merges_clusters}"
         )
 
     def estimate_counts(
