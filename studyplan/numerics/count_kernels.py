@@ -209,7 +209,8 @@ def climb(
             length = (trial - here) / slope if slope else length
             new_height, new_slope = _posterior(trial, *given)
             gain = new_height - height
-            if gain < 1e-4 * length * slope**2:
+            # At the very peak any gain is rounding error, which must end the search and not shorten the step.
+            if gain < 1e-4 * length * slope**2 - 1e-12:
                 length /= 2
                 continue
             here, height, slope, taken = trial, new_height, new_slope, taken + 1
