@@ -9,10 +9,9 @@ from studyplan.data.factors import Factor, association, outcome_factor
 from studyplan.data.samples import Samples, TextTable
 from studyplan.data.survey import Survey
 from studyplan.engine.pipeline import Pipeline
-from studyplan.methods.batch.base import BatchCorrection, ByBatch
+from studyplan.methods.batch.base import BatchCorrection
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.components import centred
-from studyplan.numerics.splitting import divided
 from studyplan.progress import Progress
 from studyplan.record.exhibits import CaptionedTable, Chart, Exhibits, Section
 from studyplan.record.scatter import Colouring, Panel, scatter
@@ -25,7 +24,6 @@ _SHOWN_CHANGE = 0.9
 
 
 def show_corrections(pipeline: Pipeline, progress: Progress) -> Exhibits:
-    _refuse_mixed_replicates(pipeline.samples)
     exhibits = Exhibits()
     for at, step in enumerate(pipeline.steps):
         if isinstance(step, BatchCorrection):
@@ -34,16 +32,6 @@ def show_corrections(pipeline: Pipeline, progress: Progress) -> Exhibits:
             items = [" ".join([step.sentence(), *notes]), *_comparison(exhibits, pipeline, at, step)]
             exhibits.sections.append(Section(chapter="data", title=f"Before and after {step.keyword()}", items=items))
     return exhibits
-
-
-def _refuse_mixed_replicates(samples: Samples) -> None:
-    plan, merged = samples.plan, False
-    for place, step in plan.steps():
-        merged |= step.merges_replicates
-        for column in step.corrected_columns(plan.batch_columns) if merged and isinstance(step, ByBatch) else ():
-            if divided(samples.replicates, samples.sheet.codes(column)).any():
-                message = f"replicates that differ in {column} are averaged before `{step.keyword()}`"
-                raise plan.error(place, message, "move this step above `average-replicates`")
 
 
 def _comparison(

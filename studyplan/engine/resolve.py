@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from studyplan.data.samples import Samples
 from studyplan.data.sheet import Sheet, is_number
 from studyplan.engine.choices import Choices
 from studyplan.engine.resolve_model import resolve_model
 from studyplan.engine.resolve_outcome import resolve_outcome
+from studyplan.engine.resolve_steps import resolve_steps
 from studyplan.engine.resolve_tests import resolve_modifiers, resolve_tests
 from studyplan.methods.method import Method
-from studyplan.numerics.splitting import divided
 from studyplan.plan.decision import Decision
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
@@ -31,7 +30,7 @@ def resolve(plan: Plan, sheet: Sheet | None) -> tuple[Plan, list[Decision]]:
     if real is not None:
         resolve_modifiers(choices, real)
         _resolve_covariates(choices, real)
-    _resolve_replicates(choices, real)
+    resolve_steps(choices, real)
     resolve_tests(choices, real)
     if plan.model:
         resolve_model(choices, sheet)
@@ -65,24 +64,3 @@ def _resolve_covariates(choices: Choices, sheet: Sheet) -> None:
             choices.note(f"{column} is fitted as a slope.", "It holds numbers, and is not listed as categorical.")
         else:
             choices.fill(place, tuple(found), f"{column} holds text.", "data")
-
-
-def _resolve_replicates(choices: Choices, sheet: Sheet | None) -> None:
-    plan = choices.plan
-    outcome = plan.design.outcome.columns if plan.design.outcome else ()
-    for place, step in plan.steps():
-        if not step.merges_replicates:
-            continue
-        if not (step.replicate_columns or plan.design.subject):
-            raise plan.error(
-                place, "nothing says which samples are replicates", "add `design.subject`, or `by: [COLUMN]`"
-            )
-        # A test's subset must be made of whole groups, or the mean would carry left-out samples into it.
-        kept_apart = (*outcome, *(column for test in plan.test for column in test.include or ()))
-        by = (*filter(None, [plan.design.subject]), *kept_apart, *plan.covariates())
-        why = "Replicates share subject, outcome, covariates and whatever a test selects by."
-        choices.fill((*place, "by"), tuple(dict.fromkeys(by)), why)
-        for column in kept_apart:
-            if sheet is not None and divided(Samples(choices.plan, sheet).replicates, sheet.codes(column)).any():
-                message = f"samples that differ in `{column}` would be averaged"
-                raise plan.error((*place, "by"), message, f"add `{column}` to `by`")

@@ -66,6 +66,6 @@ def test_replicates_from_several_batches_are_corrected_before_they_are_averaged(
     study.files(sheet.assign(donor=np.arange(40) % 20), matrix)
     plan = {**BATCHES, "design": {"subject": "donor"}, "test": "limma"}
     with pytest.raises(PlanError, match="move this step above"):
-        study.record({**plan, "preprocess": ["average-replicates", "combat"]})
+        study.check({**plan, "preprocess": ["average-replicates", "combat"]})
     record = study.record({**plan, "preprocess": ["sva", "combat", "average-replicates"]})
     assert record.tables["tests"]["p_value"].notna().all()

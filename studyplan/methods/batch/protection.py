@@ -72,8 +72,8 @@ class Protectable(ByBatch):
         False,
         "Keeps the outcome in the correction's model, so that a batch which holds more of one group does not lose "
         "that group's effect. In a model, the outcome of the training samples serves only to estimate the batch "
-        "effects: training, held-out and new samples are all corrected without theirs. Of a survival outcome, only "
-        "the follow-up time is kept.",
+        "effects: training, held-out and new samples are all corrected without theirs. A survival outcome cannot be "
+        "protected.",
         "A correction that never reads the outcome cannot write it into the data.",
     )
 

@@ -1,0 +1,30 @@
+"""Steps that `check` refuses, since they could not do what the plan asks."""
+
+import numpy as np
+import pytest
+from support import two_groups
+
+from studyplan.errors import PlanError
+
+ROWS = np.arange(40)
+
+
+@pytest.mark.parametrize(
+    "step", [{"method": "combat", "protect_outcome": True}, {"method": "dichotomize", "at": "best"}], ids=str
+)
+def test_no_step_takes_follow_up_times_for_the_outcome(study, step):
+    outcome = {"type": "survival", "time": "months", "event": "died"}
+    plan = {"design": {"outcome": outcome}, "batches": {"columns": ["day"]}}
+    with pytest.raises(PlanError, match="cannot use a survival outcome"):
+        study.check({**plan, "preprocess": [step]})
+    assert study.check({**plan, "preprocess": [step["method"]]}).ok
+
+
+@pytest.mark.parametrize("step", ["qc-drift", "out-of-range"])
+def test_a_step_that_needs_each_replicate_comes_before_their_mean(study, step):
+    sheet = two_groups()[0].assign(donor=ROWS % 18, order=ROWS, kind=np.where(ROWS < 36, "sample", "pool"))
+    data = {"controls": {"column": "kind", "qc": "pool"}, "matrix": {"out_of_range": {"below": "low"}}}
+    plan = {"design": {"subject": "donor"}, "data": data, "batches": {"columns": [], "run_order": "order"}}
+    with pytest.raises(PlanError, match="move this step above"):
+        study.files(sheet).check({**plan, "preprocess": ["average-replicates", step]})
+    assert study.check({**plan, "preprocess": [step, "average-replicates"]}).ok
