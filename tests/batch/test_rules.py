@@ -38,6 +38,33 @@ def test_a_correction_before_a_test(study, layout, step, test, expected):
 
 
 @pytest.mark.parametrize(
+    ("size", "step", "test", "fires"),
+    [
+        (4, "center", "welch", True),
+        (4, "center", "limma", False),
+        (4, "combat", "limma", False),
+        (4, PROTECTED, "limma", True),
+        (12, "center", "welch", False),
+        (12, PROTECTED, "limma", False),
+    ],
+)
+def test_small_batches_lose_noise_to_a_correction(study, size, step, test, fires):
+    """`benchmarks/correction_null.py` measures the false positives in such layouts."""
+    study.files(sheet(np.arange(36) % 2, day=np.arange(36) // size))
+    fired = study.fired({"batches": {"columns": ["day"]}, "preprocess": [step], "test": test})
+    assert fired.get("corrected-then-tested") == ("warning" if fires else None)
+
+
+def test_a_test_pays_for_crossed_columns_but_not_for_their_combinations(study):
+    rows = np.arange(50)
+    study.files(sheet(rows % 2, day=rows // 10, operator=rows // 2 % 5))
+    plan = {"batches": {"columns": ["day", "operator"]}, "test": "limma"}
+    assert "corrected-then-tested" in study.fired({**plan, "preprocess": ["center"]})
+    apart = [{"method": "center", "column": column} for column in ("day", "operator")]
+    assert "corrected-then-tested" not in study.fired({**plan, "preprocess": apart})
+
+
+@pytest.mark.parametrize(
     ("step", "expected"),
     [
         ({**PROTECTED, "fit_on": "all"}, {"correction-uses-outcome": "error"}),

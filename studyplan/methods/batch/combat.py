@@ -80,6 +80,7 @@ class Combat(Protectable):
     """
 
     citations = (JOHNSON,)
+    corrects_spread = True
 
     method: Literal["combat"]
     parametric: bool = option(

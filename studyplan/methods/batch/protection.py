@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -68,6 +69,9 @@ class Protected(Frozen):
 
 
 class Protectable(ByBatch):
+    corrects_spread: ClassVar[bool] = False
+    """It rescales each batch's errors by an estimate from that batch."""
+
     protect_outcome: bool = option(
         False,
         "Keeps the outcome in the correction's model, so that a batch which holds more of one group does not lose "
