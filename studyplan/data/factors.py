@@ -100,9 +100,13 @@ def column_factor(samples: Samples, column: str, levels: tuple[str, ...]) -> Fac
 class Association:
     """For each measure. Where the design cannot tell, the share is NaN and the p-value 1."""
 
-    explained: Floats
-    """The share of its variance, less what chance would give (ε², at least 0)."""
+    excess: Floats
+    """The share of its variance, less what chance would give (ε²). Without any link, it is 0 on average."""
     p_values: Floats
+
+    @property
+    def explained(self) -> Floats:
+        return np.maximum(self.excess, 0.0)
 
     @property
     def clear(self) -> Mask:
@@ -142,5 +146,5 @@ def association(measures: Floats, factor: Factor, units: Ints) -> Association:
     gain, noise = np.where(varies, np.maximum(before - after, 0.0), 0.0), after / left
     statistic = gain / used / np.where(varies, np.maximum(noise, 1e-15 * before), 1.0)
     return Association(
-        np.maximum(gain - used * noise, 0.0) / np.where(varies, total, 1.0), fdtrc(used, left, statistic)
+        np.where(varies, gain - used * noise, 0.0) / np.where(varies, total, 1.0), fdtrc(used, left, statistic)
     )

@@ -89,8 +89,8 @@ def _shares(surveys: list[Survey], factors: list[Factor]) -> CaptionedTable:
     for survey in surveys:
         values = centred(survey.shown[survey.study])
         for row, factor in zip(rows, factors, strict=True):
-            explained = association(values, factor, np.arange(len(values))).explained
-            row.append("–" if np.isnan(explained).all() else f"{np.nanmean(explained):.1%}")
+            excess = association(values, factor, survey.units).excess
+            row.append("–" if np.isnan(excess).all() else f"{max(0.0, np.nanmean(excess)):.1%}")
     caption = "The share of a feature's variance that each explains beyond chance, averaged over the features."
     if beside := [each.name for each in factors if each.levels and each.beside]:
         caption += f" For {listed(beside)}, that is also beyond what the outcome explains."

@@ -18,6 +18,12 @@ def with_days(days, **options):
     return sheet.assign(day=days, order=np.arange(len(days))), matrix + effects[:, days]
 
 
+def shares_in(record, method):
+    (section,) = [each for each in record.sections if each.title == f"Before and after {method}"]
+    (table,) = [each.table for each in section.items if isinstance(each, CaptionedTable)]
+    return table.rows
+
+
 def log(record):
     return " ".join(each.what for each in record.decisions)
 
@@ -52,13 +58,20 @@ def test_a_test_that_adjusts_is_unmoved_by_centring(study):
 def test_the_report_shows_the_batch_effect_going(study):
     study.files(*with_days(np.arange(40) // 10))
     record = study.record({"batches": {"columns": ["day"], "run_order": "order"}, "preprocess": ["combat"]})
-    (section,) = [each for each in record.sections if each.title == "Before and after combat"]
-    (table,) = [each.table for each in section.items if isinstance(each, CaptionedTable)]
-    name, before, after = table.rows[0]
+    name, before, after = shares_in(record, "combat")[0]
     assert name == "day"
     assert float(before[:-1]) > 50 > 1 > float(after[:-1])
     assert len(record.chart_data["correction-1-components-points"]) == 4 * 40
     assert len(record.chart_data["correction-1-run-points"]) == 2 * 40
+
+
+def test_batches_that_do_not_differ_explain_nothing_beyond_chance(study):
+    sheet, matrix = two_groups(24, features=400, shifted=0)
+    rows = np.arange(24)
+    study.files(sheet.assign(day=rows // 8, donor=rows // 4 * 2 + rows % 2), matrix)
+    for steps in (["center"], ["average-replicates", "center"]):
+        record = study.record({**BATCHES, "design": {"subject": "donor"}, "preprocess": steps})
+        assert float(shares_in(record, "center")[0][1][:-1]) < 2.5
 
 
 def test_replicates_from_several_batches_are_corrected_before_they_are_averaged(study):
