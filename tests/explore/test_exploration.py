@@ -41,6 +41,21 @@ def test_clusters_are_laid_beside_outcome_and_batch(study):
     assert any("Rousseeuw" in each for each in record.references)
 
 
+def test_a_mean_over_batches_belongs_to_none_of_them(study):
+    sheet, matrix = two_groups(24)
+    study.files(sheet.assign(donor=np.arange(24) % 12, plate=list("aaaabbbbaaaa" + "aaaabbbbbbbb")), matrix)
+    plan = "{design: {subject: donor}, batches: {columns: [plate]}, preprocess: [average-replicates], explore: [pam]}"
+    rows = table(study.record(plan), "by plate").rows
+    assert {name: sum(map(int, counts)) for name, *counts in rows} == {"a": 4, "b": 4, "unknown": 4}
+
+
+def test_standardised_intensities_are_not_said_to_be_ruled_by_abundance(study):
+    sheet, matrix = two_groups(12)
+    plan = {"data": {"matrix": {"file": "matrix.csv", "scale": "intensity"}}, "explore": ["pca"]}
+    assert "abundant" in prose(study.files(sheet, 2**matrix).record(plan))
+    assert "abundant" not in prose(study.record({**plan, "preprocess": ["standardize"]}))
+
+
 def test_noise_has_no_clusters_and_concentrated_distances(study):
     record = study.files(*two_groups(20, 1500, shifted=0)).record("explore: [{method: pam, clusters: [2, 3]}]")
     assert "Data without clusters can separate as well" in prose(record)

@@ -40,8 +40,9 @@ def show_overview(scene: Scene, pipeline: Pipeline) -> None:
             "pure noise, and the comparisons with data that have no clusters do not allow for that."
         )
     if pipeline.whole.scale in ("counts", "intensity"):
+        abundance = "abundant features and " * (not any(step.erases_spread for step in pipeline.steps))
         items.append(
-            "The values are on a raw scale, where abundant features and the depth of each sample rule the distances, "
+            f"The values are on a raw scale, where {abundance}the depth of each sample can rule the distances, "
             "and skew can pass for clusters. Normalise them and take logs in `preprocess`."
         )
     items += _dominance(scene)

@@ -13,6 +13,7 @@ from studyplan.engine.pipeline import Pipeline
 from studyplan.methods.explore.space import Space
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.moments import moments
+from studyplan.numerics.splitting import divided
 from studyplan.record.exhibits import CaptionedTable, Chart, Exhibits
 from studyplan.record.scatter import Colouring, Panel, scatter
 
@@ -88,11 +89,13 @@ def _outcome_and_batches(samples: Samples, rows: Ints) -> list[Colouring]:
     sheet, outcome = samples.sheet.take(rows), samples.plan.design.outcome
 
     def labels(column: str, levels: Sequence[str] = ()) -> Colouring:
-        return Colouring(
-            column, np.where(sheet.gaps(column), "", sheet.columns[column]), levels or sheet.levels(column)
-        )
+        # The mean of replicates from several batches belongs to none of them.
+        mixed = divided(samples.replicates, samples.sheet.codes(column))[samples.replicates[rows]]
+        known = ~(sheet.gaps(column) | mixed)
+        return Colouring(column, np.where(known, sheet.columns[column], ""), levels or sheet.take(known).levels(column))
 
     shown = [labels(column) for column in samples.plan.batch_columns[:_MOST_BATCH_COLUMNS]]
+    shown = [each for each in shown if each.levels]
     if outcome is None:
         return shown
     if outcome.type == "continuous":
