@@ -2,12 +2,11 @@
 
 Run: .venv/bin/python benchmarks/calibration.py [TEST ...]
 Each cell is FDR / FWER / power in per cent: Benjamini-Hochberg's false discovery rate, Holm's family-wise error, and
-the share of changed features that Benjamini-Hochberg finds. A star marks a cell in which an error rate lies more than
+the share of changed features that Benjamini-Hochberg finds. `!` marks a cell in which an error rate lies more than
 two Monte Carlo standard errors above 5%. A test is left out where the rules would refuse it, or could never reach 5%.
 """
 
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -23,6 +22,8 @@ from studyplan.methods.tests.base import Comparison, FeatureTest
 from studyplan.numerics.arrays import Floats, Ints, Mask, indicators
 
 RUNS, FEATURES, CHANGED, MODULE, CAGE = 200, 400, 40, 20, 4
+OPTIONS = {"permutation": {"permutations": 1000}, "sam": {"permutations": 100}}
+"""Fewer than by default, to keep the run to minutes."""
 Study = tuple[Floats, Comparison, Mask]
 
 
@@ -89,26 +90,33 @@ def as_given_to(test: FeatureTest, comparison: Comparison) -> Comparison:
     return comparison
 
 
-def cell(test: FeatureTest, design: Design) -> str:
-    if not fits(test, design):
-        return ""
-    by_rate, by_family, results = BenjaminiHochberg(method="bh"), Holm(method="holm"), []
-    for run in range(RUNS):
+def mistakes(test: FeatureTest, values: Floats, comparison: Comparison, changed: Mask) -> list[float]:
+    """The share of false discoveries, whether Holm makes any, and the share of changed features found."""
+    p_values = test.estimate(values, as_given_to(test, comparison)).p_value[0]
+    hits, sure = (each.adjust(p_values) <= 0.05 for each in (BenjaminiHochberg(method="bh"), Holm(method="holm")))
+    return [(hits & ~changed).sum() / max(hits.sum(), 1), (sure & ~changed).any(), (hits & changed).sum() / CHANGED]
+
+
+def column(tests: list[FeatureTest], design: Design) -> dict[str, str]:
+    example = simulate(design, np.random.default_rng(0))[1]
+    tests = [test for test in tests if fits(test, design) and test.smallest_p(as_given_to(test, example)) <= 0.05]
+    runs = []
+    for run in range(RUNS if tests else 0):
         values, comparison, changed = simulate(design, np.random.default_rng([run, design.size]))
-        comparison = replace(as_given_to(test, comparison), seed=run)
-        if test.smallest_p(comparison) > 0.05:
-            return ""
-        p_values = test.estimate(values, comparison).p_value[0]
-        hits, sure = by_rate.adjust(p_values) <= 0.05, by_family.adjust(p_values) <= 0.05
-        results.append([(hits & ~changed).sum() / max(hits.sum(), 1), (sure & ~changed).any(), (hits & changed).sum()])
-    means, errors = np.mean(results, axis=0), np.std(results, axis=0, ddof=1) / np.sqrt(RUNS)
-    star = "*" * bool((means[:2] - 2 * errors[:2] > 0.05).any())
-    power = "" if design.real else f" / {100 * means[2] / CHANGED:.0f}"
-    return f"{100 * means[0]:.1f} / {100 * means[1]:.1f}{power}{star}"
+        runs.append([mistakes(test, values, replace(comparison, seed=run), changed) for test in tests])
+    cells = {}
+    for at, test in enumerate(tests):
+        own = 100 * np.array(runs)[:, at]
+        means, errors = own.mean(axis=0), own.std(axis=0, ddof=1) / np.sqrt(RUNS)
+        power = "" if design.real else f" / {means[2]:.0f}"
+        cells[test.keyword()] = (
+            f"{means[0]:.1f} / {means[1]:.1f}{power}{' !' * bool((means - 2 * errors > 5)[:2].any())}"
+        )
+    return cells
 
 
 def designs(**kind: object) -> list[Design]:
-    sizes = (("", 3), ("", 10), ("", 100), ("pairs", 3), ("pairs", 30), ("cages", 3), ("cages", 15))
+    sizes = (("", 3), ("", 100), ("pairs", 3), ("pairs", 30), ("cages", 3), ("cages", 15))
     return [replace(Design(f"{size} {unit or 'a group'}", size, unit), **kind) for unit, size in sizes]
 
 
@@ -116,20 +124,22 @@ TABLES = {
     "Normal values": designs(),
     "Counts": designs(scale="counts"),
     "Survival": [Design(f"{2 * size} samples", size, outcome="survival") for size in (3, 15, 100)],
-    "The `all` example, with random labels": [Design(f"{size} a group", size, real=True) for size in (3, 10, 60)],
+    "The `all` example, with random labels": [Design(f"{size} a group", size, real=True) for size in (3, 60)],
 }
 
 
-def table(columns: list[Design], wanted: Callable[[str], bool]) -> str:
-    lines = [["test", *(each.name for each in columns)], ["---"] * (len(columns) + 1)]
-    for name, method in methods_in("tests").items():
-        test = method(method=name)
-        if wanted(name) and any(cells := [cell(test, design) for design in columns]):
+def table(designs: list[Design], tests: list[FeatureTest]) -> str:
+    columns = [column(tests, design) for design in designs]
+    lines = [["test", *(each.name for each in designs)], ["---"] * (len(designs) + 1)]
+    for name in (test.keyword() for test in tests):
+        if any(cells := [each.get(name, "") for each in columns]):
             lines.append([f"`{name}`", *cells])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 if __name__ == "__main__":
+    methods = methods_in("tests")
+    chosen = [methods[name](method=name, **OPTIONS.get(name, {})) for name in sys.argv[1:] or methods]
     with threadpool_limits(1):
-        for title, columns in TABLES.items():
-            print(f"{title}:\n\n{table(columns, lambda name: name in (sys.argv[1:] or [name]))}\n", flush=True)
+        for title, some in TABLES.items():
+            print(f"{title}:\n\n{table(some, chosen)}\n", flush=True)

@@ -18,6 +18,7 @@ from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest
 from studyplan.methods.tests.estimates import UNSIGNED, EffectType
 from studyplan.methods.tests.tested import TestedContrast
 from studyplan.numerics.arrays import Floats, Ints, Mask, group_means
+from studyplan.numerics.linear import span
 from studyplan.wording import counted
 
 
@@ -89,6 +90,9 @@ def estimate(pipeline: Pipeline, at: int, layout: Layout, correction: Correction
     for fit in fits_of(samples, test, layout):
         refuse(sheet_objection(plan, test, fit))
         comparison = completed(fit.comparison)
+        if hidden.size and span(np.hstack([comparison.nuisance, comparison.terms])).shape[1] >= len(hidden):
+            message = "the surrogate variables and the other terms leave the test no degrees of freedom"
+            refuse((message, "lower `variables` of `sva`, or remove the step"))
         drawn = (replace(fit.comparison, nuisance=nuisance_of(test, layout, fit.fixed, each)) for each in imputations)
         with _in_the_matrix(layout.rows, pipeline.whole.columns):
             results = (test.estimate(values, completed(each)) for each in drawn)

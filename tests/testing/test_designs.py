@@ -85,6 +85,15 @@ def test_auto_follows_its_table_and_says_why(study, design, scale, chosen):
     assert any(f"method = {chosen}" in each.what and each.why for each in review.decisions)
 
 
+def test_auto_sums_the_counts_of_a_cage(study):
+    sheet, matrix = caged()
+    counts, data = (2**matrix).round(), {"matrix": {"file": "matrix.csv", "scale": "counts"}}
+    found = table(study.files(sheet, counts), {"design": {"cluster": "cage"}, "data": data, "test": "auto"})
+    cages = sheet.drop_duplicates("cage").sort_values("cage")
+    summed = counts.T.groupby(sheet["cage"].to_numpy()).sum().set_axis(cages["sample"]).T
+    assert_allclose(found["p_value"], table(study.files(cages, summed), {"data": data, "test": "voom"})["p_value"])
+
+
 @pytest.mark.parametrize(("method", "design"), [("logistic", {}), ("logistic", {"subject": "pair"}), ("cox", SURVIVAL)])
 def test_perfect_separation_is_a_status(study, method, design):
     sheet, matrix = caged()
