@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from studyplan.data.cohort import Cohort, planned_sheet, read_cohort
 from studyplan.data.formats.opening import exists, is_cls
 from studyplan.data.samples import Samples
+from studyplan.engine.genes import genes_of
 from studyplan.engine.resolve import resolve
 from studyplan.errors import StudyplanError
 from studyplan.plan.decision import Decision
@@ -84,6 +85,8 @@ def review(
     sheet = cohort.sheet if cohort else planned_sheet(plan)
     plan, decisions = resolve(plan, sheet)
     matrix = dataset.matrix if dataset else None
+    if matrix:
+        genes_of(plan, matrix.annotation)  # refuses a column that the annotation lacks
     values = (
         Values(dataset.matrix.values, dataset.ids, dataset.matrix.features, dataset.context, dataset.survey)
         if dataset

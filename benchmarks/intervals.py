@@ -1,6 +1,6 @@
 """How often the 95% intervals of cross-validated metrics hold the truth, in simulated studies.
 
-Run: .venv/bin/python benchmarks/coverage.py [STUDIES]
+Run: .venv/bin/python benchmarks/intervals.py [STUDIES]
 The truth is how the model that was fitted to the whole study scores on 5,000 new samples.
 """
 
