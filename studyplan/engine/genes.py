@@ -28,8 +28,6 @@ def genes_of(plan: Plan, annotation: dict[str, list[str]]) -> Genes | None:
     collapsing = [(place, step) for place, step in plan.steps() if step.merges_features]
     if not collapsing:
         return None
-    if len(collapsing) > 1:
-        raise plan.error(collapsing[1][0], "features can be collapsed once only", "remove this step")
     (place, step), columns = collapsing[0], list(annotation)[1:]
     likely = [name for word in ("symbol", "gene") for name in columns if word in name.lower()]
     column = step.gene_column or next(iter(likely or columns * (len(columns) == 1)), None)

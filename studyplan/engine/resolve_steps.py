@@ -12,6 +12,8 @@ from studyplan.plan.model import Plan
 
 
 def resolve_steps(choices: Choices, sheet: Sheet | None) -> None:
+    for place, _ in [each for each in choices.plan.steps() if each[1].merges_features][1:]:
+        raise choices.plan.error(place, "features can be collapsed once only", "remove this step")
     _refuse_reading_survival(choices.plan)
     _resolve_replicates(choices, sheet)
     _refuse_averaging_too_early(choices.plan, sheet)

@@ -28,3 +28,8 @@ def test_a_step_that_needs_each_replicate_comes_before_their_mean(study, step):
     with pytest.raises(PlanError, match="move this step above"):
         study.files(sheet).check({**plan, "preprocess": ["average-replicates", step]})
     assert study.check({**plan, "preprocess": [step, "average-replicates"]}).ok
+
+
+def test_features_are_collapsed_once(study):
+    with pytest.raises(PlanError, match="once only"):
+        study.check({"data": {"matrix": {"annotation": "genes.csv"}}, "preprocess": ["collapse", "collapse"]})
