@@ -115,7 +115,8 @@ class Pipeline:
             if depths := training.depths:
                 factors = self._replicate_means(depths.factors[:, None])[:, 0]
                 training = replace(training, depths=replace(depths, factors=factors))
-        return replace(training, scale=step.scale_after(training.scale))
+        corrected = training.corrected or step.corrects_batches
+        return replace(training, scale=step.scale_after(training.scale), corrected=corrected)
 
     def _replicate_means(self, values: Floats) -> Floats:
         """Each row becomes the mean of its replicates; a control has none."""

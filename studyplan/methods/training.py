@@ -49,6 +49,8 @@ class TrainingSet:
     """A shift and a divisor for each feature, still to be applied to the matrix."""
     depths: Depths | None = None
     """Present once a step has divided out each sample's sequencing depth."""
+    corrected: bool = False
+    """Whether a batch correction has changed the values."""
     genes: Ints | None = None
     """For a step that merges features: a code for each feature's gene, and -1 where it has none."""
     seed: int = 0

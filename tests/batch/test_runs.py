@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from support import two_groups
 
-from studyplan.errors import PlanError
+from studyplan.errors import DataError, PlanError
 from studyplan.record.exhibits import CaptionedTable
 
 BATCHES = {"batches": {"columns": ["day"]}}
@@ -82,3 +82,10 @@ def test_replicates_from_several_batches_are_corrected_before_they_are_averaged(
         study.check({**plan, "preprocess": ["average-replicates", "combat"]})
     record = study.record({**plan, "preprocess": ["sva", "combat", "average-replicates"]})
     assert record.tables["tests"]["p_value"].notna().all()
+
+
+def test_a_value_that_a_correction_made_is_not_blamed_on_the_file(study):
+    sheet, matrix = with_days(np.arange(40) // 10)
+    plan = {**BATCHES, "data": {"matrix": {"file": "matrix.csv", "scale": "intensity"}}}
+    with pytest.raises(DataError, match="put this step before the correction"):
+        study.files(sheet, 2**matrix).record({**plan, "preprocess": ["center", "log2"]})

@@ -33,6 +33,8 @@ class Transform(Step):
             value = f"{extremes[end, column]:g}"
             if training.rescaling is not None:
                 value, remedy = f"{value}, which standardising made", "put this step before `standardize`"
+            elif training.corrected and extremes[end, column]:
+                value, remedy = f"{value}, which the batch correction gave", "put this step before the correction"
             message = f"`{self.keyword()}` cannot take the value {value}; {remedy}"
             raise MethodError(message, row=row, column=int(column))
 
