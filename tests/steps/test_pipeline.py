@@ -54,6 +54,16 @@ def test_shared_work_gives_what_each_fold_would_get_alone(study, steps):
         assert_allclose(*(each.values(np.arange(40), each.columns) for each in (found, alone)), atol=1e-9)
 
 
+def test_a_reference_from_all_samples_serves_a_fold_with_other_features(study):
+    steps = [{"method": "p-value", "max": 0.3}, {"method": "quantile", "fit_on": "all"}]
+    pipeline = pipeline_of(study.files(*two_groups()), {"preprocess": steps, **MODEL})
+    whole, folds = pipeline.whole, pipeline.prepare(FOLDS)
+    assert {len(fold.columns) for fold in folds} != {len(whole.columns)}
+    for fold in folds:
+        for end in (np.min, np.max):
+            assert_allclose(*(end(each.values(np.arange(40), each.columns), axis=1) for each in (fold, whole)))
+
+
 def test_folds_with_the_same_features_share_one_matrix(study):
     pipeline = pipeline_of(study.files(*two_groups()), {"preprocess": ["median", "impute-knn"], **MODEL})
     assert not pipeline.gives_own_matrices

@@ -17,14 +17,13 @@ BOLSTAD = (
 
 
 def _positions(values: Floats, columns: Ints) -> Floats:
-    """Where each value stands in its sample, from 0 to the number of columns less 1."""
+    """Where each value stands in its sample, from 0 to 1."""
 
-    def stretched(block: Floats) -> Floats:
+    def shares(block: Floats) -> Floats:
         last = np.count_nonzero(~np.isnan(block), axis=1)[:, None] - 1
-        shares = np.where(last > 0, average_ranks(block) / np.maximum(last, 1), block * 0 + 0.5)
-        return shares * (len(columns) - 1)
+        return np.where(last > 0, average_ranks(block) / np.maximum(last, 1), block * 0 + 0.5)
 
-    return within_rows(values, columns, stretched)
+    return within_rows(values, columns, shares)
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class ReferenceQuantiles(FittedStep):
         # On an even grid this is ten times faster than the search in `np.interp`.
         result, slope = np.empty_like(positions), np.diff(self.reference, append=self.reference[-1])
         for tile in tiles(*positions.shape[::-1]):
-            exact = positions[:, tile].T
+            exact = positions[:, tile].T * (len(self.reference) - 1)
             below = np.fmax(exact, 0).astype(np.intp)
             result[:, tile] = (self.reference[below] + (exact - below) * slope[below]).T
         return result
