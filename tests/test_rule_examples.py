@@ -7,6 +7,8 @@ from studyplan.rules.evidence import RunEvidence
 
 
 def findings_on(study, rule, example):
+    for name, text in example.files.items():
+        (study.folder / name).write_text(text, encoding="utf-8")
     study.files(example.sheet or None, example.matrix or None)
     if rule.reads is RunEvidence:
         return [each.rule for each in study.record(example.plan).results.findings]

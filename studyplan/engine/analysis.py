@@ -8,6 +8,7 @@ import pandas as pd
 
 from studyplan.data.dataset import Dataset
 from studyplan.data.samples import Samples
+from studyplan.engine.gene_sets import run_gene_sets
 from studyplan.engine.modelling import Modelled, run_model
 from studyplan.engine.pipeline import Pipeline
 from studyplan.engine.preparation import step_decisions
@@ -16,6 +17,7 @@ from studyplan.engine.testing import Tested, run_tests
 from studyplan.errors import DataError, MethodError
 from studyplan.plan.decision import Decision
 from studyplan.progress import Progress
+from studyplan.record.exhibits import Exhibits
 from studyplan.record.results import Results
 from studyplan.rules.checker import judge_run
 from studyplan.rules.evidence import RunEvidence
@@ -26,6 +28,7 @@ from studyplan.rules.finding import RuleState
 class Analysis:
     pipeline: Pipeline
     tested: Tested
+    gene_sets: Exhibits
     modelled: Modelled | None
     results: Results
     states: list[RuleState]
@@ -33,12 +36,12 @@ class Analysis:
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         tests = {"tests": self.tested.table} if self.results.tests else {}
-        return tests | (self.modelled.tables if self.modelled else {})
+        return tests | self.gene_sets.tables | (self.modelled.tables if self.modelled else {})
 
     @property
     def decisions(self) -> list[Decision]:
         of_model = self.modelled.decisions if self.modelled else []
-        return [*step_decisions(self.pipeline), *self.tested.decisions, *of_model]
+        return [*step_decisions(self.pipeline), *self.tested.decisions, *self.gene_sets.decisions, *of_model]
 
 
 def analyse(reviewed: Review, dataset: Dataset, jobs: int, progress: Progress) -> Analysis:
@@ -47,6 +50,7 @@ def analyse(reviewed: Review, dataset: Dataset, jobs: int, progress: Progress) -
     progress("Preparing and testing", 0, 0)
     pipeline = Pipeline(samples, dataset)
     tested = run_tests(pipeline, plan.multiplicity) if plan.multiplicity else Tested()
+    gene_sets = run_gene_sets(plan, dataset.matrix, reviewed.gene_sets, tested.contrasts, progress)
     unmendable = sorted({each.rule for each in reviewed.findings if each.evidence.get("unmendable")})
     modelled = run_model(pipeline, unmendable, jobs, progress) if plan.model else None
     findings, states = judge_run(
@@ -60,7 +64,7 @@ def analyse(reviewed: Review, dataset: Dataset, jobs: int, progress: Progress) -
         tests=tested.summaries,
         validation=modelled.summary if modelled else None,
     )
-    return Analysis(pipeline, tested, modelled, results, states)
+    return Analysis(pipeline, tested, gene_sets, modelled, results, states)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import os
 import platform
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -40,7 +41,9 @@ def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
         with naming_failures(dataset):
             primary = analyse(branches.reviews[None], dataset, jobs, progress)
             stages = (describe, show_corrections, explore)
-            shown = sum((stage(primary.pipeline, progress) for stage in stages), Exhibits())
+            # The analysis itself logs the decisions on gene sets, since each alternative has its own.
+            of_sets = replace(primary.gene_sets, decisions=[])
+            shown = sum((stage(primary.pipeline, progress) for stage in stages), of_sets)
         results, of_alternatives = run_alternatives(branches, primary, jobs, progress)
     return _record(branches, primary, results, shown + of_alternatives)
 
@@ -80,9 +83,14 @@ def _record(branches: Branches, primary: Analysis, results: Results, shown: Exhi
 def _inputs(branches: Branches) -> list[Input]:
     source = branches.reviews[None].plan.source
     inputs: dict[str, Input] = {}
-    for dataset in map(branches.dataset, branches.reviews):
+    for name, reviewed in branches.reviews.items():
+        dataset, of_sets = branches.dataset(name), reviewed.gene_sets.collection.hashes if reviewed.gene_sets else {}
         roles = {file: str(at[-2] if at[-1] == "file" else at[-1]) for at, file in dataset.plan.input_files().items()}
-        for file, digest in {dataset.cohort.sheet.name: dataset.cohort.sha256, **dataset.matrix.hashes}.items():
+        for file, digest in {
+            dataset.cohort.sheet.name: dataset.cohort.sha256,
+            **dataset.matrix.hashes,
+            **of_sets,
+        }.items():
             inputs.setdefault(file, Input(role=roles.get(file, "matrix"), file=file, sha256=digest))
     return [Input(role="plan", file=Path(source.name).name, sha256=source.sha256), *inputs.values()]
 

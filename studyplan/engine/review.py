@@ -1,14 +1,16 @@
 """Reads the files that are at hand, resolves the plan and runs the rules."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from studyplan.data.cohort import Cohort, planned_sheet, read_cohort
 from studyplan.data.formats.opening import exists, is_cls
+from studyplan.data.gene_sets import Collection, read_collection
 from studyplan.data.samples import Samples
 from studyplan.engine.genes import genes_of
 from studyplan.engine.resolve import resolve
+from studyplan.engine.set_matching import gene_ids, require_method_fits
 from studyplan.errors import StudyplanError
 from studyplan.plan.decision import Decision
 from studyplan.plan.model import Plan
@@ -16,6 +18,7 @@ from studyplan.progress import Progress
 from studyplan.rules.checker import judge
 from studyplan.rules.evidence import BlindMatrix, PlanEvidence, SheetEvidence, Values
 from studyplan.rules.finding import Finding, RuleState
+from studyplan.rules.gene_sets import Matched, SetEvidence
 
 if TYPE_CHECKING:
     from studyplan.data.dataset import Dataset
@@ -33,6 +36,7 @@ class Review:
     findings: list[Finding]
     states: list[RuleState]
     decisions: list[Decision]
+    gene_sets: Matched | None = field(default=None, repr=False, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -76,17 +80,31 @@ def review_files(
         no_sheet = f"{plan.data.samples.file} takes its ids from the matrix, and {no_matrix}"
     cohort = None if no_sheet else read_cohort(plan)
     dataset = None if no_matrix or cohort is None else read(plan, cohort)
-    return review(plan, cohort, dataset, no_sheet, no_matrix), dataset
+    sets, no_sets = None, ""
+    if method := plan.gene_sets:
+        named = [method.file, *method.files.values()]
+        no_sets = next(filter(None, (lacking("file of gene sets", file) for file in named)), "")
+        sets = None if no_sets else read_collection(plan, method)
+    return review(plan, cohort, dataset, no_sheet, no_matrix, sets, no_sets), dataset
 
 
 def review(
-    plan: Plan, cohort: Cohort | None, dataset: "Dataset | None", no_sheet: str = "", no_matrix: str = ""
+    plan: Plan,
+    cohort: Cohort | None,
+    dataset: "Dataset | None",
+    no_sheet: str = "",
+    no_matrix: str = "",
+    sets: Collection | None = None,
+    no_sets: str = "",
 ) -> Review:
     sheet = cohort.sheet if cohort else planned_sheet(plan)
     plan, decisions = resolve(plan, sheet)
+    require_method_fits(plan)
     matrix = dataset.matrix if dataset else None
     if matrix:
         genes_of(plan, matrix.annotation)  # refuses a column that the annotation lacks
+    genes = gene_ids(plan, plan.gene_sets, matrix) if plan.gene_sets and matrix else None
+    matched = Matched(sets, genes, matrix.annotation) if sets and genes and matrix else None
     values = (
         Values(dataset.matrix.values, dataset.ids, dataset.matrix.features, dataset.context, dataset.survey)
         if dataset
@@ -103,10 +121,11 @@ def review(
             features=features,
         ),
         BlindMatrix(plan, values, no_matrix),
+        SetEvidence(plan, matched, no_matrix or no_sets),
     ]
     findings, states = judge(plan, evidence)
-    read = [*(cohort.decisions if cohort else ()), *(matrix.decisions if matrix else ())]
-    return Review(plan, findings, states, [*dict.fromkeys(read), *decisions])
+    read = [decision for each in (cohort, matrix, sets) if each for decision in each.decisions]
+    return Review(plan, findings, states, [*dict.fromkeys(read), *decisions], matched)
 
 
 def _planned_features(plan: Plan) -> int | None:

@@ -23,6 +23,7 @@ _FAMILIES = {
     "explore": "explore",
     "tests": "test",
     "multiplicity": "multiplicity",
+    "gene_sets": "gene_sets",
     "select": "model.select",
     "learners": "model.learner",
     "schemes": "validation",

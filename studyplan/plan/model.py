@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 from studyplan.errors import PlanError
 from studyplan.methods.batch.base import ByBatch
 from studyplan.methods.explore.base import Explorer
+from studyplan.methods.gene_sets.base import SetTest
 from studyplan.methods.learners.base import Learner
 from studyplan.methods.method import FitOn, Step
 from studyplan.methods.metrics.catalogue import TuningMetricName
@@ -105,6 +106,9 @@ class Plan(Options):
     multiplicity: Annotated[Correction, AnyOf("multiplicity", unnamed="bh")] | None = option(
         None, "The correction of the tests' p-values; by default `bh`."
     )
+    gene_sets: Annotated[SetTest, AnyOf("gene_sets", unnamed="camera")] | None = option(
+        None, "Tests sets of genes in each contrast of `test`; by `camera` unless a method is named."
+    )
     model: Model | None = option(None, "A prediction model.")
     validation: Annotated[Scheme, AnyOf("schemes", unnamed="kfold")] | None = option(
         None, "How the model is judged; by default `kfold`."
@@ -118,7 +122,7 @@ class Plan(Options):
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
-        for key, needed in (("multiplicity", "test"), ("validation", "model")):
+        for key, needed in (("multiplicity", "test"), ("gene_sets", "test"), ("validation", "model")):
             if getattr(self, key) and not getattr(self, needed):
                 raise refuse(f"`{key}` has no `{needed}` to act on", f"add `{needed}`, or remove `{key}`", key)
         needs_outcome = self.test or self.model or self.study.intent == "confirmatory"
@@ -229,7 +233,9 @@ class Plan(Options):
         }
         if self.data.matrix and self.data.matrix.annotation:
             files["data", "matrix", "annotation"] = self.data.matrix.annotation
-        return files
+        return files | {
+            ("gene_sets", key): file for key, file in (self.gene_sets.files if self.gene_sets else {}).items()
+        }
 
     def path(self, file: str) -> Path:
         return self.source.folder / Path(file).expanduser()

@@ -33,6 +33,8 @@ class Example:
     plan: str
     sheet: str = ""
     matrix: str = ""
+    files: dict[str, str] = field(default_factory=dict)
+    """Further ones, by name."""
 
 
 class Rule(ABC, Generic[E]):

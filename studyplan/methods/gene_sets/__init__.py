@@ -1,0 +1,1 @@
+"""Tests of gene sets, which build on the per-feature tests."""
