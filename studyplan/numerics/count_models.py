@@ -33,7 +33,7 @@ class CountFit:
         if not self.dispersions.any():
             return np.asarray(2 * (own - (counts - means).sum(axis=1)))
         sizes = 1 / self.dispersions[:, None]
-        return np.asarray(2 * (own - np.vecdot(counts + sizes, np.log1p((counts - means) / (means + sizes)))))
+        return np.asarray(2 * (own - np.vecdot(counts + sizes, np.log((counts + sizes) / (means + sizes)))))
 
 
 class CountModel:

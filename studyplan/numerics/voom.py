@@ -4,16 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.arrays import Floats, Mask, tiles
 from studyplan.numerics.linear import LinearFit
 from studyplan.numerics.lowess import lowess
 
 _SPAN = 0.5
 
 
-def log_cpm(counts: Floats, libraries: Floats) -> Floats:
-    logs = counts + 0.5
-    np.log2(logs, out=logs)
+def to_log_cpm(counts: Floats, libraries: Floats) -> Floats:
+    """Overwrites `counts`."""
+    counts += 0.5
+    logs = np.log2(counts, out=counts)
     logs -= _log_millions(libraries)[:, None]
     return logs
 
@@ -46,8 +47,11 @@ class SpreadTrend:
 
     def weights(self, fit: LinearFit, basis: Floats, libraries: Floats) -> Floats:
         """The inverse variance that the trend gives each fitted count."""
-        deviations = self.at(fit.coefficients.T @ basis.T + _log_millions(libraries)).T ** 2
-        return 1 / deviations**2
+        weights = np.empty((len(fit.mean), len(basis)))
+        for tile in tiles(*weights.shape):
+            deviations = self.at(fit.coefficients.T[tile] @ basis.T + _log_millions(libraries)) ** 2
+            weights[tile] = 1 / deviations**2
+        return weights.T
 
 
 def mean_log_counts(fit: LinearFit, libraries: Floats) -> Floats:

@@ -13,6 +13,7 @@ from studyplan.numerics.arrays import Floats, Mask, indicators
 from studyplan.numerics.depths import geometric_mean, tmm_against, tmm_reference
 from studyplan.numerics.linear import Design
 
+TMM_SENTENCE = "Unless they had been normalised, library sizes were scaled by the trimmed mean of M-values."
 PLAN_NORMALISED: Note = ("Took the library sizes from the plan's normalisation.", "The test models the raw counts.")
 
 

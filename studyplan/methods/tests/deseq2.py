@@ -59,6 +59,7 @@ class Deseq2(CountTest):
 
     def sentence(self) -> str:
         return (
+            "Unless they had been normalised, library sizes were scaled by the median of ratios. "
             "A negative binomial model with dispersions shrunk towards a trend was fitted to each feature's counts, "
             "and its effects given two-sided Wald tests without independent filtering (the DESeq2 method). "
             + _OUTLIERS[self.outliers]
@@ -100,7 +101,7 @@ class Deseq2(CountTest):
         n, df = np.array(float(len(counts))), np.array(np.inf)
         found = t_estimates(n, spread(fit.effect), spread(fit.se), df, *notes, faults=faults)
         logs = (spread(each / np.log(10)) for each in (own.logs, prior.centre(own.level), np.log(fit.dispersions)))
-        variation = Variation("log10 mean normalised count", "log10 dispersion", spread(np.log10(own.level)), *logs)
+        variation = Variation("log10 mean count", "log10 dispersion", spread(np.log10(own.level)), *logs)
         return replace(self._judged(found, spread(flagged) == 1), variation=variation)
 
     def _judged(self, found: Estimates, flagged: Mask) -> Estimates:

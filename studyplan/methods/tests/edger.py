@@ -5,7 +5,7 @@ import numpy as np
 
 from studyplan.errors import MethodError
 from studyplan.methods.tests.base import Comparison, Estimates, Variation, t_estimates
-from studyplan.methods.tests.counted import CountTest, library_sizes
+from studyplan.methods.tests.counted import TMM_SENTENCE, CountTest, library_sizes
 from studyplan.methods.tests.limma import ModeratedTest
 from studyplan.numerics.arrays import Floats, Mask
 from studyplan.numerics.linear import Design
@@ -40,6 +40,7 @@ class Edger(CountTest, ModeratedTest):
 
     def sentence(self) -> str:
         return (
+            f"{TMM_SENTENCE} "
             "A negative binomial model with a dispersion trended in abundance was fitted to each feature's counts, and "
             "its effects given quasi-likelihood F-tests with empirical Bayes shrinkage (the edgeR method)."
             + self.robust_sentence()
@@ -71,7 +72,5 @@ class Edger(CountTest, ModeratedTest):
         statistic, p_value = (np.where(found.status == 0, each, np.nan) for each in (statistic, p_value))
         own = np.where(fit.df > 0, fit.variance, np.nan)
         roots = (each**0.25 for each in np.broadcast_arrays(own, prior.variance, variance))
-        variation = Variation(
-            "mean log2 count per million", "quarter-root mean deviance", dispersions.abundance, *roots
-        )
+        variation = Variation("mean log2 CPM", "4th root of deviance", dispersions.abundance, *roots)
         return replace(found, statistic=statistic, p_value=p_value, variation=variation)

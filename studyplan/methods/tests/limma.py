@@ -51,7 +51,8 @@ class ModeratedTest(FeatureTest):
         if not (most := float(np.max(prior.df))):
             return prior, ("Variances were not moderated.", "A prior needs two features with a residual variance.")
         target = f"{np.max(prior.variance):.4g}" if np.ptp(prior.variance) == 0 else "a trend in the mean"
-        what = f"Variances were shrunk towards {target}, with {most:.3g} prior degrees of freedom."
+        weight = "infinite" if np.isinf(most) else f"{most:.3g}"
+        what = f"Variances were shrunk towards {target}, with {weight} prior degrees of freedom."
         if outlying := int(np.count_nonzero(prior.df < most / 2)):
             what += f" {counted(outlying, 'feature')} with an outlying variance got less than half as many."
         return prior, (what, f"These match the mean and the spread of the {'winsorised ' * self.robust}log variances.")
@@ -113,4 +114,4 @@ class Limma(ModeratedTest):
         se = np.sqrt(fit.unscaled * variance)
         found = t_estimates(fit.count, fit.effect, se, df, *notes, note, min_effect=self.min_effect)
         roots = (np.sqrt(np.sqrt(each)) for each in np.broadcast_arrays(fit.variance, prior.variance, variance))
-        return replace(found, variation=Variation("mean", "square root of the residual SD", fit.mean, *roots))
+        return replace(found, variation=Variation("mean", "root of residual SD", fit.mean, *roots))

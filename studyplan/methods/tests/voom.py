@@ -7,7 +7,7 @@ from studyplan.errors import MethodError
 from studyplan.methods.literature import SMYTH
 from studyplan.methods.options import option
 from studyplan.methods.tests.base import Comparison, Estimates, Variation, t_estimates
-from studyplan.methods.tests.counted import CountTest, library_sizes
+from studyplan.methods.tests.counted import TMM_SENTENCE, CountTest, library_sizes
 from studyplan.methods.tests.limma import ModeratedTest, consensus
 from studyplan.numerics.arrays import Floats, Mask
 from studyplan.numerics.linear import Design, fit_features
@@ -45,6 +45,7 @@ class Voom(CountTest, ModeratedTest):
 
     def sentence(self) -> str:
         return (
+            f"{TMM_SENTENCE} "
             "Log2 counts per million were given precision weights from their mean-variance trend (voom). A weighted "
             "linear model was fitted to each feature, and its effects given two-sided moderated t-tests."
             f"{self.robust_sentence()}{' Any repeated samples of a unit were summed.' * self.merges_clusters}"
@@ -54,10 +55,11 @@ class Voom(CountTest, ModeratedTest):
         self, counts: Floats, comparison: Comparison, design: Design, faults: dict[str, Mask]
     ) -> Estimates:
         from studyplan.numerics.moderation import moderate
-        from studyplan.numerics.voom import SpreadTrend, log_cpm, mean_log_counts
+        from studyplan.numerics.voom import SpreadTrend, mean_log_counts, to_log_cpm
 
         libraries, sizing = library_sizes(counts, comparison)
-        read, logs = counts.sum(axis=0) > 0, log_cpm(counts, libraries)
+        read = counts.sum(axis=0) > 0
+        logs = to_log_cpm(counts, libraries)
         model, correlated = (comparison.terms, comparison.nuisance, comparison.contrasts), None
         for _ in range(1 if comparison.clusters is None else 2):
             fit = fit_features(logs, *model, None, correlated)
@@ -67,9 +69,7 @@ class Voom(CountTest, ModeratedTest):
             weights = trend.weights(fit, design.basis, libraries)
             correlated, notes = consensus(logs, comparison, weights)
         levels = mean_log_counts(fit, libraries)
-        variation = Variation(
-            "mean log2 count", "square root of the residual SD", levels, fit.variance**0.25, trend.at(levels)
-        )
+        variation = Variation("mean log2 count", "root of residual SD", levels, fit.variance**0.25, trend.at(levels))
 
         fit = fit_features(logs, *model, weights, correlated)
         prior, note = self.prior(fit.variance, fit.df, None)
