@@ -111,6 +111,9 @@ def run(
         say(finding.text(finished.record.plan.source) + "\n")
     for line in headlines(finished.record):
         say(f"{line.topic}: {line.result}\n   {line.detail}")
+    for section in finished.record.sections:
+        for sentence in section.in_brief:
+            say(sentence)
     say(f"Report: {finished.pdf or finished.folder / 'report.html'}")
     for warning in caught:
         complain(f"warning: {warning.message}")

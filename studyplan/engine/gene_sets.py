@@ -20,7 +20,7 @@ from studyplan.progress import Progress
 from studyplan.record.exhibits import CaptionedTable, Chart, Exhibits, Section
 from studyplan.record.run_record import TEXT
 from studyplan.rules.gene_sets import Matched
-from studyplan.wording import counted
+from studyplan.wording import counted, percent
 
 _TOP_SETS, _PLOTTED_SETS, _PLOTTED_CONTRASTS, _LONGEST_NAME = 10, 4, 6, 42
 
@@ -71,7 +71,12 @@ def run_gene_sets(
         message = f"no gene set has {method.min_size} to {method.max_size} of the tested genes, short of all of them"
         raise plan.error(("gene_sets",), message, "change `min_size` or `max_size`, or loosen the filters")
     shown.tables["gene_sets"] = pd.concat([each.rows for each in results], ignore_index=True)
-    shown.sections.append(Section(chapter="results", title=f"Gene sets: {method.title}", items=items))
+    in_brief = [
+        f"Gene sets in {each.label} ({method.keyword()}): {each.rows['significant'].sum():,} of "
+        f"{each.rows['p_value'].count():,} pass a false discovery rate of {percent(method.level)}."
+        for each in results
+    ]
+    shown.sections.append(Section(chapter="results", title=f"Gene sets: {method.title}", items=items, in_brief=in_brief))
     shown.methods.append(method.sentence())
     shown.citations += method.citations
     return shown

@@ -33,6 +33,8 @@ class Section(BaseModel):
     title: str
     items: list[str | CaptionedTable | Chart]
     """Text is a paragraph."""
+    in_brief: list[str] = []
+    """Sentences for page one."""
 
 
 @dataclass
