@@ -76,7 +76,9 @@ def run_gene_sets(
         f"{each.rows['p_value'].count():,} pass a false discovery rate of {percent(method.level)}."
         for each in results
     ]
-    shown.sections.append(Section(chapter="results", title=f"Gene sets: {method.title}", items=items, in_brief=in_brief))
+    shown.sections.append(
+        Section(chapter="results", title=f"Gene sets: {method.title}", items=items, in_brief=in_brief)
+    )
     shown.methods.append(method.sentence())
     shown.citations += method.citations
     return shown

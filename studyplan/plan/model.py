@@ -107,7 +107,8 @@ class Plan(Options):
         None, "The correction of the tests' p-values; by default `bh`."
     )
     gene_sets: Annotated[SetTest, AnyOf("gene_sets")] | None = option(
-        None, "Tests sets of genes in each contrast of `test`. No method is the default, since they ask different questions."
+        None,
+        "Tests sets of genes in each contrast of `test`. No method is the default, since they ask different questions.",
     )
     model: Model | None = option(None, "A prediction model.")
     validation: Annotated[Scheme, AnyOf("schemes", unnamed="kfold")] | None = option(

@@ -55,11 +55,11 @@ class SetInput:
 
     def values(self) -> Floats:
         """A copy, samples by genes. Counts become log2 counts per million."""
-        from studyplan.numerics.voom import log_cpm
+        from studyplan.numerics.voom import to_log_cpm
 
         values = self.contrast.values()
         if self.contrast.test.reads_raw_counts:
-            return log_cpm(values[:, self.features], library_sizes(values, self.contrast.comparison)[0])
+            return to_log_cpm(values[:, self.features], library_sizes(values, self.contrast.comparison)[0])
         return values[:, self.features]
 
 
