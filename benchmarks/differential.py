@@ -54,7 +54,9 @@ def compare(test: FeatureTest, features: int, samples: int, folder: Path) -> str
 
     values.tofile(folder / "matrix.bin")
     theirs = float(run_r("differential.R", "r-bioc-edger r-bioc-deseq2", folder, test.keyword(), samples))
-    effect, p_value = np.fromfile(folder / "found.bin").reshape(2, -1)
+    # R's NA is a signalling NaN, at which numpy would warn.
+    effect, p_value = np.nan_to_num(np.fromfile(folder / "found.bin"), nan=np.nan).reshape(2, -1)
+    p_value[~values.any(axis=0)] = np.nan  # limma and edgeR give a feature without reads a p-value
     if (np.isnan(found.p_value[0]) != np.isnan(p_value)).any():
         sys.exit(f"{test.keyword()} and R leave different features untested")
     own, wanted = (np.log(np.maximum(each[~np.isnan(p_value)], 1e-300)) for each in (found.p_value[0], p_value))

@@ -40,7 +40,7 @@ def batch_tables(samples: Samples) -> list[TextTable]:
 def references(plan: Plan) -> list[str]:
     methods: list[Method | None] = [step for _, step in plan.model_steps() or plan.steps()]
     methods += [*plan.test, plan.multiplicity, *(plan.model.learner if plan.model else ()), plan.validation]
-    return sorted({citation for method in methods if method for citation in method.citations})
+    return sorted({citation for method in methods if method for citation in method.cited()})
 
 
 def methods_text(

@@ -29,6 +29,10 @@ class Method(Options, ABC):
     def sentence(self) -> str:
         """What was done, with every option, for the methods text."""
 
+    def cited(self) -> tuple[str, ...]:
+        """The papers behind it with these options."""
+        return self.citations
+
     def variants(self) -> list[Self]:
         """One method for each point of the grid, smallest values first."""
         grids = {name: sorted(values) for name in self.grids if (values := getattr(self, name))}

@@ -22,10 +22,6 @@ PHIPSON = (
     "Phipson B, Lee S, Majewski IJ, Alexander WS, Smyth GK (2016). Robust hyperparameter estimation protects against "
     "hypervariable genes and improves power to detect differential expression. Annals of Applied Statistics 10:946–963."
 )
-SMYTH_MICHAUD = (
-    "Smyth GK, Michaud J, Scott H (2005). The use of within-array replicate spots for assessing differential "
-    "expression in microarray experiments. Bioinformatics 21:2067–2075."
-)
 
 
 class ModeratedTest(FeatureTest):
@@ -36,6 +32,9 @@ class ModeratedTest(FeatureTest):
         "Keeps features with outlying variances from swaying the prior, and shrinks them less.",
         "That is the default in R.",
     )
+
+    def cited(self) -> tuple[str, ...]:
+        return (*self.citations, PHIPSON) if self.robust else self.citations
 
     def robust_sentence(self) -> str:
         return " The prior was estimated robustly against outlying variances." if self.robust else ""
@@ -75,7 +74,7 @@ def consensus(
         )
     note = (
         f"Samples of one unit were given the correlation {correlation:.3f}.",
-        "That is the trimmed mean of the features' own REML estimates.",
+        "That is the trimmed mean of the features' own REML estimates (Smyth et al. 2005, Bioinformatics 21:2067).",
     )
     return Correlated(comparison.clusters, correlation), [note]
 
@@ -88,7 +87,7 @@ class Limma(ModeratedTest):
     avoids. `min_effect` gives limma's `treat`. A feature with gaps is fitted to the samples it has.
     """
 
-    citations = (SMYTH, PHIPSON, SMYTH_MICHAUD)
+    citations = (SMYTH,)
     models_clusters = True
     takes_min_effect = True
 

@@ -36,7 +36,6 @@ class Voom(CountTest, ModeratedTest):
         "For repeated samples of a subject or cluster. With `consensus` all features share one correlation, estimated "
         "twice in turn with the weights; p-values are then too small where a feature's own is higher. `sum` adds up "
         "a unit's counts, which holds the error rate.",
-        "That is what limma's `duplicateCorrelation` does.",
     )
 
     @property
