@@ -41,7 +41,7 @@ class Design:
 def correlated(rows: int, rng: np.random.Generator) -> Floats:
     """Features correlate at 0.5 in modules."""
     shared = np.repeat(rng.normal(size=(rows, FEATURES // MODULE)), MODULE, axis=1)
-    return (shared + rng.normal(size=(rows, FEATURES))) / np.sqrt(2)
+    return np.asarray((shared + rng.normal(size=(rows, FEATURES))) / np.sqrt(2))
 
 
 @cache
@@ -56,13 +56,16 @@ def simulate(design: Design, rng: np.random.Generator) -> Study:
     changed = rng.permutation(FEATURES) < (0 if design.real else CHANGED)
     if design.real:
         matrix = leukaemia()
-        return matrix[np.ix_(*map(rng.choice, matrix.shape, (rows, FEATURES), (False, False)))], comparison, changed
+        some = rng.choice(len(matrix), rows, replace=False), rng.choice(matrix.shape[1], FEATURES, replace=False)
+        return matrix[np.ix_(*some)], comparison, changed
     noise = correlated(rows, rng)
     if design.unit:
         units: Ints = np.arange(rows) // CAGE if design.unit == "cages" else np.arange(rows) % design.size
         alike = rng.uniform(0, 0.8, FEATURES)
         noise = np.sqrt(1 - alike) * noise + np.sqrt(alike) * correlated(units.max() + 1, rng)[units]
-        comparison = replace(comparison, **{"clusters" if design.unit == "cages" else "blocks": units})
+        comparison = (
+            replace(comparison, clusters=units) if design.unit == "cages" else replace(comparison, blocks=units)
+        )
     # The shift shrinks with the size, so that power stays informative.
     signal = case[:, None] * changed * rng.choice([-1, 1], FEATURES) * 3.5 * np.sqrt(2 / design.size)
     values = (noise + signal) * np.sqrt(6 / rng.chisquare(6, FEATURES))
@@ -71,8 +74,8 @@ def simulate(design: Design, rng: np.random.Generator) -> Study:
         values = rng.poisson(depths * np.exp(rng.normal(5, 1.3, FEATURES) + 0.25 * np.clip(values, -20, 20))) * 1.0
     if design.outcome == "survival":
         times, censoring = rng.exponential(1 / (1 + 15 * case)), rng.exponential(2, rows)
-        timed = {"times": np.minimum(times, censoring), "events": times < censoring}
-        comparison = replace(comparison, terms=case[:, None] - 0.5, contrasts=np.ones((1, 1)), grouped=False, **timed)
+        comparison = replace(comparison, terms=indicators(case)[:, 1:] - 0.5, contrasts=np.ones((1, 1)), grouped=False)
+        comparison = replace(comparison, times=np.minimum(times, censoring), events=times < censoring)
     return values, comparison, changed
 
 
@@ -94,7 +97,11 @@ def mistakes(test: FeatureTest, values: Floats, comparison: Comparison, changed:
     """The share of false discoveries, whether Holm makes any, and the share of changed features found."""
     p_values = test.estimate(values, as_given_to(test, comparison)).p_value[0]
     hits, sure = (each.adjust(p_values) <= 0.05 for each in (BenjaminiHochberg(method="bh"), Holm(method="holm")))
-    return [(hits & ~changed).sum() / max(hits.sum(), 1), (sure & ~changed).any(), (hits & changed).sum() / CHANGED]
+    return [
+        (hits & ~changed).sum() / max(hits.sum(), 1),
+        bool((sure & ~changed).any()),
+        (hits & changed).sum() / CHANGED,
+    ]
 
 
 def column(tests: list[FeatureTest], design: Design) -> dict[str, str]:
@@ -115,14 +122,14 @@ def column(tests: list[FeatureTest], design: Design) -> dict[str, str]:
     return cells
 
 
-def designs(**kind: object) -> list[Design]:
+def designs(scale: Scale) -> list[Design]:
     sizes = (("", 3), ("", 100), ("pairs", 3), ("pairs", 30), ("cages", 3), ("cages", 15))
-    return [replace(Design(f"{size} {unit or 'a group'}", size, unit), **kind) for unit, size in sizes]
+    return [Design(f"{size} {unit or 'a group'}", size, unit, scale) for unit, size in sizes]
 
 
 TABLES = {
-    "Normal values": designs(),
-    "Counts": designs(scale="counts"),
+    "Normal values": designs("log"),
+    "Counts": designs("counts"),
     "Survival": [Design(f"{2 * size} samples", size, outcome="survival") for size in (3, 15, 100)],
     "The `all` example, with random labels": [Design(f"{size} a group", size, real=True) for size in (3, 60)],
 }
@@ -138,8 +145,9 @@ def table(designs: list[Design], tests: list[FeatureTest]) -> str:
 
 
 if __name__ == "__main__":
-    methods = methods_in("tests")
-    chosen = [methods[name](method=name, **OPTIONS.get(name, {})) for name in sys.argv[1:] or methods]
+    methods = {name: each for name, each in methods_in("tests").items() if issubclass(each, FeatureTest)}
+    names = sys.argv[1:] or methods
+    chosen = [methods[name].model_validate({"method": name, **OPTIONS.get(name, {})}) for name in names]
     with threadpool_limits(1):
         for title, some in TABLES.items():
             print(f"{title}:\n\n{table(some, chosen)}\n", flush=True)

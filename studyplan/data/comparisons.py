@@ -85,7 +85,7 @@ def plan_objection(plan: Plan, test: FeatureTest) -> tuple[str, str] | None:
     if (test.needs_pairs or test.needs_units) and not plan.design.units:
         message = f"{name} needs samples that belong together, and the design names none"
         return message, "add `subject`, `matched_set` or `cluster` to `design`, or use `test: auto`"
-    return plan.multiplicity.objection(test) if plan.multiplicity else None
+    return test.lacking() or (plan.multiplicity.objection(test) if plan.multiplicity else None)
 
 
 def sheet_objection(plan: Plan, test: FeatureTest, fit: Fit) -> tuple[str, str] | None:

@@ -67,7 +67,7 @@ class FilterUsesOutcome(Rule[PlanEvidence]):
 
     def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
         for place, step in evidence.plan.steps():
-            if step.reads_outcome and not step.corrects_batches:
+            if step.reads_outcome and not (step.corrects_batches or step.dichotomises):
                 yield Flag(
                     "error",
                     (*place, "method"),

@@ -113,7 +113,7 @@ def test_random_allocations_to_small_chips_rarely_raise_an_alarm(study):
             PATIENT + "preprocess: [average-replicates]\ntest: limma",
             {"no-replication": "error"},
         ),
-        (sheet_of("ccxx" * 3, patient="aaaabbbbcccc"), PATIENT + "test: limma", {"pseudoreplication": "error"}),
+        (sheet_of("ccxx" * 3, patient="aaaabbbbcccc"), PATIENT + "test: linear", {"pseudoreplication": "error"}),
         (
             sheet_of("ccxx" * 3, patient="aaaabbbbcccc", hour="AB" * 6),
             "design: {subject: patient, covariates: [hour]}\ntest: limma",
@@ -121,12 +121,12 @@ def test_random_allocations_to_small_chips_rarely_raise_an_alarm(study):
         ),
         (
             sheet_of("ccxxoooo", patient="abcdeeff"),
-            THREE.replace("}}", "}, subject: patient}") + "test: {method: limma, contrasts: [[case, control]]}",
+            THREE.replace("}}", "}, subject: patient}") + "test: {method: linear, contrasts: [[case, control]]}",
             {"pseudoreplication": "error"},
         ),
         (
             sheet_of("ccccxxxx", litter="abcdabcd", cage="11223344"),
-            "design: {matched_set: litter, cluster: cage}\ntest: limma",
+            "design: {matched_set: litter, cluster: cage}\ntest: linear",
             {"pseudoreplication": "error"},
         ),
         (None, PATIENT + "test: welch", {"pseudoreplication": "error"}),

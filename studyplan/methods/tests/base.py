@@ -128,6 +128,10 @@ class FeatureTest(Method):
     def reads_raw_counts(self) -> bool:
         return self.scales == {"counts"}
 
+    def lacking(self) -> tuple[str, str] | None:
+        """An option that no default can stand in for, and the remedy."""
+        return None
+
     def objection(self, comparison: Comparison) -> tuple[str, str] | None:
         """Why it cannot serve this design, and the remedy."""
         return None

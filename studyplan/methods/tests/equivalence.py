@@ -43,7 +43,7 @@ class Equivalence(FeatureTest):
         margin = f"±{self.margin:g}" if self.margin else "a margin"
         return f"Each feature's effect was tested for equivalence within {margin} by two one-sided t-tests."
 
-    def objection(self, comparison: Comparison) -> tuple[str, str] | None:
+    def lacking(self) -> tuple[str, str] | None:
         if self.margin:
             return None
         return "`equivalence` needs a `margin`", "give the smallest effect that would matter: `margin: 0.5`"

@@ -15,7 +15,7 @@ STATUSES = {
     "not-estimable": "the samples with values cannot separate this contrast from the other terms",
     "separated": "the model predicts the outcome perfectly, so the effect is infinite and a Wald test says nothing",
     "not-converged": "the fit did not converge",
-    "all-zero": "no read in any sample",
+    "all-zero": "no read in any compared sample",
     "outlier": "one sample's count dominates the fit",
     "no-pairs": "fewer than two complete pairs",
     "not-categorical": "too many different values for a table of counts",
