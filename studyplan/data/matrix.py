@@ -12,6 +12,7 @@ from studyplan.data.formats.opening import open_grid, open_matrix
 from studyplan.data.joining import Join
 from studyplan.data.matching import Names
 from studyplan.data.orientations import SamplesInColumns, SamplesInRows
+from studyplan.data.traits import ask_about_traits
 from studyplan.methods.options import Scale
 from studyplan.numerics.arrays import Floats
 from studyplan.plan.decision import Decision, decided
@@ -61,6 +62,8 @@ def read_matrix(plan: Plan, cohort: Cohort, progress: Progress = silent) -> Matr
     read = reader.read()
     if not read.features:
         raise table.error(None, "the matrix holds no feature", "check the file and `data.matrix.columns`")
+    if spec.columns is None and source.samples_in is None:
+        ask_about_traits(plan, cohort, read, table.name)
 
     what = f"Read {counted(len(read.features), 'feature')} from {table.name}, with samples in {side}."
     why = "The plan says so." if spec.samples_in else "That is where the sheet's ids stand."

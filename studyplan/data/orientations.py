@@ -15,16 +15,15 @@ from studyplan.data.cohort import Cohort, named_columns
 from studyplan.data.formats.base import MATRIX, MatrixSource
 from studyplan.data.formats.metaboanalyst import LABELS
 from studyplan.data.formats.per_sample import SUMMARY_ROWS
+from studyplan.data.headings import SUMS, is_trait
 from studyplan.data.joining import Join
 from studyplan.data.numbers import LARGEST
 from studyplan.data.questions import OpenQuestionError, which_decimal
 from studyplan.numerics.arrays import Floats, Mask, tiles
-from studyplan.plan.decision import Decision, decided, dropped
+from studyplan.plan.decision import Decider, Decision, decided, dropped
 from studyplan.plan.files import OutOfRange
 from studyplan.progress import Progress
 from studyplan.wording import counted, listed, offer
-
-_TOTALS = ("total", "totals", "sum", "grand total")
 
 
 @dataclass(frozen=True)
@@ -84,21 +83,27 @@ class _Orientation:
                 remedy = "spell all numbers alike, or add `decimal: point` or `decimal: comma` to `data.matrix`"
             raise self.table.error(int(body.lines[row]), f"{cell} {problem}", remedy)
 
-    def _pass_over(self, columns: Sequence[str], why: str) -> None:
+    def _pass_over(self, columns: Sequence[str], why: str, by: Decider = "data") -> None:
         if named := [name for name in columns if name]:
-            self.decisions.append(decided("data", "data", f"Took no values from {listed(named, 20)}.", why))
+            self.decisions.append(decided("data", by, f"Took no values from {listed(named, 20)}.", why))
 
-    def _chosen(self, names: list[str]) -> list[int]:
-        """The positions of the features that `columns` asks for."""
+    def _chosen(self, names: list[str], dropped_ids: Sequence[str] = ()) -> list[int]:
+        """The positions of the features that `columns` asks for. It may also except what has left already."""
         columns = self.spec.columns
         if columns is None:
             return list(range(len(names)))
-        asked, known = columns.names or (str(columns.first), str(columns.last)), set(names)
+        if columns.without is None:
+            asked, known = columns.names or (str(columns.first), str(columns.last)), set(names)
+        else:
+            asked, known = columns.without, {*names, *dropped_ids}
         for name in asked:
             if name not in known:
                 message = f"{self.table.name} has no feature `{name}`"
                 raise self.plan.error((*MATRIX, "columns"), message, offer(name, names[:20_000]))
         wanted = set(asked)
+        if columns.without is not None:
+            self._pass_over(asked, "`data.matrix.columns` leaves them out.", "plan")
+            return [at for at, name in enumerate(names) if name not in wanted]
         found = [at for at, name in enumerate(names) if name in wanted]
         return found if columns.names else list(range(found[0], found[-1] + 1))
 
@@ -148,7 +153,9 @@ class SamplesInColumns(_Orientation):
             message = f"the file announces {self.source.features:,} features, but holds {len(body.lines):,}"
             raise self.table.error(None, message, "check that it is complete, or correct its second line")
         rows = np.flatnonzero(self._feature_rows(body, dict(zip(flags, body.texts[1 + len(about) :], strict=True))))
-        body = body.take(rows[self._chosen([body.texts[0][row] for row in rows])] if self.spec.columns else rows)
+        if self.spec.columns:
+            rows = rows[self._chosen([body.texts[0][row] for row in rows], body.texts[0])]
+        body = body.take(rows)
         self._refuse_faults(body, numbers)
         word = "on line" if self.table.grid.has_lines else "in row"
         features = self._unique(body.texts[0], lambda row: f"{word} {body.lines[row]}")
@@ -229,7 +236,7 @@ class SamplesInColumns(_Orientation):
 
 def _ends_in_total(body: Body) -> bool:
     values = body.numbers.values
-    named = len(values) > 2 and body.texts[0][-1].lower().rstrip(":") in _TOTALS
+    named = len(values) > 2 and body.texts[0][-1].lower().rstrip(":") in SUMS
     return named and np.allclose(np.nansum(values[:-1], axis=0), values[-1], rtol=1e-3)
 
 
@@ -260,7 +267,7 @@ class SamplesInRows(_Orientation):
         header = self.header
         described = {header[self.id_at], *named_columns(self.plan)}
         chosen = [at for at in self._chosen(header) if header[at] or (at > self.id_at and self._filled(at))]
-        for at in chosen if self.spec.columns else ():
+        for at in chosen if self.spec.columns and self.spec.columns.without is None else ():
             if header[at] in described:
                 message = f"`{header[at]}` describes the samples, so it cannot be a feature"
                 raise self.plan.error((*MATRIX, "columns"), message, "leave it out of `columns`")
@@ -272,7 +279,7 @@ class SamplesInRows(_Orientation):
 
     def _ask_for_columns(self, columns: list[int], texts: list[int]) -> None:
         """Where some columns hold text, others may hold numbers that are no features either, such as age."""
-        numeric = np.array(sorted(set(columns) - set(texts)), dtype=np.intp)
+        numeric = np.array([at for at in sorted(set(columns) - set(texts)) if not is_trait(self.header[at])], np.intp)
         run = max(np.split(numeric, np.flatnonzero(np.diff(numeric) > 1) + 1), key=len)
         if len(run) and len(self.table.top) > 2:
             names = listed((f"`{self.header[at]}`" for at in texts), 5)

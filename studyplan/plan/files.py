@@ -52,11 +52,14 @@ class FeatureColumns(Options):
     names: Some[Label] | None = option(None, "Each feature by name.")
     first: Label | None = option(None, "The first of a run of features.", alias="from")
     last: Label | None = option(None, "The last of that run.", alias="to")
+    without: Labels | None = option(None, "Every feature but these; `[]` says that all are features.", alias="except")
 
     @model_validator(mode="after")
     def _list_or_run(self) -> Self:
-        if (self.names is None) != (self.first is not None) or (self.first is None) != (self.last is None):
-            raise refuse("`columns` is a list or a run", "write `[a, b]` or `{from: a, to: z}`")
+        ways = sum(each is not None for each in (self.names, self.first, self.without))
+        if ways != 1 or (self.first is None) != (self.last is None):
+            remedy = "write `[a, b]`, `{from: a, to: z}` or `{except: [age]}`"
+            raise refuse("`columns` is a list or a run, or else names the exceptions", remedy)
         return self
 
 

@@ -1,0 +1,44 @@
+"""Stops before a row or column of numbers about the samples, such as age, is taken for a feature."""
+
+import numpy as np
+
+from studyplan.data.cohort import Cohort, named_columns, read_sheet
+from studyplan.data.formats.base import MATRIX
+from studyplan.data.headings import is_trait
+from studyplan.data.orientations import Measured
+from studyplan.data.questions import OpenQuestionError
+from studyplan.data.sheet import Sheet
+from studyplan.errors import DataError
+from studyplan.numerics.arrays import Floats
+from studyplan.plan.model import Plan
+from studyplan.wording import listed
+
+_EDGE = 100
+"""Traits stand before or after the features; further in, such a name is more likely a gene's."""
+
+
+def ask_about_traits(plan: Plan, cohort: Cohort, read: Measured, matrix_name: str) -> None:
+    ids = read.written_ids
+    edges = sorted({*range(len(ids))[:_EDGE], *range(len(ids))[-_EDGE:]})
+    named = named_columns(plan)
+    respelt = {name.casefold() for name in named}
+    doubtful = {at for at in edges if is_trait(ids[at]) or (ids[at] not in named and ids[at].casefold() in respelt)}
+    if cohort.sheet.name != matrix_name:
+        sheet = read_sheet(plan)
+        row_of = {sample: row for row, sample in enumerate(sheet.ids.tolist())}
+        sheet = sheet.take(np.array([row_of[sample] for sample in cohort.measured.ids.tolist()], dtype=np.intp))
+        column_of = {name.casefold(): name for name in sheet.columns}
+        shared = {at: column for at in edges if (column := column_of.get(ids[at].casefold()))}
+        doubtful |= {at for at, column in shared.items() if _is_copy(read.values[:, at], sheet, column)}
+    if names := list(dict.fromkeys(ids[at] for at in sorted(doubtful))):
+        shown = listed((f"`{name}`" for name in names), 5)
+        message = f"{matrix_name}: {shown} may describe the samples, so the plan must say which are the features"
+        answers = [{"columns": {"except": names}}, {"columns": {"except": []}}]
+        raise OpenQuestionError(message, MATRIX, answers[len(names) == len(ids) :])
+
+
+def _is_copy(values: Floats, sheet: Sheet, column: str) -> bool:
+    try:
+        return np.allclose(values, sheet.numbers(column, ""), equal_nan=True)
+    except DataError:
+        return False

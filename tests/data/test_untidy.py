@@ -1,0 +1,44 @@
+"""Files with more in them than the table: traits, row numbers, notes and second headers."""
+
+import pandas as pd
+import pytest
+
+import studyplan
+from studyplan import DataError, PlanError
+from studyplan.data.questions import OpenQuestionError
+
+CLEAN = {"a": [1, 2, 3], "b": [4, 5, 6]}
+IN_COLUMNS, IN_ROWS = "gene,s1,s2,s3\na,1,2,3\nb,4,5,6\n", "sample,a,b\ns1,1,4\ns2,2,5\ns3,3,6\n"
+
+
+@pytest.mark.parametrize("name", ["age", "Age (years)", "Group", "Mean", "creatinine"])
+@pytest.mark.parametrize(
+    "text", ["id,a,{},b\ns3,3,52,6\ns1,1,30,4\ns2,2,41,5\n", "id,s1,s2,s3\na,1,2,3\nb,4,5,6\n{},30,41,52\n"]
+)
+def test_a_trait_among_the_features_is_asked_about(read, text, name):
+    read.write("samples.csv", "sample,group,Creatinine,a\ns1,x,30,0\ns2,x,41,1\ns3,y,52,1\n")
+    with pytest.raises(OpenQuestionError, match="may describe the samples") as stop:
+        read.matrix(text.format(name))
+    without, keeping = stop.value.answers
+    assert read.matrix(**without).rows == CLEAN
+    assert read.matrix(**keeping).rows == {**CLEAN, name: [30, 41, 52]}
+
+
+@pytest.mark.parametrize("sex", ["0 1 0", "f m f"])
+def test_a_sheet_that_is_also_the_matrix_keeps_its_traits_out(read, sex):
+    read.write(
+        "samples.csv", "id,group,sex,age,a,b\n1,0,{},30,1,4\n2,0,{},41,2,5\n3,1,{},52,3,6\n".format(*sex.split())
+    )
+    with pytest.raises(OpenQuestionError) as stop:
+        read.matrix(file="samples.csv")
+    assert read.matrix(file="samples.csv", **stop.value.answers[0]).rows == CLEAN
+
+
+def test_features_that_only_start_like_a_trait_are_not_asked_about(read):
+    names = ["BMI1", "AGER", "Total cholesterol", "mean radius", "ID1"]
+    assert read.matrix("gene,s1,s2,s3\n" + "".join(f"{name},1,2,3\n" for name in names)).features == names
+
+
+def test_an_exception_must_exist(read):
+    with pytest.raises(PlanError, match="has no feature `c`"):
+        read.matrix(IN_ROWS, columns={"except": ["c"]})
