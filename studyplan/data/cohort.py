@@ -1,13 +1,16 @@
 """The samples of a study: the sheet after `include`, `exclude` and gaps in the outcome, or the planned counts."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from studyplan.data.formats.base import SHEET, Request
 from studyplan.data.formats.opening import open_sheet
+from studyplan.data.headings import in_other_case
 from studyplan.data.sheet import Dialect, Sheet, sheet_from
+from studyplan.data.tables import Table
 from studyplan.methods.options import Conditions
 from studyplan.numerics.arrays import Mask
 from studyplan.plan.decision import Decider, Decision, decided, dropped
@@ -71,7 +74,9 @@ def _everyone(plan: Plan, *, every_column: bool) -> Cohort:
     named = named_columns(plan)
     source = open_sheet(Request(plan, SHEET, spec.file, spec), named)
     table, id_column = source.table, spec.id or source.id_column
-    for column, place in ({id_column: (*SHEET, "id"), **named} if id_column else named).items():
+    expected = {id_column: (*SHEET, "id"), **named} if id_column else named
+    table = _with_names_of(table, expected)
+    for column, place in expected.items():
         if not table.has(column):
             remedy = offer(column, [name for name in table.header[:5000] if name])
             raise plan.error(place, f"{table.name} has no column `{column}`", remedy)
@@ -82,6 +87,14 @@ def _everyone(plan: Plan, *, every_column: bool) -> Cohort:
     sheet = sheet_from(table, id_at, set(unique if every_column else named), dialect)
     sheet = replace(sheet, labels=_named_labels(plan))
     return Cohort(sheet, sheet, sheet.ids.tolist(), {}, [*table.decisions, *source.notes], table.grid.sha256)
+
+
+def _with_names_of(table: Table, names: Collection[str]) -> Table:
+    if not (name_of := in_other_case(table.header, names)):
+        return table
+    what = f"In {table.name}, took {listed(f'`{heading}` for `{name}`' for heading, name in name_of.items())}."
+    note = decided("data", "data", what, "The names differ in letter case only, and no other column fits.")
+    return replace(table, header=[name_of.get(each, each) for each in table.header], notes=[*table.notes, note])
 
 
 def _with_days_merged(plan: Plan, cohort: Cohort) -> Cohort:

@@ -15,7 +15,7 @@ from studyplan.data.cohort import Cohort, named_columns
 from studyplan.data.formats.base import MATRIX, MatrixSource
 from studyplan.data.formats.metaboanalyst import LABELS
 from studyplan.data.formats.per_sample import SUMMARY_ROWS
-from studyplan.data.headings import SUMS, is_trait
+from studyplan.data.headings import SUMS, in_other_case, is_trait
 from studyplan.data.joining import Join
 from studyplan.data.numbers import LARGEST
 from studyplan.data.questions import OpenQuestionError, which_decimal
@@ -86,6 +86,12 @@ class _Orientation:
     def _pass_over(self, columns: Sequence[str], why: str, by: Decider = "data") -> None:
         if named := [name for name in columns if name]:
             self.decisions.append(decided("data", by, f"Took no values from {listed(named, 20)}.", why))
+
+    def _named_among(self, headings: list[str]) -> dict[str, str]:
+        """The sheet's columns that the plan names, by their headings here. In another file, `KRAS` is not `kras`."""
+        names = [self.cohort.sheet.id_column, *named_columns(self.plan)]
+        own_file = self.cohort.sheet.name == self.table.name
+        return {name: name for name in names if name} | (in_other_case(headings, names) if own_file else {})
 
     def _chosen(self, names: list[str], dropped_ids: Sequence[str] = ()) -> list[int]:
         """The positions of the features that `columns` asks for. It may also except what has left already."""
@@ -220,7 +226,7 @@ class SamplesInColumns(_Orientation):
     def _about_samples(self, body: Body) -> list[int]:
         """A row that is a column of the sheet, or the row of classes below the header."""
         sheet, values, found = self.cohort.measured, body.numbers.values, []
-        own_file, named = sheet.name == self.table.name, named_columns(self.plan)
+        own_file, named = sheet.name == self.table.name, self._named_among(body.texts[0])
         leading = True
         for row, name in enumerate(body.texts[0]):
             if leading or name in named:
@@ -228,7 +234,7 @@ class SamplesInColumns(_Orientation):
                 leading = leading and (name.lower() in LABELS or (own_file and (text or name in named)))
                 # A gene may share its name with a column, as when the outcome is its mutation.
                 copied = name in named and np.array_equal(
-                    values[row], [POINT.number(cell) for cell in sheet.columns[name].tolist()], equal_nan=True
+                    values[row], [POINT.number(cell) for cell in sheet.columns[named[name]].tolist()], equal_nan=True
                 )
                 found += [row] * (leading or copied)
         return found
@@ -244,6 +250,7 @@ class SamplesInRows(_Orientation):
     @cached_property
     def id_at(self) -> int:
         name = self.spec.id or self.cohort.sheet.id_column
+        name = next(iter(in_other_case(self.header, [name])), name)
         return self.header.index(name) if name in self.header else self.table.first_column
 
     def read(self) -> Measured:
@@ -265,7 +272,7 @@ class SamplesInRows(_Orientation):
 
     def _feature_columns(self) -> list[int]:
         header = self.header
-        described = {header[self.id_at], *named_columns(self.plan)}
+        described = {header[self.id_at], *self._named_among(header)}
         chosen = [at for at in self._chosen(header) if header[at] or (at > self.id_at and self._filled(at))]
         for at in chosen if self.spec.columns and self.spec.columns.without is None else ():
             if header[at] in described:

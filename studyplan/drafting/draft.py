@@ -9,6 +9,7 @@ import numpy as np
 
 from studyplan.data.cohort import read_cohort, read_sheet
 from studyplan.data.dataset import Dataset
+from studyplan.data.headings import in_other_case
 from studyplan.data.questions import OpenQuestionError
 from studyplan.data.sheet import Sheet
 from studyplan.drafting.columns import Columns, named_like, numeric_share
@@ -36,6 +37,7 @@ def draft_plan(path: Path, samples: str, matrix: str, outcome: str, progress: Pr
     draft.put("data.samples", {"file": samples})
     draft.put("data.matrix", {"file": matrix})
     sheet = _answering(draft, read_sheet)
+    outcome = next(iter(in_other_case(sheet.columns, [outcome])), outcome)
     if outcome not in sheet.columns:
         raise DataError(f"{sheet.name} has no column `{outcome}`\n   remedy: {offer(outcome, list(sheet.columns))}")
 

@@ -42,3 +42,19 @@ def test_features_that_only_start_like_a_trait_are_not_asked_about(read):
 def test_an_exception_must_exist(read):
     with pytest.raises(PlanError, match="has no feature `c`"):
         read.matrix(IN_ROWS, columns={"except": ["c"]})
+
+
+@pytest.mark.parametrize(
+    "text", ["a,ID,GROUP,b\n1,s1,0,4\n2,s2,0,5\n3,s3,1,6\n", "Id,s1,s2,s3\na,1,2,3\nGROUP,0,0,1\nb,4,5,6\n"]
+)
+def test_a_column_in_another_letter_case_is_found_and_is_no_feature(read, text):
+    read.write("samples.csv", text)
+    found = read.matrix(file="samples.csv", samples={"id": "id"})
+    assert found.rows == CLEAN
+    assert found.cohort.sheet.columns["group"].tolist() == ["0", "0", "1"]
+    assert "`GROUP` for `group`" in found.log
+
+
+def test_two_columns_that_fit_but_for_letter_case_are_refused(read):
+    with pytest.raises(PlanError, match="has no column `group`"):
+        read.sheet("id,Group,GROUP\ns1,x,y\n")

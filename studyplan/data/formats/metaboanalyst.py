@@ -8,6 +8,7 @@ from itertools import takewhile
 
 from studyplan.data.cells import is_number
 from studyplan.data.formats.base import SheetSource, read_as
+from studyplan.data.headings import in_other_case
 from studyplan.data.tables import Table
 
 LABELS = frozenset({"label", "class", "group"})
@@ -16,8 +17,11 @@ LABELS = frozenset({"label", "class", "group"})
 def sheet(table: Table, named: Collection[str]) -> SheetSource | None:
     """`named` are the columns that the plan expects of the sheet."""
     ids, first = list(filter(None, table.header[1:])), [cells[0] for _, cells in table.grid.head]
+    in_header = any(map(table.has, named)) or in_other_case(table.header, named)
+    written = {name: heading for heading, name in in_other_case(first, named).items()}
+    named = [written.get(name, name) for name in named]
     about_samples = set(named) <= set(first) if named else not LABELS.isdisjoint(map(str.lower, first[1:2]))
-    if not about_samples or any(map(table.has, named)) or not 2 < len(set(ids)) == len(ids):
+    if not about_samples or in_header or not 2 < len(set(ids)) == len(ids):
         return None
 
     def describes(cells: list[str]) -> bool:

@@ -115,7 +115,10 @@ def _sheet_in(grid: Grid, request: Request, named: Collection[str]) -> SheetSour
         return source
     if source := metaboanalyst.sheet(grid.table(), named):
         return source
-    table = grid.table(lambda cells: bool(named) and set(named) <= set(cells) and sum(map(bool, cells)) > 1)
+    wanted = set(map(str.casefold, named))
+    table = grid.table(
+        lambda cells: bool(wanted) and wanted <= set(map(str.casefold, cells)) and sum(map(bool, cells)) > 1
+    )
     return long.sheet(table, request) or SheetSource(table)
 
 
