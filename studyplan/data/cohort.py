@@ -8,7 +8,8 @@ import numpy as np
 
 from studyplan.data.formats.base import SHEET, Request
 from studyplan.data.formats.opening import open_sheet
-from studyplan.data.headings import in_other_case
+from studyplan.data.headings import in_other_case, names_ids
+from studyplan.data.questions import OpenQuestionError
 from studyplan.data.sheet import Dialect, Sheet, sheet_from
 from studyplan.data.tables import Table
 from studyplan.methods.options import Conditions
@@ -82,11 +83,22 @@ def _everyone(plan: Plan, *, every_column: bool) -> Cohort:
             raise plan.error(place, f"{table.name} has no column `{column}`", remedy)
         table.position(column)
     unique = [name for name, count in Counter(table.header).items() if name and count == 1]
-    id_at = table.position(id_column) if id_column else table.first_column
+    id_at, notes = (table.position(id_column), []) if id_column else _unnamed_ids(table)
     dialect = Dialect(table.grid.separator, spec.decimal, spec.dates)
     sheet = sheet_from(table, id_at, set(unique if every_column else named), dialect)
     sheet = replace(sheet, labels=_named_labels(plan))
-    return Cohort(sheet, sheet, sheet.ids.tolist(), {}, [*table.decisions, *source.notes], table.grid.sha256)
+    return Cohort(sheet, sheet, sheet.ids.tolist(), {}, [*table.decisions, *source.notes, *notes], table.grid.sha256)
+
+
+def _unnamed_ids(table: Table) -> tuple[int, list[Decision]]:
+    at, name = table.id_at, table.header[table.id_at]
+    if at != table.first_column:
+        what = f"Took the ids of {table.name} from `{name}`."
+        return at, [decided("data", "data", what, "Its first column only numbers the rows.")]
+    if not names_ids(name) and len({row[at] for row in table.top}) < len(table.top) and table.id_columns:
+        message = f"{table.name}: its first column, `{name}`, repeats itself and so cannot hold the ids"
+        raise OpenQuestionError(message, SHEET, [{"id": table.header[each]} for each in table.id_columns])
+    return at, []
 
 
 def _with_names_of(table: Table, names: Collection[str]) -> Table:

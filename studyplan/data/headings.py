@@ -11,6 +11,11 @@ _TRAIT = re.compile(
     r"|sample|patient|subject|index|weight|height|time|event|status|outcome|treatment|stage|grade|dose|site|year",
     re.IGNORECASE,
 )
+_IDS = re.compile(r"(sample|patient|subject|feature|gene|entrez|entrez.?gene|probe|)[\W_]?(ids?|name|)", re.IGNORECASE)
+
+
+def names_ids(name: str) -> bool:
+    return any(map(str.isalpha, name)) and _IDS.fullmatch(name) is not None
 
 
 def is_summary(name: str) -> bool:

@@ -82,15 +82,15 @@ class Join:
     def _lacking(self, absent: list[str], *sides: list[str]) -> DataError:
         sides = tuple(names[:_MOST_COMPARED] for names in sides)
         message = f"{self.table.name}: lacks {counted(len(absent), 'sample')} of {self.sheet_name}: {listed(absent, 5)}"
-        for names in sides:
-            if near := self.names.near_misses(names):
-                message += f"\n   these nearly match: {_shown(near[0][1])}"
-                return OpenQuestionError(message, MATRIX, [answer for answer, _ in near], "if they are the same, ")
         for column, cells in read_sheet(self.plan).columns.items():
             ids = cells.tolist()
             other = Names(self.names.spec, ids, ids)
             if len(set(ids)) == len(ids) and any(len(other.found_among(names)) == len(ids) for names in sides):
                 return OpenQuestionError(f"{message}\n   its names are those in `{column}`", SHEET, [{"id": column}])
+        for names in sides:
+            if near := self.names.near_misses(names):
+                message += f"\n   these nearly match: {_shown(near[0][1])}"
+                return OpenQuestionError(message, MATRIX, [answer for answer, _ in near], "if they are the same, ")
         spare = [name for names in sides for name in names[:2000] if name and self.names.sample(name) is None]
         pairs = containing(absent, spare) or {each: match for each in absent[:3] if (match := nearest(each, spare))}
         message += (

@@ -180,9 +180,9 @@ class SamplesInColumns(_Orientation):
         if first in others and not numbered:
             return first
         for at in others:
-            if self._holds_text(at):
+            if self._holds_text(at) or (numbered and at == self.table.id_at != first):
                 what = f"Took the features' ids from `{header[at]}`."
-                self.decisions.append(decided("data", "data", what, "It is the first column of text."))
+                self.decisions.append(decided("data", "data", what, "It is the first column that can name them."))
                 return at
         if not numbered:
             remedy = "start each row with the feature's id, and give that column a name"
@@ -251,7 +251,7 @@ class SamplesInRows(_Orientation):
     def id_at(self) -> int:
         name = self.spec.id or self.cohort.sheet.id_column
         name = next(iter(in_other_case(self.header, [name])), name)
-        return self.header.index(name) if name in self.header else self.table.first_column
+        return self.header.index(name) if name and name in self.header else self.table.id_at
 
     def read(self) -> Measured:
         columns = self._feature_columns()

@@ -8,6 +8,7 @@ from itertools import islice, takewhile
 from statistics import median_high
 
 from studyplan.data.cells import is_number, tidy
+from studyplan.data.headings import names_ids
 from studyplan.errors import DataError
 from studyplan.plan.decision import Decision, decided
 from studyplan.wording import counted
@@ -121,6 +122,19 @@ class Table:
     def first_column(self) -> int:
         """The first that is not empty."""
         return next((at for at, name in enumerate(self.header) if name or any(row[at] for row in self.top)), 0)
+
+    @cached_property
+    def id_columns(self) -> list[int]:
+        """Those that are named like ids, and do not repeat themselves."""
+        named = (at for at, name in enumerate(self.header) if names_ids(name))
+        return [at for at in named if len({row[at] for row in self.top}) == len(self.top)]
+
+    @cached_property
+    def id_at(self) -> int:
+        """The first column, unless it holds the row numbers that R and pandas write before the ids."""
+        first = self.first_column
+        numbered = self.header[first] in ("", "Unnamed: 0") and all(row[first].isdecimal() for row in self.top)
+        return self.id_columns[0] if numbered and self.id_columns else first
 
     def position(self, name: str) -> int:
         if self.header.count(name) > 1:

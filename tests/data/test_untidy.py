@@ -58,3 +58,26 @@ def test_a_column_in_another_letter_case_is_found_and_is_no_feature(read, text):
 def test_two_columns_that_fit_but_for_letter_case_are_refused(read):
     with pytest.raises(PlanError, match="has no column `group`"):
         read.sheet("id,Group,GROUP\ns1,x,y\n")
+
+
+def test_row_numbers_never_join_two_files_by_position(read):
+    read.write("samples.csv", ",sample,group\n1,s1,x\n2,s2,x\n3,s3,y\n")
+    assert read.matrix(",sample,a,b\n1,s3,3,6\n2,s2,2,5\n3,s1,1,4\n", columns=["a", "b"]).rows == CLEAN
+
+
+def test_ids_that_are_numbers_are_not_lost_to_the_row_numbers(read):
+    read.write("samples.csv", "sample,group\n0,x\n1,x\n2,y\n")
+    assert read.matrix(",id,a,b\n0,2,3,6\n1,1,2,5\n2,0,1,4\n").rows == CLEAN
+    read.write("samples.csv", "sample,group\ns1,x\ns2,x\ns3,y\n")
+    assert read.matrix(pd.DataFrame({"entrez": [7157, 672], "s1": 1, "s2": 2, "s3": 3}).to_csv()).features == [
+        "7157",
+        "672",
+    ]
+
+
+@pytest.mark.parametrize("text", ["group,sample\nx,s1\nx,s2\ny,s3\n", "row,sample,group\n3,s1,x\n2,s2,x\n1,s3,y\n"])
+def test_the_column_of_ids_is_offered_first(read, text):
+    read.write("samples.csv", text)
+    with pytest.raises(OpenQuestionError) as stop:
+        read.matrix(IN_COLUMNS)
+    assert stop.value.answers == [{"id": "sample"}]
