@@ -120,7 +120,9 @@ class _Reader:
         if found is None:
             return None
         texts, values = found
-        # Empty rows, remarks and quotes after a space all need a closer look.
+        # Empty rows, remarks, a repeated header and quotes after a space all need a closer look.
+        if self.table.header[self.texts[0]] in texts[0]:
+            return None
         if len(values) != chunk.lines or any(name[:1] in " \t#!`" for name in texts[0]):
             return None
         if any(cell[:1] == " " for column in texts[1:] for cell in column):

@@ -85,9 +85,11 @@ def _everyone(plan: Plan, *, every_column: bool) -> Cohort:
     unique = [name for name, count in Counter(table.header).items() if name and count == 1]
     id_at, notes = (table.position(id_column), []) if id_column else _unnamed_ids(table)
     dialect = Dialect(table.grid.separator, spec.decimal, spec.dates)
-    sheet = sheet_from(table, id_at, set(unique if every_column else named), dialect)
+    sheet, below = sheet_from(table, id_at, set(unique if every_column else named), dialect)
     sheet = replace(sheet, labels=_named_labels(plan))
-    return Cohort(sheet, sheet, sheet.ids.tolist(), {}, [*table.decisions, *source.notes, *notes], table.grid.sha256)
+    return Cohort(
+        sheet, sheet, sheet.ids.tolist(), {}, [*table.decisions, *source.notes, *notes, *below], table.grid.sha256
+    )
 
 
 def _unnamed_ids(table: Table) -> tuple[int, list[Decision]]:

@@ -13,9 +13,10 @@ from studyplan.data.cells import is_number as is_number
 from studyplan.data.dates import Reading, readings
 from studyplan.data.formats.base import SHEET
 from studyplan.data.questions import OpenQuestionError, which_decimal
-from studyplan.data.tables import TOO_LARGE, Table
+from studyplan.data.tables import TOO_LARGE, Table, footer, is_filled, passed_over_notes
 from studyplan.errors import DataError
 from studyplan.numerics.arrays import Floats, Ints, Mask, recode
+from studyplan.plan.decision import Decision
 from studyplan.plan.files import DateOrder, DecimalMark
 from studyplan.wording import listed
 
@@ -143,11 +144,16 @@ class Sheet:
         return met
 
 
-def sheet_from(table: Table, id_at: int, used: Collection[str], dialect: Dialect) -> Sheet:
+def sheet_from(table: Table, id_at: int, used: Collection[str], dialect: Dialect) -> tuple[Sheet, list[Decision]]:
     """Only the columns that are used are kept: the rest may be as untidy as they like."""
     header, id_column = table.header, table.header[id_at]
     kept = {id_column: id_at} | {name: at for at, name in enumerate(header) if name in used}
-    rows = [(line, [tidy(cells[at]) for at in kept.values()]) for line, cells in table.rows()]
+    rows, empty = [], []
+    for line, cells in table.rows():
+        rows.append((line, [tidy(cells[at]) for at in kept.values()]))
+        empty.append(not is_filled(cells[1:]))
+    notes = footer(ids := [cells[0] for _, cells in rows], empty.__getitem__)
+    del rows[notes.start :]
     if not rows:
         raise table.error(None, "the sheet has a header but no samples", "add one row for each sample")
     if len(rows) * max(len(cell) for _, cells in rows for cell in cells) > MOST_CHARACTERS:
@@ -166,4 +172,5 @@ def sheet_from(table: Table, id_at: int, used: Collection[str], dialect: Dialect
             )
             raise table.error(line, message, remedy)
     lines = np.array([line * table.grid.has_lines for line, _ in rows], dtype=np.intp)
-    return Sheet(table.name, id_column, columns, lines, dialect=replace(dialect, columns=columns))
+    sheet = Sheet(table.name, id_column, columns, lines, dialect=replace(dialect, columns=columns))
+    return sheet, passed_over_notes(table, ids[notes.start :])

@@ -11,7 +11,7 @@ from studyplan.data.cells import is_number, tidy
 from studyplan.data.headings import names_ids
 from studyplan.errors import DataError
 from studyplan.plan.decision import Decision, decided
-from studyplan.wording import counted
+from studyplan.wording import counted, listed
 
 Row = tuple[int, list[str]]
 """A line's number and its cells."""
@@ -52,7 +52,7 @@ class Grid(ABC):
         at = next((at for at, (_, cells) in enumerate(self.head) if is_header(cells)), None)
         at = _header_by_shape([cells for _, cells in self.head]) if at is None else at
         line, header = self.head[at]
-        body = [cells for _, cells in self.head[at + 1 :] if not is_remark(cells)]
+        body = [cells for _, cells in self.head[at + 1 :] if not is_remark(cells) and not is_note(cells)]
         notes = []
         if at:
             what = f"Passed over {counted(at, 'line')} above the header of {self.name}."
@@ -104,13 +104,16 @@ class Table:
     def rows(self, records: Iterator[Row] | None = None) -> Iterator[Row]:
         """Each row below the header, or each of `records`, as wide as the header."""
         width, named = len(self.header), _extent(self.header)
+        refusal = None
         for line, cells in self.grid.records(self.start) if records is None else records:
-            if is_remark(cells):
+            if is_remark(cells) or cells == self.header:
                 continue
             if (len(cells) < named and not self.ragged) or is_filled(cells[width:]):
                 message = f"this row has {counted(len(cells), 'cell')}, but the header has {named}"
                 remedy = "give each row the header's columns, and put quotes round a cell that holds the separator"
-                raise self.error(line, message, remedy)
+                refusal = refusal or self.error(line, message, f"{remedy}; a note must start with `#`")
+            if refusal and not is_note(cells):  # notes may be short, but only below the last row
+                raise refusal
             yield line, cells if len(cells) >= width else cells + [""] * (width - len(cells))
 
     @cached_property
@@ -172,6 +175,28 @@ def is_filled(cells: list[str]) -> bool:
 def is_remark(cells: list[str]) -> bool:
     """A comment, and not a row without values whose id is like `#7`."""
     return cells[0].startswith(_REMARKS) and not is_filled(cells[1:]) and not (cells[1:] and cells[0][1:].isalnum())
+
+
+def is_note(cells: list[str]) -> bool:
+    """Words in the first cell, and nothing else."""
+    return not is_filled(cells[1:]) and not all(map(is_number, cells[0].split()[1:]))
+
+
+def footer(ids: list[str], is_empty: Callable[[int], bool]) -> range:
+    """The rows at the end that hold only a note, which has more words than the ids above it."""
+    start = len(ids)
+    while start and is_empty(start - 1) and is_note([ids[start - 1]]):
+        start -= 1
+    words = max((len(name.split()) for name in ids[:start][-_HEAD_ROWS:]), default=None)
+    notes = (at for at in range(start, len(ids)) if words is not None and len(ids[at].split()) > words)
+    return range(next(notes, len(ids)), len(ids))
+
+
+def passed_over_notes(table: Table, notes: list[str]) -> list[Decision]:
+    what = f"Passed over {listed((f'`{note[:60]}`' for note in notes), 3)} at the end of {table.name}."
+    return [decided("data", "data", what, "Such a line is a note or a summary, and no part of the table.")] * bool(
+        notes
+    )
 
 
 def _extent(cells: list[str]) -> int:

@@ -81,3 +81,34 @@ def test_the_column_of_ids_is_offered_first(read, text):
     with pytest.raises(OpenQuestionError) as stop:
         read.matrix(IN_COLUMNS)
     assert stop.value.answers == [{"id": "sample"}]
+
+
+@pytest.mark.parametrize("note", ["\nExported by the core\n", ",,\nNote: n = 3,,\nSecond note here\n"])
+@pytest.mark.parametrize("text", [IN_COLUMNS, IN_ROWS, IN_COLUMNS + "Total,5,7,9\n", IN_ROWS + "Mean,2,5\n"])
+def test_notes_and_totals_below_a_table_are_passed_over(read, text, note):
+    read.write("samples.csv", "sample,group\ns1,x\ns2,x\ns3,y\n" + note)
+    found = read.matrix(text + note)
+    assert found.rows == CLEAN
+    assert found.cohort.listed == ["s1", "s2", "s3"]
+    assert "at the end of samples.csv" in found.log
+
+
+def test_a_last_sample_without_an_outcome_is_no_note(read):
+    assert read.sheet("id,group\nWT rep A,x\nWT rep B,\n").ids.tolist() == ["WT rep A", "WT rep B"]
+
+
+@pytest.mark.parametrize("rest", ["some words\nc,7,8,9\n", "c 7 8 9\n", "c\n"])
+def test_a_short_row_that_is_no_footer_is_refused(read, rest):
+    with pytest.raises(DataError, match=r"matrix\.csv:4: this row has 1 cell"):
+        read.matrix(IN_COLUMNS + rest)
+
+
+def test_a_repeated_header_is_no_row_even_if_the_ids_are_numbers(read):
+    read.write("samples.csv", "sample,group\n7,x\n8,x\nsample,group\n9,y\n")
+    assert read.matrix("gene,7,8,9\na,1,2,3\ngene,7,8,9\nb,4,5,6\n").rows == CLEAN
+
+
+@pytest.mark.parametrize("text", ["class,lipid,sugar\n" + IN_ROWS, IN_COLUMNS.replace("s3\n", "s3\n,mg,mg,mg\n")])
+def test_a_second_header_is_named(read, text):
+    with pytest.raises(DataError, match=r"(?s)matrix\.csv:2: .*second header"):
+        read.matrix(text, other_samples="ignore")
