@@ -26,7 +26,7 @@ from studyplan.wording import listed, offer
 T = TypeVar("T")
 _MOST_CODES = 10
 _CONTROLS = {"qc": r"(pooled[ _-]?)?qc|pool(ed)?", "blank": r"blanks?"}
-_EVENTS = ("1", "true", "yes", "event", "dead", "deceased", "1:deceased", "died", "relapse")
+_EVENTS = ("1", "1.0", "true", "yes", "event", "dead", "deceased", "1:deceased", "died", "relapse")
 
 
 def draft_plan(path: Path, samples: str, matrix: str, outcome: str, progress: Progress) -> str:

@@ -1,5 +1,6 @@
 """Settles the outcome's type, levels and reference from the sheet, and refuses cells that contradict the plan."""
 
+import re
 from collections.abc import Sequence
 from itertools import chain
 
@@ -13,7 +14,7 @@ from studyplan.wording import listed, offer
 _OUTCOME: Place = ("design", "outcome")
 BASELINES = (
     *("control", "controls", "ctrl", "normal", "healthy", "untreated", "placebo", "vehicle", "baseline"),
-    *("wt", "wildtype", "wild-type", "negative", "neg", "no", "false", "0"),
+    *("wt", "wildtype", "wild-type", "negative", "neg", "no", "false", "0", "0.0"),
 )
 _MOST_LEVELS = 100
 _MOST_CODES = 10
@@ -28,7 +29,10 @@ def resolve_outcome(choices: Choices, sheet: Sheet | None) -> None:
     outcome = choices.plan.outcome
     if outcome.time:
         choices.fill((*_OUTCOME, "type"), "survival", "The outcome has `time` and `event`.")
-        choices.fill((*_OUTCOME, "event_value"), "1", "An event is usually coded 1.", "default")
+        ones = _spellings("1", sheet.levels(outcome.columns[1]) if sheet is not None else [])
+        choices.fill(
+            (*_OUTCOME, "event_value"), min(ones, key=len, default="1"), "An event is usually coded 1.", "default"
+        )
         if sheet is not None:
             _check_survival(choices, sheet)
         return
@@ -111,6 +115,12 @@ def _check_planned(choices: Choices, levels: list[str], sheet: Sheet | None) -> 
             raise choices.plan.error(place, message, offer(str(place[-1]), levels))
 
 
+def _spellings(code: str, cells: Sequence[str]) -> list[str]:
+    """The cells that are `code` but for letter case, or the `.0` that pandas writes in a column with gaps."""
+    plain = {cell: re.sub(r"[.,]0+$", "", cell.casefold()) for cell in (code, *cells)}
+    return [cell for cell in cells if plain[cell] == plain[code]]
+
+
 def _check_survival(choices: Choices, sheet: Sheet) -> None:
     outcome = choices.plan.outcome
     time, event = outcome.columns
@@ -121,6 +131,10 @@ def _check_survival(choices: Choices, sheet: Sheet) -> None:
         message = f"no sample has `{outcome.event_value}` as its `{event}`, which holds {listed(codes)}"
         raise choices.plan.error((*_OUTCOME, "event_value"), message, "say which marks an event: `event_value: ...`")
     others = [code for code in codes if code != outcome.event_value]
+    doubtful = [code for code in _spellings(outcome.event_value, others) if code not in (outcome.censored or ())]
+    for row in np.flatnonzero(np.isin(sheet.columns[event], doubtful))[:1]:
+        message = f"has `{sheet.columns[event][row]}` in `{event}`, where the event is `{outcome.event_value}`"
+        raise sheet.error(row, message, "spell the event alike in all rows")
     for row in np.flatnonzero(~np.isin(sheet.columns[event], [outcome.event_value, *(outcome.censored or others[:1])])):
         message = f"has `{sheet.columns[event][row]}` in `{event}`, which is neither the event nor known as censored"
         raise sheet.error(row, message, f"correct the cell, or add `censored: [{', '.join(others)}]` to the outcome")
