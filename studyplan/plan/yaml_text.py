@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from typing import Any
+from unicodedata import normalize
 
 import yaml
 from yaml.reader import Reader, ReaderError
@@ -13,6 +14,8 @@ from studyplan.plan.source import Node, Source, Span
 MOST_BYTES = 1_000_000
 MOST_DEPTH = 30
 MOST_VALUES = 200_000
+_PATH_KEYS = ("file", "samples", "matrix", "annotation", "ontology")
+"""Accents are composed as in the data's cells, but a file system may tell the two forms apart."""
 _STANDARD = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {_STANDARD + name for name in ("str", "int", "float", "bool", "null", "timestamp", "seq", "map", "value")}
 
@@ -39,14 +42,22 @@ def parse(source: Source) -> tuple[Any, Source]:
         mark = error.problem_mark or error.context_mark
         span = Span(mark.line + 1, mark.column + 1) if mark else Span(1, 1)
         message = f"this is not valid YAML: {', '.join(filter(None, [error.context, error.problem]))}"
-        remedy = "indent with spaces, close every bracket, and put quotes round text that holds `: `, `#` or `*`"
-        raise PlanError(source.complaint(span, message, remedy)) from None
+        raise PlanError(source.complaint(span, message, _remedy(source.text, span.line))) from None
     if not isinstance(top, yaml.MappingNode):
         raise PlanError(
             f"{source.name}:1: this is not a plan\n   remedy: start from one that `studyplan example` lists"
         )
     values, root = _Converter(source).convert(top, 0)
     return values, replace(source, root=root)
+
+
+def _remedy(text: str, line: int) -> str:
+    near = text.split("\n")[max(0, line - 2) : line]
+    if any(each.startswith("```") for each in near):
+        return "remove the lines that start with ```"
+    if any("\u00a0" in each for each in near):
+        return "this line or the one above holds a no-break space, as text from a web page does; type its spaces again"
+    return "indent with spaces, close every bracket, and put quotes round text that holds `: `, `#` or `*`"
 
 
 def _span(marked: Any) -> Span:
@@ -83,7 +94,7 @@ class _Converter:
             )
         if node.tag == _STANDARD + "null":
             return (None if node.value in ("", "~") else Null(node.value)), Node(_span(node))
-        return str(node.value), Node(_span(node))
+        return normalize("NFC", node.value), Node(_span(node))
 
     def _mapping(self, node: yaml.MappingNode, depth: int) -> tuple[dict[str, Any], Node]:
         own: dict[str, tuple[Any, Node]] = {}
@@ -97,12 +108,14 @@ class _Converter:
                     merged = {name: (values[name], where.children[name]) for name in values} | merged
             elif not isinstance(key, yaml.ScalarNode):
                 raise self._error(key, "a key must be plain text", "put quotes round it")
-            elif key.value in own:
-                first = own[key.value][1].key or Span(1, 1)
+            elif (name := normalize("NFC", key.value)) in own:
+                first = own[name][1].key or Span(1, 1)
                 raise self._error(key, f"`{key.value}` is given twice, first on line {first.line}", "keep one of them")
             else:
                 converted, where = self.convert(value, depth + 1)
-                own[key.value] = converted, replace(where, key=_span(key))
+                if name in _PATH_KEYS and isinstance(converted, str) and not isinstance(converted, Null):
+                    converted = value.value
+                own[name] = converted, replace(where, key=_span(key))
         both = merged | own
         children: dict[str | int, Node] = {name: where for name, (_, where) in both.items()}
         return {name: value for name, (value, _) in both.items()}, Node(_span(node), None, children)

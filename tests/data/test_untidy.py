@@ -119,3 +119,19 @@ def test_an_event_is_never_censored_for_its_spelling(study):
     assert study.files("id,t,e\ns1,3,0.0\ns2,4,1.0\ns3,5,\n").check(survival).plan.outcome.event_value == "1.0"
     with pytest.raises(DataError, match=r":3: sample `s2` has `1\.0` in `e`, where the event is `1`"):
         study.files("id,t,e\ns1,3,1\ns2,4,1.0\n").check(survival)
+
+
+def test_a_plan_with_decomposed_accents_matches_the_cells_and_the_file(read):
+    read.write("Ko\u0308ln.csv", "id,Größe\ns1,groß\ns2,mäßig\ns3,mäßig\n")
+    data = {"samples": "Ko\u0308ln.csv", "include": {"Gro\u0308ße": ["groß", "ma\u0308ßig"]}}
+    plan = read.plan(outcome={"column": "Gro\u0308ße", "reference": "ma\u0308ßig"}, data=data)
+    assert studyplan.check(plan).plan.outcome.levels == ("groß", "mäßig")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("```yaml\nstudyplan: 1\n```\n", "start with ```"), ("studyplan:\xa01\nstudy:\n", "no-break")]
+)
+def test_a_pasted_plan_is_told_what_came_with_it(read, text, cause):
+    read.write("pasted.yaml", text)
+    with pytest.raises(PlanError, match=cause):
+        studyplan.load_plan(read.folder / "pasted.yaml")
