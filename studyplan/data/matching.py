@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from studyplan.data.headings import names_ids
 from studyplan.data.questions import Answer
 from studyplan.plan.files import MatrixFile
 
@@ -58,6 +59,8 @@ class Names:
     def is_header(self, cells: list[str]) -> bool:
         if len(cells) <= len(self.wanted) or len(self.wanted) < 2 or self.sample(cells[0]):
             return False
+        if all(map(str.isdecimal, self.wanted)) and cells[0] and not names_ids(cells[0]):
+            return False  # a row of small counts may hold every such id
         return self.found_among(cells).issuperset(self.wanted)
 
     def under(self, answer: Answer) -> "Names":
