@@ -135,3 +135,12 @@ def test_a_pasted_plan_is_told_what_came_with_it(read, text, cause):
     read.write("pasted.yaml", text)
     with pytest.raises(PlanError, match=cause):
         studyplan.load_plan(read.folder / "pasted.yaml")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [("cp1250", "Łódź Plzeň Győr léčba"), ("cp1252", "señor très Tromsø età"), ("cp1251", "контроль")],
+)
+def test_windows_code_pages_are_told_apart(read, encoding, labels):
+    for label in labels.split():
+        assert read.sheet(f"sample,group\ns1,{label}\ns2,{label}\n".encode(encoding)).levels("group") == [label]

@@ -24,7 +24,7 @@ MOST_PACKING = 300
 """Real tables unpack to under 100 times their size. Below `LONGEST_LINE` bytes, any ratio is allowed."""
 
 _ENCODING_BYTES = 1 << 25
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251")
 """A table has too few words to tell more code pages apart; the plan names any other."""
 _PACKINGS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
