@@ -18,13 +18,15 @@ from studyplan.data.formats.per_sample import SUMMARY_ROWS
 from studyplan.data.headings import SUMS, in_other_case, is_summary, is_trait
 from studyplan.data.joining import Join
 from studyplan.data.numbers import LARGEST
-from studyplan.data.questions import OpenQuestionError, which_decimal
+from studyplan.data.questions import Answer, OpenQuestionError, which_decimal
 from studyplan.data.tables import footer, passed_over_notes
 from studyplan.numerics.arrays import Floats, Mask, tiles
 from studyplan.plan.decision import Decider, Decision, decided, dropped
 from studyplan.plan.files import OutOfRange
 from studyplan.progress import Progress
 from studyplan.wording import counted, listed, offer
+
+_MOST_TRAITS_IN_A_ROW = 10
 
 
 @dataclass(frozen=True)
@@ -311,12 +313,15 @@ class SamplesInRows(_Orientation):
     def _ask_for_columns(self, columns: list[int], texts: list[int]) -> None:
         """Where some columns hold text, others may hold numbers that are no features either, such as age."""
         numeric = np.array([at for at in sorted(set(columns) - set(texts)) if not is_trait(self.header[at])], np.intp)
-        run = max(np.split(numeric, np.flatnonzero(np.diff(numeric) > 1) + 1), key=len)
-        if len(run) and len(self.table.top) > 2:
+        runs = sorted(np.split(numeric, np.flatnonzero(np.diff(numeric) > 1) + 1), key=len)
+        if len(run := runs[-1]) and len(self.table.top) > 2:
             names = listed((f"`{self.header[at]}`" for at in texts), 5)
             message = (
                 f"{self.table.name}: it also holds text ({names}), so the plan must say which columns are features"
             )
             advice = "list text that stands for a value under `missing_values` or `out_of_range`, or else "
-            answer = {"columns": {"from": self.header[run[0]], "to": self.header[run[-1]]}}
-            raise OpenQuestionError(message, MATRIX, [answer], advice)
+            answers: list[Answer] = [{"columns": {"from": self.header[run[0]], "to": self.header[run[-1]]}}]
+            if len(runs) > 1 and len(runs[-2]) > _MOST_TRAITS_IN_A_ROW:
+                others = sorted(set(columns) - set(numeric.tolist()))
+                answers.insert(0, {"columns": {"except": list(dict.fromkeys(self.header[at] for at in others))}})
+            raise OpenQuestionError(message, MATRIX, answers, advice)

@@ -144,3 +144,12 @@ def test_a_pasted_plan_is_told_what_came_with_it(read, text, cause):
 def test_windows_code_pages_are_told_apart(read, encoding, labels):
     for label in labels.split():
         assert read.sheet(f"sample,group\ns1,{label}\ns2,{label}\n".encode(encoding)).levels("group") == [label]
+
+
+def test_text_between_two_blocks_of_features_costs_neither(read):
+    features = [f"f{at}" for at in range(30)]
+    header = ["sample", *features[:18], "note", *features[18:]]
+    rows = [header, *([sample, *"1" * 18, "fine", *"2" * 12] for sample in ("s1", "s2", "s3"))]
+    with pytest.raises(OpenQuestionError) as stop:
+        read.matrix("\n".join(map(",".join, rows)))
+    assert read.matrix(**stop.value.answers[0]).features == features
