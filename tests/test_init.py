@@ -90,3 +90,10 @@ def test_nothing_is_overwritten_and_a_mistyped_outcome_gets_the_nearest(study):
     with pytest.raises(studyplan.StudyplanError, match="exists already"):
         studyplan.init(*files, "tissue", study.path)
     assert study.path.read_text() == "mine"
+
+
+def test_an_untidy_sheet(study):
+    sheet, matrix = two_groups()
+    text = "Liver study,second round\n" + sheet.iloc[:, ::-1].to_csv(index=False) + "\nExported by the core\n"
+    plan = drafted(study, text, matrix, "Group")
+    assert (plan.data.samples.id, plan.outcome.reference) == ("sample", "control")

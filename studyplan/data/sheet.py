@@ -148,11 +148,12 @@ def sheet_from(table: Table, id_at: int, used: Collection[str], dialect: Dialect
     """Only the columns that are used are kept: the rest may be as untidy as they like."""
     header, id_column = table.header, table.header[id_at]
     kept = {id_column: id_at} | {name: at for at, name in enumerate(header) if name in used}
-    rows, empty = [], []
+    rows, firsts, empty = [], [], []
     for line, cells in table.rows():
         rows.append((line, [tidy(cells[at]) for at in kept.values()]))
+        firsts.append(tidy(cells[0]))
         empty.append(not is_filled(cells[1:]))
-    notes = footer(ids := [cells[0] for _, cells in rows], empty.__getitem__)
+    notes = footer(firsts, empty.__getitem__)
     del rows[notes.start :]
     if not rows:
         raise table.error(None, "the sheet has a header but no samples", "add one row for each sample")
@@ -173,4 +174,4 @@ def sheet_from(table: Table, id_at: int, used: Collection[str], dialect: Dialect
             raise table.error(line, message, remedy)
     lines = np.array([line * table.grid.has_lines for line, _ in rows], dtype=np.intp)
     sheet = Sheet(table.name, id_column, columns, lines, dialect=replace(dialect, columns=columns))
-    return sheet, passed_over_notes(table, ids[notes.start :])
+    return sheet, passed_over_notes(table, firsts[notes.start :])

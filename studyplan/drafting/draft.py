@@ -9,7 +9,6 @@ import numpy as np
 
 from studyplan.data.cohort import read_cohort, read_sheet
 from studyplan.data.dataset import Dataset
-from studyplan.data.headings import in_other_case
 from studyplan.data.questions import OpenQuestionError
 from studyplan.data.sheet import Sheet
 from studyplan.drafting.columns import Columns, named_like, numeric_share
@@ -21,7 +20,7 @@ from studyplan.errors import DataError
 from studyplan.plan.model import Plan
 from studyplan.plan.source import dotted
 from studyplan.progress import Progress
-from studyplan.wording import listed, offer
+from studyplan.wording import listed
 
 T = TypeVar("T")
 _MOST_CODES = 10
@@ -33,14 +32,10 @@ def draft_plan(path: Path, samples: str, matrix: str, outcome: str, progress: Pr
     """The files' paths are relative to the plan's."""
     draft = Draft(path)
     draft.put("study.title", f"Features related to {outcome}")
-    draft.put("design.outcome", None)
+    draft.put("design.outcome", outcome)  # its name tells the header from a title
     draft.put("data.samples", {"file": samples})
     draft.put("data.matrix", {"file": matrix})
     sheet = _answering(draft, read_sheet)
-    outcome = next(iter(in_other_case(sheet.columns, [outcome])), outcome)
-    if outcome not in sheet.columns:
-        raise DataError(f"{sheet.name} has no column `{outcome}`\n   remedy: {offer(outcome, list(sheet.columns))}")
-
     sheet = _without_controls(draft, sheet, outcome)
     sheet = sheet.take(~sheet.gaps(outcome))
     many = len(sheet.levels(outcome)) > min(_MOST_CODES, max(len(sheet) // 2, 2))
