@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from studyplan.data.formats.opening import SourceWithData
+from studyplan.data.formats.opening import IN_MEMORY, SourceWithData
 from studyplan.engine.branches import review_branches
 from studyplan.engine.review import Review
 from studyplan.errors import StudyplanError
@@ -150,7 +150,7 @@ def _with_data(plan: Plan, samples: object, matrix: object) -> Plan:
             continue
         if not isinstance(given, pd.DataFrame) and not hasattr(given, "obs_names"):
             raise StudyplanError(f"`{key}` takes a DataFrame or AnnData\n   remedy: name a file in the plan instead")
-        name = f"({'data' if samples is matrix and isinstance(given, pd.DataFrame) else key} in memory)"
+        name = f"({'data' if samples is matrix and isinstance(given, pd.DataFrame) else key}{IN_MEMORY}"
         held[name] = given
         written = getattr(plan.data, key) or section(file=name)
         plan = plan.replaced(("data", key), written.model_copy(update={"file": name, "sheet": None, "encoding": None}))

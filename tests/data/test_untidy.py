@@ -153,3 +153,10 @@ def test_text_between_two_blocks_of_features_costs_neither(read):
     with pytest.raises(OpenQuestionError) as stop:
         read.matrix("\n".join(map(",".join, rows)))
     assert read.matrix(**stop.value.answers[0]).features == features
+
+
+def test_a_plan_that_ran_on_data_frames_says_so_when_they_are_gone(read):
+    sheet = pd.DataFrame({"sample": ["s1", "s2"], "group": ["x", "y"]})
+    name = studyplan.check(read.plan(), samples=sheet).plan.data.samples.file
+    with pytest.raises(PlanError, match="passed in Python"):
+        read.sheet(file=f"../{name}")

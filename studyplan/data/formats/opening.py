@@ -28,6 +28,9 @@ from studyplan.plan.source import Source
 from studyplan.progress import Progress, silent
 from studyplan.wording import nearest
 
+IN_MEMORY = " in memory)"
+"""How the name ends that stands for a DataFrame or AnnData."""
+
 _MATRIX_FORMATS = (featurecounts, maxquant, diann, cbioportal, tximport)
 
 
@@ -65,6 +68,9 @@ def _require_file(request: Request) -> None:
     if path.is_dir():
         remedy = f"name a file, or one file for each sample with `*` for its id: `{request.file.rstrip('/')}/*.txt`"
         raise request.plan.error(place, f"{request.file} is a folder", remedy)
+    if request.file.endswith(IN_MEMORY):
+        remedy = "pass them to `studyplan.run` again as `samples=` and `matrix=`, or name their file here"
+        raise request.plan.error(place, "these data were passed in Python, and the run did not store them", remedy)
     if not path.is_file():
         beside = nearest(path.name, (each.name for each in path.parent.glob("*") if each.is_file()))
         remedy = f"did you mean `{beside}`?" if beside else "correct the path, which is relative to the plan"
