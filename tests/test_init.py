@@ -84,7 +84,7 @@ def test_confounded_batches_stay_in_the_draft(study):
 
 def test_nothing_is_overwritten_and_a_mistyped_outcome_gets_the_nearest(study):
     files = EXAMPLES / "bladder/samples.csv", EXAMPLES / "bladder/matrix.csv.gz"
-    with pytest.raises(studyplan.DataError, match="did you mean `tissue`"):
+    with pytest.raises(studyplan.PlanError, match="did you mean `tissue`"):
         studyplan.init(*files, "tisue", study.path)
     study.path.write_text("mine")
     with pytest.raises(studyplan.StudyplanError, match="exists already"):
