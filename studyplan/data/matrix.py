@@ -63,7 +63,7 @@ def read_matrix(plan: Plan, cohort: Cohort, progress: Progress = silent) -> Matr
     if not read.features:
         raise table.error(None, "the matrix holds no feature", "check the file and `data.matrix.columns`")
     if spec.columns is None and source.samples_in is None:
-        ask_about_traits(plan, cohort, read, table.name)
+        reader.decisions += ask_about_traits(plan, cohort, read, table.name)
 
     what = f"Read {counted(len(read.features), 'feature')} from {table.name}, with samples in {side}."
     why = "The plan says so." if spec.samples_in else "That is where the sheet's ids stand."

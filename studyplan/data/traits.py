@@ -4,12 +4,13 @@ import numpy as np
 
 from studyplan.data.cohort import Cohort, named_columns, read_sheet
 from studyplan.data.formats.base import MATRIX
-from studyplan.data.headings import is_trait
+from studyplan.data.headings import is_summary, is_trait
 from studyplan.data.orientations import Measured
 from studyplan.data.questions import OpenQuestionError
 from studyplan.data.sheet import Sheet
 from studyplan.errors import DataError
 from studyplan.numerics.arrays import Floats
+from studyplan.plan.decision import Decision, decided
 from studyplan.plan.model import Plan
 from studyplan.wording import listed
 
@@ -17,12 +18,16 @@ _EDGE = 100
 """Traits stand before or after the features; further in, such a name is more likely a gene's."""
 
 
-def ask_about_traits(plan: Plan, cohort: Cohort, read: Measured, matrix_name: str) -> None:
+def ask_about_traits(plan: Plan, cohort: Cohort, read: Measured, matrix_name: str) -> list[Decision]:
     ids = read.written_ids
     edges = sorted({*range(len(ids))[:_EDGE], *range(len(ids))[-_EDGE:]})
     named = named_columns(plan)
     respelt = {name.casefold() for name in named}
-    doubtful = {at for at in edges if is_trait(ids[at]) or (ids[at] not in named and ids[at].casefold() in respelt)}
+    traits = {at for at in edges if is_trait(ids[at])}
+    doubtful = {at for at in edges if is_summary(ids[at]) or (ids[at] not in named and ids[at].casefold() in respelt)}
+    # A small matrix in a file of its own may well be of clinical variables.
+    if cohort.sheet.name == matrix_name or len(ids) > _EDGE:
+        doubtful |= traits
     if cohort.sheet.name != matrix_name:
         sheet = read_sheet(plan)
         row_of = {sample: row for row, sample in enumerate(sheet.ids.tolist())}
@@ -35,6 +40,9 @@ def ask_about_traits(plan: Plan, cohort: Cohort, read: Measured, matrix_name: st
         message = f"{matrix_name}: {shown} may describe the samples, so the plan must say which are the features"
         answers = [{"columns": {"except": names}}, {"columns": {"except": []}}]
         raise OpenQuestionError(message, MATRIX, answers[len(names) == len(ids) :])
+    what = f"Kept {listed(f'`{ids[at]}`' for at in sorted(traits))} among the features."
+    why = "The matrix holds few variables, and is a file of its own; `data.matrix.columns` can leave some out."
+    return [decided("data", "data", what, why)] * bool(traits)
 
 
 def _is_copy(values: Floats, sheet: Sheet, column: str) -> bool:

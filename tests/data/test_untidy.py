@@ -11,7 +11,7 @@ CLEAN = {"a": [1, 2, 3], "b": [4, 5, 6]}
 IN_COLUMNS, IN_ROWS = "gene,s1,s2,s3\na,1,2,3\nb,4,5,6\n", "sample,a,b\ns1,1,4\ns2,2,5\ns3,3,6\n"
 
 
-@pytest.mark.parametrize("name", ["age", "Age (years)", "Group", "Mean", "creatinine"])
+@pytest.mark.parametrize("name", ["Group", "Mean", "creatinine"])
 @pytest.mark.parametrize(
     "text", ["id,a,{},b\ns3,3,52,6\ns1,1,30,4\ns2,2,41,5\n", "id,s1,s2,s3\na,1,2,3\nb,4,5,6\n{},30,41,52\n"]
 )
@@ -34,8 +34,17 @@ def test_a_sheet_that_is_also_the_matrix_keeps_its_traits_out(read, sex):
     assert read.matrix(file="samples.csv", **stop.value.answers[0]).rows == CLEAN
 
 
+@pytest.mark.parametrize("name", ["age", "Age (years)"])
+def test_age_is_doubted_among_genes_and_logged_among_a_few_variables(read, name):
+    text = f"{IN_COLUMNS}{name},30,41,52\n"
+    assert f"Kept `{name}` among the features" in read.matrix(text).log
+    with pytest.raises(OpenQuestionError, match="may describe the samples"):
+        read.matrix(text + "".join(f"g{at},1,2,3\n" for at in range(100)))
+
+
 def test_features_that_only_start_like_a_trait_are_not_asked_about(read):
     names = ["BMI1", "AGER", "Total cholesterol", "mean radius", "ID1"]
+    names += [f"g{at}" for at in range(100)]
     assert read.matrix("gene,s1,s2,s3\n" + "".join(f"{name},1,2,3\n" for name in names)).features == names
 
 
