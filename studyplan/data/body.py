@@ -18,8 +18,9 @@ from pyarrow import csv
 from studyplan.data.cells import GAPS, POINT, Notation, tidy
 from studyplan.data.formats.delimited import Chunk, Delimited
 from studyplan.data.formats.frames import Frame
+from studyplan.data.headings import SUMS
 from studyplan.data.numbers import Numbers, coded, parse_numbers
-from studyplan.data.tables import MOST_CELLS, TOO_LARGE, Row, Table
+from studyplan.data.tables import MOST_CELLS, TOO_LARGE, Row, Table, footer
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.progress import Progress, silent
 
@@ -43,6 +44,22 @@ class Body:
             return self
         texts = [[column[row] for row in rows.tolist()] for column in self.texts]
         return Body(self.lines[rows], texts, self.numbers.take(rows))
+
+    def is_empty(self, row: int) -> bool:
+        return bool(np.isnan(self.numbers.values[row]).all())
+
+    def is_total(self, row: int) -> bool:
+        values = self.numbers.values
+        named = row > 1 and self.texts[0][row].lower().rstrip(":") in SUMS
+        return named and np.allclose(np.nansum(values[:row], axis=0), values[row], rtol=1e-3)
+
+    def footer(self) -> range:
+        sides = self.numbers.sides
+
+        def is_blank(row: int) -> bool:
+            return self.is_empty(row) and row not in self.numbers.faults and (sides is None or not sides[row].any())
+
+        return footer(self.texts[0], is_blank)
 
 
 def read_body(

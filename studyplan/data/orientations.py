@@ -15,11 +15,11 @@ from studyplan.data.cohort import Cohort, named_columns
 from studyplan.data.formats.base import MATRIX, MatrixSource
 from studyplan.data.formats.metaboanalyst import LABELS
 from studyplan.data.formats.per_sample import SUMMARY_ROWS
-from studyplan.data.headings import SUMS, in_other_case, is_summary, is_trait
+from studyplan.data.headings import in_other_case, is_summary, is_trait
 from studyplan.data.joining import Join
 from studyplan.data.numbers import LARGEST
 from studyplan.data.questions import Answer, OpenQuestionError, which_decimal
-from studyplan.data.tables import footer, passed_over_notes
+from studyplan.data.tables import passed_over_notes
 from studyplan.numerics.arrays import Floats, Mask, tiles
 from studyplan.plan.decision import Decider, Decision, decided, dropped
 from studyplan.plan.files import OutOfRange
@@ -84,7 +84,7 @@ class _Orientation:
             elif is_number(text):
                 problem = "is not spelt like the numbers above it"
                 remedy = "spell all numbers alike, or add `decimal: point` or `decimal: comma` to `data.matrix`"
-            elif not row and _is_empty(body, row):
+            elif not row and body.is_empty(row):
                 remedy = f"if this row is a second header, remove it; else {remedy}"
             raise self.table.error(int(body.lines[row]), f"{cell} {problem}", remedy)
 
@@ -215,12 +215,12 @@ class SamplesInColumns(_Orientation):
             for flag, cells in flags.items()
         ]
         summaries = [row for row, name in enumerate(body.texts[0]) if name in SUMMARY_ROWS]
-        notes = _footer(body)
+        notes = body.footer()
         reasons += [
             ("of notes", "They stand below the table, and hold no values.", notes),
             ("of summary counts", "They count the reads that belong to no gene.", summaries),
             ("about the samples", "They are no measurements.", self._about_samples(body)),
-            ("of totals", "It is the sum of the rows above.", [notes.start - 1] * _is_total(body, notes.start - 1)),
+            ("of totals", "It is the sum of the rows above.", [notes.start - 1] * body.is_total(notes.start - 1)),
         ]
         kept = np.ones(len(ids), dtype=bool)
         for kind, why, rows in reasons:
@@ -237,7 +237,7 @@ class SamplesInColumns(_Orientation):
         leading = True
         for row, name in enumerate(body.texts[0]):
             if leading or name in named:
-                text = row in body.numbers.faults and _is_empty(body, row)
+                text = row in body.numbers.faults and body.is_empty(row)
                 leading = leading and (name.lower() in LABELS or (own_file and (text or name in named)))
                 # A gene may share its name with a column, as when the outcome is its mutation.
                 copied = name in named and np.array_equal(
@@ -245,25 +245,6 @@ class SamplesInColumns(_Orientation):
                 )
                 found += [row] * (leading or copied)
         return found
-
-
-def _is_empty(body: Body, row: int) -> bool:
-    return bool(np.isnan(body.numbers.values[row]).all())
-
-
-def _footer(body: Body) -> range:
-    sides = body.numbers.sides
-
-    def is_blank(row: int) -> bool:
-        return _is_empty(body, row) and row not in body.numbers.faults and (sides is None or not sides[row].any())
-
-    return footer(body.texts[0], is_blank)
-
-
-def _is_total(body: Body, row: int) -> bool:
-    values = body.numbers.values
-    named = row > 1 and body.texts[0][row].lower().rstrip(":") in SUMS
-    return named and np.allclose(np.nansum(values[:row], axis=0), values[row], rtol=1e-3)
 
 
 class SamplesInRows(_Orientation):
@@ -278,11 +259,11 @@ class SamplesInRows(_Orientation):
         written = [self.header[at] for at in columns]
         body = self._body([self.id_at], columns)
         names = body.texts[0]
-        if 0 in body.numbers.faults and _is_empty(body, 0) and self.join.names.sample(names[0]) is None:
+        if 0 in body.numbers.faults and body.is_empty(0) and self.join.names.sample(names[0]) is None:
             raise self.table.error(int(body.lines[0]), "this row is a second header", "keep one row of names")
         features = self._unique(written, lambda at: f"in column {columns[at] + 1}")
         rows = np.array(self.join.positions(names), dtype=np.intp)
-        end, last = _footer(body).start, int(rows.max())
+        end, last = body.footer().start, int(rows.max())
         unlisted = [row for row, name in enumerate(names) if self.join.names.sample(name) is None]
         below = [row for row in unlisted if row > last and (row >= end or is_summary(names[row]))]
         others = [names[row] or f"line {body.lines[row]}" for row in unlisted if row not in below]
