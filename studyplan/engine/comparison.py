@@ -64,11 +64,25 @@ def _changes(primary: Results, primary_tests: pd.DataFrame, own: Results, own_te
         against = name if name in primary.tests or len(primary.tests) != 1 else next(iter(primary.tests))
         for contrast in summary.contrasts:
             for other in primary.tests[against].contrasts if against in primary.tests else ():
-                if other.contrast == contrast.contrast or (contrast.levels and other.levels == contrast.levels[::-1]):
-                    sign = 1 if other.contrast == contrast.contrast else -1
+                if sign := _orientation(contrast, other):
+                    sign *= bool(contrast.directions and other.directions)
                     yield _change(
                         name, contrast, _rows(primary_tests, against, other), _rows(own_tests, name, contrast), sign
                     )
+
+
+def _orientation(ours: ContrastSummary, theirs: ContrastSummary) -> int:
+    """1 for the same contrast, -1 for its negative, and 0 for another one."""
+
+    def order(first: list[str], second: list[str]) -> int:
+        return 1 if first == second else -1 if first == second[::-1] else 0
+
+    if ours.levels or theirs.levels or len(ours.within) == 2:
+        return order(ours.levels, theirs.levels) * order(ours.within, theirs.within)
+    if ours.contrast != theirs.contrast:
+        return 0
+    # A slope on a binary outcome rises towards the level that is not the reference.
+    return 1 if ours.directions == theirs.directions else -1
 
 
 def _rows(table: pd.DataFrame, test: str, contrast: ContrastSummary) -> pd.DataFrame:
@@ -76,7 +90,7 @@ def _rows(table: pd.DataFrame, test: str, contrast: ContrastSummary) -> pd.DataF
 
 
 def _change(test: str, contrast: ContrastSummary, before: pd.DataFrame, after: pd.DataFrame, sign: int) -> Change:
-    """A feature that one side did not test is not significant there."""
+    """A feature that one side did not test is not significant there. `sign` is 0 if an effect has none."""
     was, now = (set(each.index[each["significant"]]) for each in (before, after))
     product = sign * before["effect"].mul(after["effect"])
     return Change(
