@@ -14,6 +14,8 @@ from studyplan.wording import offer
 
 _FIXED = ("studyplan", "study.title", "study.question", "study.intent", "explore", "alternatives", "waive")
 _KEYED_BY_COLUMN = ("include", "categorical", "sample_names")
+_REMOVED = object()
+"""Holds a removed item's place, so that all positions in one alternative are those of the plan."""
 
 
 def alternative_plans(plan: Plan) -> dict[str, Plan]:
@@ -32,7 +34,7 @@ def alternative_plans(plan: Plan) -> dict[str, Plan]:
                 raise plan.error(written, f"an alternative cannot change `{path}`", "remove it")
             place = _set(plan, written, values, path.split("."), deepcopy(value))
             root = _grafted(root, place, plan.source.node(written))
-        plans[alternative.name] = plan_from_values(values, replace(plan.source, root=root))
+        plans[alternative.name] = plan_from_values(_pruned(values), replace(plan.source, root=root))
     return plans
 
 
@@ -114,9 +116,19 @@ def _set(plan: Plan, written: Place, values: dict[str, Any], parts: list[str], v
             raise plan.error(written, f"`{key}` has no part `{parts[0]}`", "shorten the path")
     if value is not None and not (isinstance(value, Null) and key != "reference"):
         holder[key] = value
-    elif isinstance(key, int) or key in holder:
+    elif isinstance(key, int):
+        holder[key] = _REMOVED
+    elif key in holder:
         del holder[key]
+    else:
+        raise plan.error(written, f"the plan has no `{key}` there to remove", "correct the path, or leave it out")
     return tuple(place)
+
+
+def _pruned(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _pruned(each) for key, each in value.items()}
+    return [_pruned(each) for each in value if each is not _REMOVED] if isinstance(value, list) else value
 
 
 def _item(plan: Plan, written: Place, items: list[Any], parts: list[str]) -> tuple[int, list[str]]:

@@ -61,6 +61,32 @@ def test_what_it_gains_loses_and_reverses(study):
     assert [each.file for each in record.inputs] == ["plan.yaml", "samples.csv", "matrix.csv", "other.csv"]
 
 
+@pytest.mark.parametrize(
+    ("test", "changes", "contrasts"),
+    [
+        ("{method: linear, interaction: sex}", "design.outcome.reference: case", 3),
+        ("{method: linear, interaction: sex}", "design.categorical.sex: [M, F]", 3),
+        ("spearman", "design.outcome.reference: case", 1),
+        ("welch", "test.method: kruskal, design.outcome.reference: case", 1),
+        ("{method: welch, contrasts: [[control, case]]}", "test.method: kruskal", 1),
+        ("one-sample-t", "test.mean: 1", 2),
+    ],
+)
+def test_another_coding_reverses_nothing(study, test, changes, contrasts):
+    sheet, matrix = two_groups(shifted=20, shift=3)
+    matrix.iloc[:20, 21::2] += 5
+    study.files(sheet.assign(sex=["F"] * 20 + ["M"] * 20), matrix)
+    found = study.record(f"test: {test}\n" + alternative(changes)).results.alternatives["other"].changes
+    assert [each.reversed for each in found] == [0] * contrasts
+    assert all(each.kept for each in found)
+
+
+def test_positions_are_those_of_the_plan_whatever_is_removed(study):
+    filters = "filters: [{method: mean, top: 50}, {method: variance, top: 40}, {method: iqr, top: 30}]\ntest: welch\n"
+    record = study.record(filters + alternative("filters.0: null, filters.1: null"))
+    assert record.results.alternatives["other"].tests["main"].features_tested == 30
+
+
 def test_its_findings_stop_the_run_and_point_at_its_line(study):
     plan = PLAN + alternative("multiplicity: none")
     with pytest.raises(BlockedError, match=r"(?s)in the alternative other.*\| +multiplicity: none"):
@@ -78,6 +104,8 @@ def test_its_findings_stop_the_run_and_point_at_its_line(study):
         ("filters.3.top: 5", "no single item"),
         ("study.title: Another", "cannot change"),
         ("multiplicity.level: 0.05", "the plan itself"),
+        ("design.covariats: null, multiplicity.level: 0.1", "no `covariats` there to remove"),
+        ("filters.variance: null, multiplicity.level: 0.1", "no `variance` there to remove"),
         ("test.name.first: a", "`name` has no part `first`"),
     ],
 )
