@@ -42,7 +42,13 @@ def render_page(record: RunRecord, figures: dict[str, Figure]) -> str:
         trim_blocks=True,
     )
     environment.filters |= {"digits": digits, "p": _p_value, "count": "{:,}".format}
-    environment.filters |= {"code": _code, "listed": listed, "uri": _uri, "interval": with_interval}
+    environment.filters |= {
+        "code": _code,
+        "sentence": _sentence,
+        "listed": listed,
+        "uri": _uri,
+        "interval": with_interval,
+    }
     validation = record.results.validation
     page = environment.get_template("report.html").render(
         record=record,
@@ -64,6 +70,12 @@ def render_page(record: RunRecord, figures: dict[str, Figure]) -> str:
     )
     # The user's text is escaped, so only the template can hold this tag.
     return page.replace(_FONTS_GO_HERE, f"<style>{font_faces(page)}</style>", 1)
+
+
+def _sentence(message: str) -> str:
+    """A message may start with a column's name, whose letter case is the user's."""
+    ours = message.startswith(("the ", "a ", "in the ", "samples ", "settings ", "many "))
+    return message[0].upper() + message[1:] if ours else message
 
 
 def _code(text: str) -> Markup:

@@ -16,6 +16,7 @@ from studyplan.rules.rule import Example, Flag, Rule
 from studyplan.wording import listed, percent
 
 _PLACE = ("batches", "columns")
+_COVERED = "the batches are confounded"
 _REMEASURE = "measure samples of each group together in the same batches"
 
 
@@ -116,7 +117,10 @@ class BatchImbalanced(_BatchRule):
     bad, good = planned_days(34, 6), planned_days(23, 17)
 
     def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
-        for analysis, balance in [each for each in self.worst(evidence) if each[1].imbalanced][:1]:
+        judged = self.worst(evidence)
+        if all(balance.confounded for _, balance in judged):
+            raise NotAssessableError(_COVERED)
+        for analysis, balance in [each for each in judged if each[1].imbalanced][:1]:
             samples, layout = evidence.samples, analysis.layout
             subjects = samples.subjects(layout.rows[layout.compared(balance.contrast)])
             lost = subjects * (1 - balance.efficiency)
@@ -156,6 +160,8 @@ class BatchIgnored(_BatchRule):
         corrections = [step for _, step in plan.steps() if isinstance(step, BatchCorrection)]
         corrected = {column for step in corrections for column in step.corrected_columns(plan.batch_columns)}
         known = evidence.has(*plan.batch_columns)
+        if known and all(balance.confounded for _, balance in self.worst(evidence)):
+            raise NotAssessableError(_COVERED)
         for at, test in enumerate(plan.test):
             if not set(unadjusted_columns(plan, test, None)) - corrected:
                 continue
