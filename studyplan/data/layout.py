@@ -11,7 +11,7 @@ from studyplan.data.samples import Samples
 from studyplan.methods.tests.base import FeatureTest
 from studyplan.numerics.arrays import Floats, Ints, Mask, group_means, indicators, recode
 from studyplan.numerics.linear import contrast_variances, span
-from studyplan.numerics.splitting import joined
+from studyplan.numerics.splitting import divided, joined
 
 __all__ = ["Contrast", "Layout", "layout_of"]
 
@@ -66,13 +66,26 @@ class Layout:
         """Beside these fixed units, the largest whose rows repeat an observation, and its codes."""
         if keys := [key for key in self.units if key not in fixed]:
             return keys[-1], joined([self.units[key] for key in keys])
-        if "subject" in fixed:
-            # A subject's own effect does not cover what two samples of one of its specimens share.
-            design = np.column_stack([self.units["subject"], self.terms, *self.covariates.values()])
-            specimens = np.unique(design, axis=0, return_inverse=True)[1]
-            if specimens.max() + 1 < len(specimens):
-                return "subject", specimens
+        for key in reversed(fixed):
+            if (cells := self.repeated_cells(key)) is not None:
+                return key, cells
         return None, None
+
+    def repeated_cells(self, key: str) -> Ints | None:
+        """Codes for a fixed unit's rows in one condition, if several share more than the unit's own effect covers.
+
+        So do the samples of one specimen of a subject, and at one time the subjects of a cage that was treated whole.
+        """
+        codes, parts = self.units[key], max(len(self.modifier_levels), 1)
+        conditions = [self.terms] if self.modifier is None else [self.terms, self.modifier]
+        if key == "subject":
+            # A factor such as tissue tells specimens apart. What is measured anew in each sample does not.
+            most = np.bincount(codes).max()
+            conditions += [block for block in self.covariates.values() if len(np.unique(block, axis=0)) <= most]
+        elif divided(codes, _row_codes(self.terms.reshape(len(codes), parts, -1).sum(axis=1))).any():
+            return None
+        cells = _row_codes(np.column_stack([codes, *conditions]))
+        return cells if cells.max() + 1 < len(cells) else None
 
     def blocking(self, contrast: Contrast) -> list[Floats]:
         """The units and batches that a test which can adjusts this contrast for."""
@@ -87,6 +100,10 @@ class Layout:
         if not contrast.levels and self.modifier is not None:
             return np.asarray(contrast.weights[self.modifier] != 0)
         return self.terms @ np.abs(contrast.weights) > 0 if contrast.levels else np.ones(len(self.rows), dtype=bool)
+
+
+def _row_codes(columns: Floats) -> Ints:
+    return np.unique(columns, axis=0, return_inverse=True)[1]
 
 
 def layout_of(samples: Samples, test: FeatureTest | None) -> Layout:

@@ -40,7 +40,7 @@ def fit_decisions(plan: Plan, contrasts: list[Found]) -> Iterator[Decision]:
     why += " The contrast varies within a unit, so it is compared there." * bool(fit.fixed)
     yield decided("test", "plan", what, why)
     if fit.random:
-        what = f"In {labels}, {_treatment(test, plan.design.units[fit.random])}."
+        what = f"In {labels}, {_treatment(test, plan.design.units[fit.random], fit.random in fit.fixed)}."
         yield decided("test", "rule", what, "Its samples repeat an observation of the contrast.")
     for column, gaps in first.layout.unknown.items():
         what = f"Imputed {counted(int(gaps.sum()), 'gap')} in {column} {IMPUTATIONS} times, and pooled the results."
@@ -53,9 +53,12 @@ def fit_decisions(plan: Plan, contrasts: list[Found]) -> Iterator[Decision]:
                 yield decided("test", "data", what, f"{meaning[0].upper()}{meaning[1:]}.")
 
 
-def _treatment(test: FeatureTest, column: str) -> str:
+def _treatment(test: FeatureTest, column: str, also_fixed: bool) -> str:
     if test.merges_clusters:
         return f"samples of the same {column} and outcome were {'summed' if test.reads_raw_counts else 'averaged'}"
+    if also_fixed:
+        cell = listed([column, test.interaction, "outcome"] if test.interaction else [column, "outcome"])
+        return f"each combination of {cell} was {'permuted whole' if test.permutes else 'a random effect'}"
     return f"each {column} was permuted whole" if test.permutes else f"{column} was a random effect"
 
 
@@ -71,15 +74,16 @@ def _sentences(plan: Plan, test: FeatureTest, results: Results) -> Iterator[str]
     if test.interaction:
         yield f"The effect was allowed to differ by {test.interaction}."
     subset = listed(f"whose {column} is {listed(values, 12, 'or')}" for column, values in (test.include or {}).items())
-    labels: dict[tuple[str, str | None], list[str]] = {}
+    labels: dict[tuple[tuple[str, ...], str | None], list[str]] = {}
     for each in summary.contrasts:
-        labels.setdefault((listed(each.adjusted_for, 30), each.random_unit), []).append(each.contrast)
+        labels.setdefault((tuple(each.adjusted_for), each.random_unit), []).append(each.contrast)
     verb = "compared" if summary.contrasts[0].levels else "looked for" if test.omnibus else "related each feature to"
     for (adjusted, random), some in labels.items():
         yield (
             f"The test {verb} {listed(some, 12)} in {counted(summary.samples, 'sample')}"
-            f"{f' {subset}' if subset else ''}, {f'adjusted for {adjusted}' if adjusted else 'without adjustment'}"
-            f"{f'; {_treatment(test, random)}' if random else ''}."
+            f"{f' {subset}' if subset else ''}, "
+            f"{f'adjusted for {listed(adjusted, 30)}' if adjusted else 'without adjustment'}"
+            f"{f'; {_treatment(test, random, random in adjusted)}' if random else ''}."
         )
     if imputed := summary.contrasts[0].imputed:
         yield (

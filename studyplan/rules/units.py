@@ -22,6 +22,8 @@ from studyplan.wording import counted, listed
 _REPEATS = "sample,group,patient\n" + "".join(f"s{i},{'case' if i >= 6 else 'control'},p{i // 2}\n" for i in range(12))
 _PAIRS = "sample,group,patient\n" + "".join(f"s{i},{'case' if i % 2 else 'control'},p{i // 2}\n" for i in range(12))
 _BY_PATIENT = "design: {subject: patient}\n"
+_MOST_DESIGN_EFFECT = 1.5
+"""An effect's true variance over the believed one, if a unit's values are all alike. Pairs give 0, chance about 1."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +59,21 @@ class _Shared:
         fixed = self.layout.fixed_units[self.contrast.label]
         if self.key not in fixed:
             return True
-        if self.key == "subject":
-            specimens = self.layout.random_unit(tuple(self.layout.units))[1]
-            return specimens is not None and len(np.unique(specimens[self.rows])) < len(self.codes)
-        return not self.test.compares_within and bool(self.mixed.mean() < 0.5)
+        cells = self.layout.repeated_cells(self.key)
+        if cells is not None and len(np.unique(cells[self.rows])) < len(self.codes):
+            return True
+        if self.test.compares_within:
+            return False
+        return self.mostly_between or (self.key != "subject" and bool(self.mixed.mean() < 0.5))
+
+    @property
+    def mostly_between(self) -> bool:
+        """Most of the contrast lies between units, and more than chance would put there."""
+        regressor = self.layout.terms[self.rows] @ self.contrast.weights
+        regressor -= regressor.mean()
+        squares, total = np.bincount(self.codes, regressor) ** 2, regressor @ regressor
+        between = (squares / np.maximum(np.bincount(self.codes), 1)).sum()
+        return bool(between > total / 2 and squares.sum() > _MOST_DESIGN_EFFECT * total)
 
 
 def _shared_units(evidence: SheetEvidence) -> Iterator[_Shared]:
