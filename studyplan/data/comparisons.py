@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import compress, groupby
 
 import numpy as np
 
@@ -57,7 +57,9 @@ def fits_of(samples: Samples, test: FeatureTest, layout: Layout) -> Iterator[Fit
         rows = [(each, comparison.only(at)) for at, each in enumerate(contrasts)]
         if test.omnibus and len(rows) > 1:
             spanned = np.abs(comparison.contrasts).sum(axis=0)
-            rows = [(Contrast(f"any difference by {samples.plan.outcome.column}", spanned), comparison)]
+            levels = list(compress(samples.plan.outcome.coded_levels, spanned))
+            among = f"by {samples.plan.outcome.column}" if spanned.all() else f"among {listed(levels, len(levels))}"
+            rows = [(Contrast(f"any difference {among}", spanned), comparison)]
         yield Fit(
             comparison,
             rows,

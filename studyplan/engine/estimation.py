@@ -45,7 +45,7 @@ class Found:
 
     @property
     def compared(self) -> Mask:
-        return self.comparison.compared & self.layout.compared(self.contrast)
+        return self.test.rows_compared(self.comparison) & self.layout.compared(self.contrast)
 
     def finished(self, columns: Ints, significant: Mask) -> TestedContrast:
         estimates, row = self.estimates, self.row

@@ -12,6 +12,8 @@ from studyplan.engine.choices import Choices
 from studyplan.engine.resolve_outcome import usual_reference
 from studyplan.methods.multiplicity.stepwise import BenjaminiHochberg
 from studyplan.methods.tests.auto import Auto
+from studyplan.numerics.arrays import recode
+from studyplan.numerics.splitting import joined
 from studyplan.plan.source import Place
 from studyplan.wording import counted, offer
 
@@ -65,6 +67,9 @@ def _resolve_contrasts(choices: Choices, at: int) -> None:
         for pair, side in np.ndindex(len(test.contrasts), 2):
             if (level := test.contrasts[pair][side]) not in levels:
                 raise plan.error((*place, pair, side), f"the outcome has no level `{level}`", offer(level, levels))
+        if test.omnibus and joined([np.repeat(range(len(test.contrasts)), 2), recode(np.ravel(test.contrasts))]).any():
+            message = f"`{test.keyword()}` tests all the levels named together, and these pairs do not link them"
+            raise plan.error(place, message, "give each pair a test of its own, or use `linear`")
     elif not every_pair:
         raise plan.error(("test", at, "include"), "this leaves no two levels to compare", "include another level")
     elif test.contrasts == "all":

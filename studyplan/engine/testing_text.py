@@ -54,10 +54,10 @@ def fit_decisions(plan: Plan, contrasts: list[Found]) -> Iterator[Decision]:
 
 
 def _treatment(test: FeatureTest, column: str, also_fixed: bool) -> str:
+    cell = listed([column, test.interaction, "outcome"] if test.interaction else [column, "outcome"])
     if test.merges_clusters:
-        return f"samples of the same {column} and outcome were {'summed' if test.reads_raw_counts else 'averaged'}"
+        return f"samples of the same {cell} were {'summed' if test.reads_raw_counts else 'averaged'}"
     if also_fixed:
-        cell = listed([column, test.interaction, "outcome"] if test.interaction else [column, "outcome"])
         return f"each combination of {cell} was {'permuted whole' if test.permutes else 'a random effect'}"
     return f"each {column} was permuted whole" if test.permutes else f"{column} was a random effect"
 

@@ -81,7 +81,10 @@ def _shared_units(evidence: SheetEvidence) -> Iterator[_Shared]:
     evidence.require(*evidence.plan.design.units.values())
     for place, test, layout in evidence.tests:
         for contrast, key in product(layout.contrasts, reversed(layout.units)):
-            shared = _Shared(place, test, layout, contrast, key, layout.compared(contrast) | test.pools_groups)
+            rows = np.any(
+                [layout.compared(each) for each in (layout.contrasts if test.omnibus else [contrast])], axis=0
+            )
+            shared = _Shared(place, test, layout, contrast, key, rows | test.pools_groups)
             if len(np.unique(shared.codes)) < len(shared.codes):
                 yield shared
 

@@ -9,7 +9,7 @@ from studyplan.methods.method import Method
 from studyplan.methods.options import GROUPED, Conditions, Label, Labels, Positive, option, refuse
 from studyplan.methods.tests.comparison import Comparison
 from studyplan.methods.tests.estimates import STATUSES, Estimates, Variation, status_of, t_estimates
-from studyplan.numerics.arrays import Floats
+from studyplan.numerics.arrays import Floats, Mask
 
 __all__ = ["STATUSES", "Comparison", "Estimates", "FeatureTest", "Variation", "status_of", "t_estimates"]
 
@@ -112,7 +112,7 @@ class FeatureTest(Method):
     @property
     def pools_groups(self) -> bool:
         """Groups outside a contrast count too, in its variance."""
-        return self.adjusts and not self.conditions
+        return self.adjusts and not (self.conditions or self.omnibus)
 
     @property
     def uniform_under_null(self) -> bool:
@@ -135,6 +135,10 @@ class FeatureTest(Method):
     def objection(self, comparison: Comparison) -> tuple[str, str] | None:
         """Why it cannot serve this design, and the remedy."""
         return None
+
+    def rows_compared(self, comparison: Comparison) -> Mask:
+        """For one row of results."""
+        return comparison.compared
 
     def smallest_p(self, comparison: Comparison) -> float:
         """The least p-value that any values could give the one row of this comparison."""

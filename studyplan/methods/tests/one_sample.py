@@ -10,7 +10,7 @@ from pydantic import model_validator
 from studyplan.methods.options import GROUPED, option, refuse
 from studyplan.methods.tests.base import Comparison, Estimates, t_estimates
 from studyplan.methods.tests.permutable import PermutableTest, relabellings
-from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.numerics.moments import moments
 from studyplan.numerics.permuted import Permuted, signed_sum
 
@@ -62,6 +62,9 @@ class SignFlipTest(PermutableTest):
 class PairedTest(SignFlipTest):
     conditions = True
     needs_pairs = True
+
+    def rows_compared(self, comparison: Comparison) -> Mask:
+        return np.isin(np.arange(len(comparison.terms)), paired_rows(comparison))
 
     def differences(self, values: Floats, comparison: Comparison) -> Floats:
         level, against = paired_rows(comparison)

@@ -80,6 +80,9 @@ class Anova(PermutableTest):
     def can_be_permuted(self) -> bool:
         return self.omnibus and not self.adjust_for
 
+    def cited(self) -> tuple[str, ...]:
+        return {"none": (), "tukey": (_MILLER,), "dunnett": (_DUNNETT,)}[self.comparisons]
+
     def sentence(self) -> str:
         then = {
             "none": "an F-test of whether any groups differ",
