@@ -77,12 +77,9 @@ def _orientation(ours: ContrastSummary, theirs: ContrastSummary) -> int:
     def order(first: list[str], second: list[str]) -> int:
         return 1 if first == second else -1 if first == second[::-1] else 0
 
-    if ours.levels or theirs.levels or len(ours.within) == 2:
-        return order(ours.levels, theirs.levels) * order(ours.within, theirs.within)
-    if ours.contrast != theirs.contrast:
-        return 0
-    # A slope on a binary outcome rises towards the level that is not the reference.
-    return 1 if ours.directions == theirs.directions else -1
+    # A slope on a binary outcome keeps its name, and rises towards whichever level is not the reference.
+    turned = not ours.levels and ours.contrast == theirs.contrast and ours.directions != theirs.directions
+    return order(ours.levels, theirs.levels) * order(ours.within, theirs.within) * (-1 if turned else 1)
 
 
 def _rows(table: pd.DataFrame, test: str, contrast: ContrastSummary) -> pd.DataFrame:

@@ -115,7 +115,7 @@ def _set(plan: Plan, written: Place, values: dict[str, Any], parts: list[str], v
         if not isinstance(holder, dict | list):
             raise plan.error(written, f"`{key}` has no part `{parts[0]}`", "shorten the path")
     if value is not None and not (isinstance(value, Null) and key != "reference"):
-        holder[key] = value
+        holder[key] = _named_like(holder[key], value) if isinstance(key, int) else value
     elif isinstance(key, int):
         holder[key] = _REMOVED
     elif key in holder:
@@ -123,6 +123,13 @@ def _set(plan: Plan, written: Place, values: dict[str, Any], parts: list[str], v
     else:
         raise plan.error(written, f"the plan has no `{key}` there to remove", "correct the path, or leave it out")
     return tuple(place)
+
+
+def _named_like(old: Any, new: Any) -> Any:
+    """A test that replaces another keeps its name, by which the two are compared."""
+    if not (isinstance(old, dict) and "name" in old and isinstance(new, str | dict)):
+        return new
+    return {"name": old["name"], **({"method": new} if isinstance(new, str) else new)}
 
 
 def _pruned(value: Any) -> Any:

@@ -70,6 +70,7 @@ def test_what_it_gains_loses_and_reverses(study):
         ("welch", "test.method: kruskal, design.outcome.reference: case", 1),
         ("{method: welch, contrasts: [[control, case]]}", "test.method: kruskal", 1),
         ("one-sample-t", "test.mean: 1", 2),
+        ("[{name: a, method: welch}, {name: b, method: linear}]", "test.a: student", 2),
     ],
 )
 def test_another_coding_reverses_nothing(study, test, changes, contrasts):
@@ -79,6 +80,15 @@ def test_another_coding_reverses_nothing(study, test, changes, contrasts):
     found = study.record(f"test: {test}\n" + alternative(changes)).results.alternatives["other"].changes
     assert [each.reversed for each in found] == [0] * contrasts
     assert all(each.kept for each in found)
+
+
+def test_a_transformed_outcome_is_compared_with_the_outcome(study):
+    sheet, matrix = two_groups()
+    dose = np.arange(40) % 2 * 5 + np.arange(40) / 40
+    study.files(sheet.assign(dose=dose, root=np.sqrt(dose)), matrix)
+    plan = "design: {outcome: {column: dose, type: continuous}}\ntest: linear\n"
+    (change,) = study.record(plan + alternative("design.outcome.column: root")).results.alternatives["other"].changes
+    assert change.kept > 0
 
 
 def test_positions_are_those_of_the_plan_whatever_is_removed(study):
