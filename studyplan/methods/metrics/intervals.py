@@ -2,7 +2,8 @@
 
 That bootstrap holds the fitted models fixed, and so misses that each unit also trained the models that scored the
 others. For a linear learner without signal every pair of units then counts twice, which doubles the variance; with a
-strong signal it matters less. The variance is doubled throughout.
+strong signal it matters less. The variance is doubled throughout. It is that of a single repeat: more repeats bring no
+new unit, and do nothing against this dependence.
 """
 
 from collections.abc import Sequence
@@ -29,26 +30,19 @@ class Interval:
     high: float | None = None
 
 
-def _over_repeats(metric: Metric, repeats: Sequence[Scored], weights: Floats) -> Floats:
-    """The mean over the repeats in which the metric exists."""
-    values = np.array([metric.measure(scored, weights) for scored in repeats])
-    with np.errstate(invalid="ignore"):
-        mean: Floats = np.nansum(values, axis=0) / (~np.isnan(values)).sum(axis=0)
-    return mean
-
-
 def interval(metric: Metric, repeats: Sequence[Scored], units: Ints, resamples: Floats) -> Interval:
-    """`resamples` is draws by samples: the same draw of units serves every repeat."""
-    estimate = float(_over_repeats(metric, repeats, np.ones(len(units))))
-    if not np.isfinite(estimate):
+    """`resamples` is draws by samples. A repeat in which the metric does not exist is passed over."""
+    scores = [(scored, float(metric.measure(scored, np.ones(len(units))))) for scored in repeats]
+    scores = [(scored, score) for scored, score in scores if not np.isnan(score)]
+    if not scores or not all(np.isfinite(score) for _, score in scores):
         return Interval(None)
-    draws = _over_repeats(metric, repeats, resamples)
-    draws = draws[~np.isnan(draws)]
-    if len(draws) < len(resamples) / 2:
+    estimate = float(np.mean([score for _, score in scores]))
+    deviations = np.concatenate([metric.measure(scored, resamples) - score for scored, score in scores])
+    draws = deviations[~np.isnan(deviations)]
+    if len(draws) < len(deviations) / 2:
         return Interval(estimate)
     if metric.range == "free":
-        tails = np.quantile(draws, [0.025, 0.975], method="inverted_cdf")
-        low, high = estimate + np.sqrt(_INFLATION) * (tails - estimate)
+        low, high = estimate + np.sqrt(_INFLATION) * np.quantile(draws, [0.025, 0.975], method="inverted_cdf")
     elif metric.trials is not None:
         estimate = min(max(estimate, 0.0), 1.0)
         trials = float(np.mean([count for scored in repeats if (count := metric.trials(scored, units))]))
