@@ -1,6 +1,7 @@
 """Settles each test's covariates and contrasts, the method behind `auto`, and the correction."""
 
 from itertools import combinations
+from math import inf
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from studyplan.data.sheet import Sheet
 from studyplan.engine.choices import Choices
 from studyplan.engine.resolve_outcome import usual_reference
 from studyplan.methods.multiplicity.stepwise import BenjaminiHochberg
-from studyplan.methods.tests.auto import Auto
+from studyplan.methods.tests.auto import Auto, residual_df
 from studyplan.numerics.arrays import recode
 from studyplan.numerics.splitting import joined
 from studyplan.plan.source import Place
@@ -88,10 +89,15 @@ def _resolve_auto(choices: Choices, at: int, sheet: Sheet | None) -> None:
     plan, test = choices.plan, choices.plan.test[at]
     if not isinstance(test, Auto) or (sheet is None and plan.design.units):
         return
-    clustered = False
+    clustered, df = False, inf
     if sheet is not None:
         layout = layout_of(Samples(plan, sheet), test)
         clustered = any(layout.random_unit(fixed)[0] for fixed in layout.fixed_units.values())
-    chosen, why = test.choose(plan.scales()[-1], survival=plan.outcome.type == "survival", clustered=clustered)
+        df = min(
+            residual_df(layout.terms, layout.adjustments(each), layout.random_unit(layout.fixed_units[each.label])[1])
+            for each in layout.contrasts
+        )
+    survival = plan.outcome.type == "survival"
+    chosen, why = test.choose(plan.scales()[-1], survival=survival, clustered=clustered, df=df)
     choices.plan = plan.replaced(("test", at), chosen)
     choices.note(f"test.{test.name}.method = {chosen.keyword()}, for `auto`", why)

@@ -184,3 +184,15 @@ def test_a_fault_in_the_values_names_its_own_sample_and_feature(study):
 
 def test_a_mixed_model_asks_for_its_unit(study):
     assert study.files(*caged()).fired("test: mixed")["test-mismatch"] == "error"
+
+
+@pytest.mark.parametrize(("pairs", "bound"), [(3, 6), (5, None)])
+def test_auto_bounds_the_prior_for_counts_with_very_few_degrees_of_freedom(study, pairs, bound):
+    sheet, matrix = two_groups(2 * pairs, 300, shifted=0)
+    study.files(sheet.assign(patient=sheet.index // 2), (2**matrix).round())
+    record = study.record("design: {subject: patient}\ndata: {matrix: {file: matrix.csv, scale: counts}}\ntest: auto")
+    assert record.plan.test[0].most_prior_df == bound
+    if bound:
+        # Equal variances would give an infinite prior; the bound leaves t with 2 + 6 degrees of freedom.
+        table = record.tables["tests"]
+        assert table["p_value"].to_numpy() == pytest.approx(2 * stats.t.sf(table["statistic"].abs(), 8))

@@ -43,7 +43,7 @@ class Edger(CountTest, ModeratedTest):
             f"{TMM_SENTENCE} "
             "A negative binomial model with a dispersion trended in abundance was fitted to each feature's counts, and "
             "its effects given quasi-likelihood F-tests with empirical Bayes shrinkage (the edgeR method)."
-            + self.robust_sentence()
+            + self.prior_sentence()
         )
 
     def estimate_counts(

@@ -7,7 +7,7 @@ import numpy as np
 
 from studyplan.errors import MethodError
 from studyplan.methods.literature import SMYTH
-from studyplan.methods.options import option
+from studyplan.methods.options import Positive, option
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, Variation, t_estimates
 from studyplan.numerics.arrays import Floats
 from studyplan.numerics.linear import Correlated, fit_features, span
@@ -33,11 +33,18 @@ class ModeratedTest(FeatureTest):
         "That is the default in R.",
     )
 
+    most_prior_df: Positive | None = option(
+        None,
+        "A bound on the prior's degrees of freedom; R has none. Their estimate is erratic when each feature has very "
+        "few of its own, and too high a one makes p-values too small.",
+    )
+
     def cited(self) -> tuple[str, ...]:
         return (*self.citations, PHIPSON) if self.robust else self.citations
 
-    def robust_sentence(self) -> str:
-        return " The prior was estimated robustly against outlying variances." if self.robust else ""
+    def prior_sentence(self) -> str:
+        bound = f" The prior had at most {self.most_prior_df:g} degrees of freedom." if self.most_prior_df else ""
+        return " The prior was estimated robustly against outlying variances." * self.robust + bound
 
     def prior(self, variances: Floats, df: Floats, level: Floats | None) -> tuple["Prior", Note]:
         """With `level`, its variance follows a trend in that."""
@@ -47,6 +54,8 @@ class ModeratedTest(FeatureTest):
             from studyplan.numerics.moderation import estimate_prior as estimate
 
         prior = estimate(variances, df, level)
+        bounded = self.most_prior_df is not None and np.max(prior.df) > self.most_prior_df
+        prior = replace(prior, df=np.minimum(prior.df, self.most_prior_df or np.inf))
         if not (most := float(np.max(prior.df))):
             return prior, ("Variances were not moderated.", "A prior needs two features with a residual variance.")
         target = f"{np.max(prior.variance):.4g}" if np.ptp(prior.variance) == 0 else "a trend in the mean"
@@ -54,7 +63,8 @@ class ModeratedTest(FeatureTest):
         what = f"Variances were shrunk towards {target}, with {weight} prior degrees of freedom."
         if outlying := int(np.count_nonzero(prior.df < most / 2)):
             what += f" {counted(outlying, 'feature')} with an outlying variance got less than half as many."
-        return prior, (what, f"These match the mean and the spread of the {'winsorised ' * self.robust}log variances.")
+        why = f"These match the mean and the spread of the {'winsorised ' * self.robust}log variances"
+        return prior, (what, f"{why}, up to the bound `most_prior_df`." if bounded else f"{why}.")
 
 
 def consensus(
@@ -100,7 +110,7 @@ class Limma(ModeratedTest):
         return (
             "A linear model was fitted to each feature, and its effects given two-sided moderated t-tests with "
             f"empirical Bayes shrinkage of the variances{' towards a trend in the mean' * self.trend} (the limma "
-            f"method).{self.robust_sentence()}"
+            f"method).{self.prior_sentence()}"
         )
 
     def estimate(self, values: Floats, comparison: Comparison) -> Estimates:

@@ -47,7 +47,7 @@ class Voom(CountTest, ModeratedTest):
             f"{TMM_SENTENCE} "
             "Log2 counts per million were given precision weights from their mean-variance trend (voom). A weighted "
             "linear model was fitted to each feature, and its effects given two-sided moderated t-tests."
-            f"{self.robust_sentence()}{' Any repeated samples of a unit were summed.' * self.merges_clusters}"
+            f"{self.prior_sentence()}{' Any repeated samples of a unit were summed.' * self.merges_clusters}"
         )
 
     def estimate_counts(
