@@ -33,13 +33,15 @@ def parse(source: Source) -> tuple[Any, Source]:
     try:
         depth = 0
         # Composing recurses, so depth is judged on the flat stream of events first.
-        for event in yaml.parse(source.text, yaml.SafeLoader):
+        for event in yaml.parse(source.text, yaml.CSafeLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MOST_DEPTH:
                 raise _too_deep(source, _span(event))
-        top = yaml.compose(source.text, yaml.SafeLoader)
+        top = yaml.compose(source.text, yaml.CSafeLoader)
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
+        # What was never closed is noticed only at the end of the file, where there is nothing to show.
+        at_end = error.problem_mark is None or error.problem_mark.line >= len(source.text.splitlines())
+        mark = error.context_mark if at_end and error.context_mark else error.problem_mark
         span = Span(mark.line + 1, mark.column + 1) if mark else Span(1, 1)
         message = f"this is not valid YAML: {', '.join(filter(None, [error.context, error.problem]))}"
         raise PlanError(source.complaint(span, message, _remedy(source.text, span.line))) from None

@@ -70,7 +70,7 @@ def test_anchors_merges_and_nulls_work():
         ("multiplicity: holm", "4:15", "no `test` to act on"),
         ("validation: {folds: 5}", "4:13", "no `model` to act on"),
         ("model: {}\nvalidation: {fold_column: f, repeats: 3}", "5:39", "cannot be repeated"),
-        ("test: [welch", "4:13", "not valid YAML"),
+        ("test: [welch", "4:7", "not valid YAML"),
         ("test: !!python/object/apply:os.getcwd []", "4:7", "plain values"),
     ],
 )
@@ -92,7 +92,8 @@ def test_any_unicode_file_with_windows_line_ends_loads(encoding):
 @pytest.mark.parametrize(
     ("text", "says"),
     [
-        ("a: " + "[" * 100_000, "nests deeper"),
+        ("a: " + "[" * 100_000, "nest"),
+        ("a: " + "[" * 40 + "]" * 40, "nests deeper"),
         ("a: &a [*a]", "nests deeper"),
         (
             "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12)),
@@ -102,7 +103,7 @@ def test_any_unicode_file_with_windows_line_ends_loads(encoding):
         ("", "not a plan"),
         ("sample,group\ns1,A", "not a plan"),
     ],
-    ids=["nesting", "cycle", "aliases", "size", "empty", "table"],
+    ids=["endless nesting", "nesting", "cycle", "aliases", "size", "empty", "table"],
 )
 def test_what_is_past_a_limit_or_no_plan_is_refused(tmp_path, text, says):
     (tmp_path / "plan.yaml").write_text(text)
@@ -157,3 +158,7 @@ def test_checking_a_plan_alone_loads_no_heavy_library():
     program = "import json, sys, studyplan.cli; studyplan.check(sys.argv[1]); print(json.dumps(list(sys.modules)))"
     printed = subprocess.check_output([sys.executable, "-c", program, EXAMPLES / "before-data/plan.yaml"])
     assert not {"pandas", "scipy", "numba", "pyarrow", "matplotlib", "sklearn"} & set(json.loads(printed))
+
+
+def test_a_question_may_end_in_its_mark_between_braces():
+    assert load("studyplan: 1\nstudy: {title: Größe, question: Does it differ?}").study.question == "Does it differ?"
