@@ -74,7 +74,7 @@ def render_page(record: RunRecord, figures: dict[str, Figure]) -> str:
 
 def _sentence(message: str) -> str:
     """A message may start with a column's name, whose letter case is the user's."""
-    ours = message.startswith(("the ", "a ", "in the ", "samples ", "settings ", "many "))
+    ours = message.startswith(("the ", "a ", "in the ", "samples ", "settings ", "many ", "most "))
     return message[0].upper() + message[1:] if ours else message
 
 
