@@ -110,7 +110,7 @@ def _validation(plan: Plan, modelled: Modelled) -> list[str]:
         )
         sentences.append(f"Samples with a predicted risk of at least {plan.model.threshold:g} were called positive.")
     sentences.append(
-        f"The 95% intervals come from {DRAWS:,} bootstrap samples of the {summary.units} independent units, with the "
-        "variance doubled to allow for the dependence between folds."
+        f"The 95% intervals come from {DRAWS:,} bootstrap samples of the {summary.units} independent units, widened "
+        "by the variance of one repeat to allow for the dependence between folds."
     )
     return sentences

@@ -1,9 +1,9 @@
 """95% intervals for cross-validated metrics, from a bootstrap of units over the held-out predictions.
 
 That bootstrap holds the fitted models fixed, and so misses that each unit also trained the models that scored the
-others. For a linear learner without signal every pair of units then counts twice, which doubles the variance; with a
-strong signal it matters less. The variance is doubled throughout. It is that of a single repeat: more repeats bring no
-new unit, and do nothing against this dependence.
+others. For a linear learner without signal every pair of units then counts twice, which doubles a repeat's variance;
+with a strong signal it matters less. More repeats do nothing against that, so a single repeat's variance is added to
+that of the mean over repeats.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,6 @@ from studyplan.methods.metrics.measures import Scored
 from studyplan.numerics.arrays import Floats, Ints
 
 DRAWS = 1000
-_INFLATION = 2.0
 _Z = NormalDist().inv_cdf(0.975)
 
 
@@ -37,19 +36,23 @@ def interval(metric: Metric, repeats: Sequence[Scored], units: Ints, resamples: 
     if not scores or not all(np.isfinite(score) for _, score in scores):
         return Interval(None)
     estimate = float(np.mean([score for _, score in scores]))
-    deviations = np.concatenate([metric.measure(scored, resamples) - score for scored, score in scores])
-    draws = deviations[~np.isnan(deviations)]
-    if len(draws) < len(deviations) / 2:
+    deviations = np.array([metric.measure(scored, resamples) - score for scored, score in scores])
+    deviations = deviations[:, ~np.isnan(deviations).any(axis=0)]
+    if deviations.shape[1] < len(resamples) / 2:
         return Interval(estimate)
+    with np.errstate(invalid="ignore"):  # a calibration slope can be infinite
+        of_mean = np.nan_to_num(deviations.mean(axis=0), posinf=np.inf, neginf=-np.inf)
+        variance = float(of_mean.var() + deviations.var(axis=1).mean())
     if metric.range == "free":
-        low, high = estimate + np.sqrt(_INFLATION) * np.quantile(draws, [0.025, 0.975], method="inverted_cdf")
+        tails = (np.quantile(each, [0.025, 0.975], method="inverted_cdf") for each in (of_mean, deviations))
+        low, high = estimate + np.array([-1, 1]) * np.hypot(*tails)
     elif metric.trials is not None:
         estimate = min(max(estimate, 0.0), 1.0)
         trials = float(np.mean([count for scored in repeats if (count := metric.trials(scored, units))]))
-        low, high = _wilson(estimate, _INFLATION * float(draws.var()), trials)
+        low, high = _wilson(estimate, variance, trials)
     else:
         loss = estimate if metric.range == "loss" else 1 - estimate
-        factor = np.exp(_Z * np.sqrt(_INFLATION * draws.var()) / loss) if loss > 0 else 1.0
+        factor = np.exp(_Z * np.sqrt(variance) / loss) if loss > 0 else 1.0
         low, high = (loss / factor, loss * factor) if metric.range == "loss" else (1 - loss * factor, 1 - loss / factor)
     return Interval(estimate, *(float(bound) if np.isfinite(bound) else None for bound in (low, high)))
 
