@@ -3,10 +3,9 @@
 import os
 from pathlib import Path
 
+from studyplan.api.commands import PathLike
 from studyplan.errors import StudyplanError
 from studyplan.progress import Progress, silent
-
-PathLike = str | os.PathLike[str]
 
 
 def init(

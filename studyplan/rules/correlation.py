@@ -6,8 +6,7 @@ from studyplan.methods.tests.base import FeatureTest
 from studyplan.plan.model import Plan
 from studyplan.rules.evidence import SheetEvidence
 from studyplan.rules.rule import Example, Flag, Rule
-
-_REPEATS = "sample,group,patient\n" + "".join(f"s{i},{'case' if i >= 6 else 'control'},p{i // 2}\n" for i in range(12))
+from studyplan.rules.units import REPEATS
 
 
 def _shares_one(test: FeatureTest) -> bool:
@@ -23,8 +22,8 @@ class SharedCorrelation(Rule[SheetEvidence]):
     name = "shared-correlation"
     quiet = "No unit repeats an observation, or the test estimates each feature's own correlation."
     reads = SheetEvidence
-    bad = Example("design: {subject: patient}\ntest: limma", _REPEATS)
-    good = Example("design: {subject: patient}\ntest: mixed", _REPEATS)
+    bad = Example("design: {subject: patient}\ntest: limma", REPEATS)
+    good = Example("design: {subject: patient}\ntest: mixed", REPEATS)
 
     def applies(self, plan: Plan) -> bool:
         return bool(plan.design.units) and any(map(_shares_one, plan.test))

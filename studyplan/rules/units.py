@@ -19,7 +19,7 @@ from studyplan.rules.evidence import SheetEvidence
 from studyplan.rules.rule import Example, Flag, Rule
 from studyplan.wording import counted, listed
 
-_REPEATS = "sample,group,patient\n" + "".join(f"s{i},{'case' if i >= 6 else 'control'},p{i // 2}\n" for i in range(12))
+REPEATS = "sample,group,patient\n" + "".join(f"s{i},{'case' if i >= 6 else 'control'},p{i // 2}\n" for i in range(12))
 _PAIRS = "sample,group,patient\n" + "".join(f"s{i},{'case' if i % 2 else 'control'},p{i // 2}\n" for i in range(12))
 _BY_PATIENT = "design: {subject: patient}\n"
 _MOST_DESIGN_EFFECT = 1.5
@@ -99,8 +99,8 @@ class Pseudoreplication(Rule[SheetEvidence]):
     name = "pseudoreplication"
     quiet = "Each unit gives one sample, replicates are averaged, or the test models the unit."
     reads = SheetEvidence
-    bad = Example(f"{_BY_PATIENT}test: welch", _REPEATS)
-    good = Example(f"{_BY_PATIENT}preprocess: [average-replicates]\ntest: welch", _REPEATS)
+    bad = Example(f"{_BY_PATIENT}test: welch", REPEATS)
+    good = Example(f"{_BY_PATIENT}preprocess: [average-replicates]\ntest: welch", REPEATS)
 
     def applies(self, plan: Plan) -> bool:
         return bool(plan.test and plan.design.units)

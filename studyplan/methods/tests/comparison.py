@@ -81,13 +81,6 @@ class Comparison:
             return np.ones(len(self.terms), dtype=bool)
         return np.asarray(self.terms @ np.abs(self.contrasts).sum(axis=0) > 0)
 
-    def relabelled(self, sources: Ints) -> Self:
-        """Each row with the outcome of its source."""
-        times, events = self.times, self.events
-        if times is not None and events is not None:
-            times, events = times[sources], events[sources]
-        return replace(self, terms=self.terms[sources], times=times, events=events)
-
     def exchangeable(self) -> tuple[Ints, Ints, Ints]:
         """What a permutation moves: each compared row's mover, and each mover's first row and pool.
 
