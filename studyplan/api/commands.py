@@ -75,7 +75,7 @@ def check(
 
     `samples` and `matrix` take the place of the plan's files, as in `run`.
     """
-    with _file_errors():
+    with file_errors():
         return review_branches(
             _with_data(load_plan(plan), samples, matrix), "available" if data else "none", progress
         ).combined
@@ -101,7 +101,7 @@ def run(
     if jobs is not None and jobs < 1:
         raise StudyplanError("`jobs` must be at least 1")
     folder = Path(out) if out is not None else loaded.source.folder / "results"
-    with _file_errors():
+    with file_errors():
         require_replaceable(folder)
         progress("Starting", 0, 0)
         from studyplan.engine.execute import execute
@@ -125,7 +125,7 @@ def report(folder: PathLike) -> Run:
     from studyplan.reporting.render import render
 
     folder = Path(folder)
-    with _file_errors():
+    with file_errors():
         record = load(folder)
         with scratch_beside(folder.resolve()) as draft:
             names, no_pdf = render(record, draft)
@@ -158,7 +158,7 @@ def _with_data(plan: Plan, samples: object, matrix: object) -> Plan:
 
 
 @contextmanager
-def _file_errors() -> Iterator[None]:
+def file_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:

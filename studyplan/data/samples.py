@@ -1,6 +1,6 @@
 """The sheet in the terms of a resolved plan: outcome, units and replicates as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
 
@@ -33,6 +33,20 @@ class Samples:
         if outcome.grouped:
             return Target(self.sheet.codes(column, outcome.coded_levels).astype(np.float64), len(outcome.coded_levels))
         return Target(self.sheet.numbers(column, "correct the cell, or leave it empty"), 0)
+
+    @cached_property
+    def model_levels(self) -> tuple[str, ...]:
+        """The classes as a model codes them: the reference first, but ordered ones in their order."""
+        outcome = self.plan.outcome
+        return outcome.levels if outcome.type == "ordinal" and outcome.levels else outcome.coded_levels
+
+    @cached_property
+    def model_target(self) -> Target:
+        outcome = self.plan.outcome
+        if outcome.type == "ordinal":
+            codes = self.sheet.codes(outcome.columns[0], self.model_levels)
+            return Target(codes.astype(np.float64), len(self.model_levels), ordered=True)
+        return replace(self.target, events=self.events)
 
     @cached_property
     def events(self) -> Mask | None:

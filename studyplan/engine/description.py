@@ -8,7 +8,8 @@ from studyplan.engine.testing_text import sentences_of_tests
 from studyplan.methods.method import Method
 from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.methods.metrics.intervals import DRAWS
-from studyplan.plan.model import Model, Plan
+from studyplan.plan.model import Plan
+from studyplan.plan.prediction import Model
 from studyplan.record.results import Results
 from studyplan.wording import counted, listed
 

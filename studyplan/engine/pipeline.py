@@ -12,7 +12,7 @@ from studyplan.data.unprepared import unprepared
 from studyplan.engine.genes import genes_of
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
-from studyplan.methods.training import Note, Target, TrainingSet
+from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics.arrays import Floats, Mask, group_means
 
 
@@ -88,11 +88,7 @@ class Pipeline:
 
     def with_outcome(self, training: TrainingSet) -> TrainingSet:
         """Only the outcomes of its own rows are handed over."""
-        target = self.samples.target
-        return replace(
-            training,
-            target=Target(np.where(training.weights > 0, self._with_controls(target.values), 0.0), target.classes),
-        )
+        return replace(training, target=self.samples.model_target.only(training.weights > 0))
 
     def as_seen_by(self, step: Step, training: TrainingSet) -> TrainingSet:
         return self.with_outcome(training) if step.reads_outcome else training

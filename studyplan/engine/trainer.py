@@ -12,7 +12,7 @@ from studyplan.methods.learners.base import Learner
 from studyplan.methods.preprocess.impute_simple import ImputeMean
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats, Ints
-from studyplan.plan.model import Model
+from studyplan.plan.prediction import Model
 
 _CELLS_AT_ONCE = 4_000_000
 _SETS_AT_ONCE = 55

@@ -77,9 +77,17 @@ class Rescaled(FittedStep):
 
 @dataclass(frozen=True)
 class Predictor(Fitted):
-    """Takes samples by its `columns`, and gives samples by the settings of its path: probabilities or values."""
+    """Takes samples by its `columns`, and gives samples by the settings of its path.
+
+    It gives the probability of the second class, the value, or for survival the log of the relative hazard. For more
+    than two classes a third axis holds the probability of each.
+    """
 
     columns: Ints
+
+    def training_scores(self, values: Floats, context: Context) -> Floats:
+        """`apply` for the `rows` that it was trained on; a learner that knows those by heart gives honest scores."""
+        return self.apply(values, context)
 
     @abstractmethod
     def weights(self) -> dict[str, Floats]:

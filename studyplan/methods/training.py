@@ -6,9 +6,10 @@ from itertools import groupby
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from studyplan.methods.context import Context
-from studyplan.methods.options import Scale
+from studyplan.methods.options import OutcomeType, Scale
 from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
 from studyplan.numerics.moments import Moments, moments
 from studyplan.numerics.ranks import row_quantiles
@@ -23,7 +24,30 @@ class Target:
     """The outcome of every row: class codes from 0, the reference, or else values. Held-out rows read 0."""
 
     values: Floats
+    """For survival, the times of follow-up."""
     classes: int
+    events: Mask | None = None
+    ordered: bool = False
+    """The codes rise with the levels of an ordinal outcome."""
+
+    @property
+    def kind(self) -> OutcomeType:
+        if self.events is not None:
+            return "survival"
+        if self.classes > 2:
+            return "ordinal" if self.ordered else "multiclass"
+        return "binary" if self.classes else "continuous"
+
+    def take(self, rows: Ints | Mask) -> "Target":
+        return replace(self, values=self.values[rows], events=None if self.events is None else self.events[rows])
+
+    def only(self, rows: Mask) -> "Target":
+        """Every other row reads 0, and so does any row that `rows` has beyond the last."""
+
+        def masked(column: NDArray[Any]) -> NDArray[Any]:
+            return np.where(rows, np.pad(column, (0, len(rows) - len(column))), column.dtype.type(0))
+
+        return replace(self, values=masked(self.values), events=None if self.events is None else masked(self.events))
 
 
 @dataclass(frozen=True)
@@ -59,6 +83,16 @@ class TrainingSet:
     """Those of the steps that it has been through."""
     memory: dict[object, tuple["TrainingSet", Any]] | None = None
     """Shared by the training sets of one validation; see `remembered`."""
+    units: Ints | None = None
+    """A code for each row. A method that splits or resamples its rows keeps equal codes together."""
+    importance: Floats | None = None
+    """What each row weighs beyond how often it counts, as when classes are balanced by weights."""
+    penalty_factors: Floats | None = None
+    """For each feature, its share of a penalty; 0 leaves it unpenalised. By default all are 1."""
+
+    @property
+    def case_weights(self) -> Floats:
+        return self.weights if self.importance is None else self.weights * self.importance
 
     @property
     def rows(self) -> Ints:

@@ -11,6 +11,8 @@ from studyplan.methods.options import (
     Labels,
     Options,
     OutcomeType,
+    Positive,
+    Probability,
     Shorthand,
     Some,
     Whole,
@@ -43,6 +45,9 @@ class Outcome(Options):
     event: Label | None = option(None, "For survival: the column that says whether the event happened.")
     event_value: Label | None = option(None, "For survival: what `event` reads when it did; by default 1.")
     censored: Some[Label] | None = option(None, "For survival: what it reads otherwise, if that is several things.")
+    horizon: Positive | None = option(
+        None, "For survival: the time at which a model's risks are judged; by default the median time of an event."
+    )
 
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
@@ -50,7 +55,7 @@ class Outcome(Options):
         for key in ("time", "event") if survival else ("column",):
             if getattr(self, key) is None:
                 raise refuse(f"the outcome needs `{key}`", f"add `{key}: COLUMN`")
-        unused = ["column"] if survival else ["time", "event", "event_value", "censored"]
+        unused = ["column"] if survival else ["time", "event", "event_value", "censored", "horizon"]
         for key in [*unused, "reference", "levels"] if survival or self.type == "continuous" else unused:
             if getattr(self, key) is not None:
                 raise refuse(f"`{key}` does not fit this type of outcome", "remove it, or change `type`", key)
@@ -83,6 +88,7 @@ class Planned(Options):
         None, "How many subjects each level of the outcome will have."
     )
     features: Count | None = option(None, "How many features will be measured.")
+    events: Count | None = option(None, "For survival: how many subjects are expected to have the event.")
 
 
 class Design(Options):
@@ -105,6 +111,9 @@ class Design(Options):
     subject: Label | None = option(None, "The column that says whom a sample came from.")
     matched_set: Label | None = option(None, "The column that says which subjects were matched.")
     cluster: Label | None = option(None, "The column of cages, litters or families.")
+    prevalence: Probability | None = option(
+        None, "For a binary outcome: the share of cases where the model will be used, if the study's differs."
+    )
     planned: Planned | None = option(None, "Lets rules run before the data exist.")
 
     @property

@@ -13,6 +13,14 @@ class Learner(Method):
 
     path_option: ClassVar[str]
     compiled: ClassVar[bool] = False
+    keeps_samples: ClassVar[bool] = False
+    """Its fit holds the values of training samples."""
+    takes_importance: ClassVar[bool] = True
+    """It honours a training set's `importance`."""
+    takes_penalty_factors: ClassVar[bool] = False
+    """It honours a training set's `penalty_factors`; otherwise it treats all features alike."""
+    unpenalised: ClassVar[bool] = False
+    """It fits one free coefficient a feature, and so needs many more subjects than features."""
 
     @property
     @abstractmethod
