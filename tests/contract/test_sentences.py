@@ -3,6 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
+from studyplan.methods.balance.base import Balancer
 from studyplan.methods.method import Step
 from studyplan.methods.options import Options
 from studyplan.methods.registry import method_families, methods_in
@@ -13,7 +14,12 @@ from studyplan.plan.loader import annotation_parts
 METHODS = [method for family in method_families() for method in methods_in(family).values()]
 VALUES = [3, 7, 0.3, 0.03, 0.97, True, False, "site", ["site", "day"]]
 # What a whole family shares is worded by the engine, and tested in test_methods_text.py.
-SHARED = {Step: {"fit_on"}, FeatureTest: set(FeatureTest.model_fields), Scheme: {"metric", "group_by"}}
+SHARED = {
+    Step: {"fit_on"},
+    Balancer: {"fit_on"},
+    FeatureTest: set(FeatureTest.model_fields),
+    Scheme: {"metric", "group_by"},
+}
 
 
 def own_options(method):

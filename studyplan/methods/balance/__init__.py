@@ -1,0 +1,1 @@
+"""Ways to give the classes of a training set equal weight."""

@@ -1,0 +1,1 @@
+"""Steps that replace a model's features by a few components."""

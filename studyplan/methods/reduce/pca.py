@@ -1,0 +1,56 @@
+"""Principal components as a model's features."""
+
+from typing import Literal
+
+import numpy as np
+
+from studyplan.methods.options import Count, Some, option
+from studyplan.methods.reduce.base import Reduced, Reducer
+from studyplan.methods.reduce.space import Space
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.arrays import Floats
+
+_NEGLIGIBLE = 1e-12
+
+
+def _leading(gram: Floats, count: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues that are more than rounding error, and their vectors."""
+    from scipy.linalg import eigh
+
+    if not gram.size:
+        return np.empty(0), gram
+    values, vectors = eigh(gram, subset_by_index=(max(len(gram) - count, 0), len(gram) - 1))
+    real = np.flatnonzero(values > _NEGLIGIBLE * max(values[-1], 0.0))[::-1]
+    return values[real], vectors[:, real]
+
+
+def principal(training: TrainingSet, count: int) -> Reduced:
+    """Loadings have length 1, and each component's most extreme training score is positive."""
+    space = Space(training)
+    if space.wide:
+        squares, vectors = _leading(space.gram, count)
+        duals = vectors / np.sqrt(squares)
+    else:
+        squares, vectors = _leading(space.values.T @ space.values, count)
+        duals = space.values @ vectors / squares
+    return space.along(duals * np.sign(duals[np.abs(duals).argmax(axis=0), np.arange(len(squares))]), count)
+
+
+class PrincipalComponents(Reducer):
+    """Replaces the features by their leading principal components, found without the outcome.
+
+    Features are centred and not scaled. Where their units differ, put `standardize` under `preprocess`.
+    """
+
+    method: Literal["pca"]
+    components: Some[Count] = option(
+        (2, 5, 10, 20),
+        "How many components to keep; fewer where a training set has fewer dimensions.",
+        "The inner loop chooses the number of components. The outcome need not follow the first few.",
+    )
+
+    def sentence(self) -> str:
+        return f"The centred features were replaced by their first {self.counted_components('principal component')}."
+
+    def decompose(self, training: TrainingSet, count: int) -> Reduced:
+        return principal(training, count)
