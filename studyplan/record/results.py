@@ -63,8 +63,20 @@ class ValidationSummary(Summary):
     as_written: dict[str, Interval] | None = None
     """Present only when the plan leaks."""
     apparent: dict[str, Interval]
+    baseline: dict[str, Interval] | None = None
+    """Of the model with the clinical columns alone, on the same folds."""
+    gain: dict[str, Interval] | None = None
+    """The model's figure minus the baseline's."""
+    batch_only: dict[str, Interval] | None = None
+    """Of a model that knows only the batch."""
+    external: dict[str, dict[str, Interval]] | None = None
+    """Of the final model, on each external cohort."""
+    external_samples: dict[str, int] | None = None
+    permutation_p: float | None = None
+    """Of the primary metric, from the whole pipeline."""
+    permutations: int | None = None
     pooled_auc: bool
-    """Too few folds hold both classes for the AUC to be averaged over them."""
+    """Too few folds hold both classes for the AUC, or pairs for the c-index, to be averaged over them."""
     mended: list[str]
     """What `metrics` does differently from the plan."""
     unmendable: list[str]

@@ -1,70 +1,132 @@
 """Every metric: what it is called, which outcomes it serves, and what its interval needs to know."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import AfterValidator, WithJsonSchema
 
-from studyplan.methods.metrics import measures
-from studyplan.methods.metrics.measures import Scored
-from studyplan.methods.options import OutcomeType, refuse
+from studyplan.methods.metrics import calibration, measures, ranking, survival
+from studyplan.methods.metrics.scored import Scored, average
+from studyplan.methods.options import GROUPED, OutcomeType, refuse
 from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.wording import offer
+
+Pairer = Callable[[Scored], ranking.Pairing]
 
 
 @dataclass(frozen=True)
 class Metric:
     title: str
-    outcome: OutcomeType
+    outcomes: Collection[OutcomeType]
     measure: Callable[[Scored, Floats], Floats]
     range: Literal["share", "loss", "one-minus-loss", "free"]
     tuning_sign: Literal[-1, 0, 1] = 0
     """1 if more is better, -1 if less is, and 0 if tuning could win it with a useless model."""
     trials: Callable[[Scored, Ints], float] | None = None
     """For a share: the most independent trials that the units can be worth."""
+    pairs: Pairer | None = None
+    """Present if it counts pairs within folds, so that chance is one half."""
+    predicts: bool | None = None
+    """For a predictive value: whether it is that of a positive call."""
+    needs_risks: bool = False
+    """For survival it reads `Scored.risks`."""
+    reported: bool = True
+    """Otherwise it serves only for tuning."""
+
+    @property
+    def outcome(self) -> str:
+        return next((kind for kind in ("binary", "continuous") if kind in self.outcomes), "survival")
+
+    @property
+    def better(self) -> int:
+        """1 if more is better, -1 if less is, and 0 if the best value lies in between."""
+        return {"loss": -1, "free": 0}.get(self.range, 1)
+
+    def of(self, scored: Scored) -> Floats:
+        """One value, or one for each setting."""
+        return self.measure(scored, np.ones(len(scored.observed)))
+
+    def ranked_folds(self, scored: Scored) -> int:
+        """Over how many folds it is averaged; 0 if it pools them."""
+        return len(ranking.ranked_folds(self.pairs(scored), scored.folds)) if self.pairs else 0
 
 
 def _balanced_trials(scored: Scored, units: Ints) -> float:
-    cases, controls = len(np.unique(units[scored.cases])), len(np.unique(units[~scored.cases]))
-    return 4 * cases * controls / (cases + controls)
+    """What a mean over classes is worth; for survival, over those with an event and those who outlast one."""
+    if scored.kind == "survival":
+        first = scored.observed[scored.had_event].min(initial=np.inf)
+        groups = [scored.had_event, scored.observed >= first]
+    else:
+        groups = [scored.observed == code for code in np.unique(scored.observed)]
+    return len(groups) ** 2 / sum(1 / max(len(np.unique(units[each])), 1) for each in groups)
 
 
-def _ranked_trials(scored: Scored, units: Ints) -> float:
-    rows = np.logical_or.reduce(measures.rankable_folds(scored.observed, scored.folds) or [np.ones_like(scored.cases)])
-    return _balanced_trials(scored.of(rows), units[rows])
+def _ranking(title: str, outcomes: Collection[OutcomeType], pairs: Pairer) -> Metric:
+    def measure(scored: Scored, weights: Floats) -> Floats:
+        return ranking.share_in_order(pairs(scored), scored, weights)
+
+    def trials(scored: Scored, units: Ints) -> float:
+        rows = np.concatenate(ranking.ranked_folds(pairs(scored), scored.folds) or [np.arange(len(units))])
+        return _balanced_trials(scored.of(rows), units[rows])
+
+    return Metric(title, outcomes, measure, "share", 1, trials, pairs)
 
 
-def _share_correct(title: str, among: Callable[[Scored], Mask], tuning_sign: Literal[0, 1] = 0) -> Metric:
+def _share_correct(title: str, among: Callable[[Scored], Mask]) -> Metric:
     return Metric(
         title,
-        "binary",
-        lambda scored, weights: measures.average(scored.correct, weights * among(scored)),
+        {"binary"},
+        lambda scored, weights: average(scored.correct, weights, among(scored)),
         "share",
-        tuning_sign,
-        lambda scored, units: len(np.unique(units[among(scored)])),
+        trials=lambda scored, units: len(np.unique(units[among(scored)])),
     )
 
 
+def _predictive_value(title: str, *, positive: bool) -> Metric:
+    share = _share_correct(title, lambda scored: scored.called == positive)
+    return replace(share, measure=partial(measures.predictive_value, positive=positive), predicts=positive)
+
+
 METRICS = {
-    "auc": Metric("AUC", "binary", measures.auc, "share", 1, _ranked_trials),
-    "brier": Metric("Brier score", "binary", measures.squared_error, "loss", -1),
-    "log_loss": Metric("Log loss", "binary", measures.log_loss, "loss", -1),
-    "accuracy": _share_correct("Accuracy", lambda scored: np.ones_like(scored.cases), 1),
-    "balanced_accuracy": Metric(
-        "Balanced accuracy", "binary", measures.balanced_accuracy, "share", 1, _balanced_trials
+    "c_index": _ranking("C-index", {"ordinal", "survival"}, ranking.concordance_pairs),
+    "auc": replace(_ranking("AUC", {*GROUPED, "survival"}, ranking.auc_pairs), needs_risks=True),
+    "brier": Metric("Brier score", {*GROUPED, "survival"}, measures.brier, "loss", -1, needs_risks=True),
+    "integrated_brier": Metric(
+        "Integrated Brier score", {"survival"}, survival.integrated_brier, "loss", -1, needs_risks=True
     ),
+    "deviance": Metric("Partial likelihood deviance", {"survival"}, survival.deviance, "loss", -1, reported=False),
+    "log_loss": Metric("Log loss", GROUPED, measures.log_loss, "loss", -1),
+    "accuracy": replace(
+        _share_correct("Accuracy", lambda scored: np.ones_like(scored.cases)), outcomes=GROUPED, tuning_sign=1
+    ),
+    "balanced_accuracy": Metric("Balanced accuracy", GROUPED, measures.balanced_accuracy, "share", 1, _balanced_trials),
     "sensitivity": _share_correct("Sensitivity", lambda scored: scored.cases),
     "specificity": _share_correct("Specificity", lambda scored: ~scored.cases),
-    "ppv": _share_correct("Positive predictive value", lambda scored: scored.called),
-    "npv": _share_correct("Negative predictive value", lambda scored: ~scored.called),
-    "calibration_slope": Metric("Calibration slope", "binary", measures.calibration_slope, "free"),
-    "calibration_intercept": Metric("Calibration intercept", "binary", measures.calibration_intercept, "free"),
-    "r2": Metric("R²", "continuous", measures.r2, "one-minus-loss", 1),
-    "mse": Metric("Mean squared error", "continuous", measures.squared_error, "loss", -1),
-    "mae": Metric("Mean absolute error", "continuous", measures.absolute_error, "loss", -1),
+    "ppv": _predictive_value("Positive predictive value", positive=True),
+    "npv": _predictive_value("Negative predictive value", positive=False),
+    "r2": Metric("R²", {"continuous"}, measures.r2, "one-minus-loss", 1),
+    "mse": Metric("Mean squared error", {"continuous"}, measures.squared_error, "loss", -1),
+    "mae": Metric("Mean absolute error", {"continuous"}, measures.absolute_error, "loss", -1),
+    "calibration_slope": Metric("Calibration slope", {"binary", "continuous", "survival"}, calibration.slope, "free"),
+    "calibration_intercept": Metric("Calibration intercept", {"binary", "continuous"}, calibration.intercept, "free"),
 }
+
+DEFAULT_METRICS: dict[OutcomeType, tuple[str, str]] = {
+    "binary": ("auc", "log_loss"),
+    "multiclass": ("balanced_accuracy", "log_loss"),
+    "ordinal": ("c_index", "log_loss"),
+    "continuous": ("r2", "mse"),
+    "survival": ("c_index", "deviance"),
+}
+"""The primary metric, and the one to tune by."""
+
+
+def metrics_for(kind: OutcomeType) -> dict[str, Metric]:
+    """Those that are reported."""
+    return {name: metric for name, metric in METRICS.items() if kind in metric.outcomes and metric.reported}
 
 
 def _one_of(names: list[str], purpose: str) -> tuple[AfterValidator, WithJsonSchema]:
@@ -76,7 +138,7 @@ def _one_of(names: list[str], purpose: str) -> tuple[AfterValidator, WithJsonSch
     return AfterValidator(known), WithJsonSchema({"enum": [*names]})
 
 
-MetricName = Annotated[str, *_one_of(list(METRICS), "")]
+MetricName = Annotated[str, *_one_of([name for name, metric in METRICS.items() if metric.reported], "")]
 TuningMetricName = Annotated[
     str, *_one_of([name for name, metric in METRICS.items() if metric.tuning_sign], " to tune by")
 ]

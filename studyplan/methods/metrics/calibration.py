@@ -1,0 +1,55 @@
+"""Whether predictions are as large, and as far apart, as the outcomes. Weights act to first order."""
+
+import numpy as np
+
+from studyplan.methods.metrics.scored import Scored, average, to_first_order
+from studyplan.methods.metrics.survival import cox_slope
+from studyplan.numerics.arrays import Floats, expit
+
+
+def intercept(scored: Scored, weights: Floats) -> Floats:
+    """Calibration in the large: the shift of the values, or of the log odds, that makes their mean right."""
+    if scored.kind == "continuous":
+        return average(scored.observed - scored.predicted, weights)
+    if np.ptp(scored.observed) == 0:
+        return _undefined(weights)
+    return to_first_order(*_logistic_fit(np.ones((1, len(scored.observed))), scored.log_odds, scored.observed), weights)
+
+
+def slope(scored: Scored, weights: Floats) -> Floats:
+    """Undefined where the predictions are all alike, or separate the classes."""
+    if scored.kind == "survival":
+        return cox_slope(scored, weights)
+    x = scored.predicted if scored.kind == "continuous" else scored.log_odds
+    if np.ptp(x) <= 1e-9 * np.abs(x).max() or np.ptp(scored.observed) == 0:
+        return _undefined(weights)
+    x = x - x.mean()
+    if scored.kind == "continuous":
+        y = scored.observed - scored.observed.mean()
+        fitted = x @ y / (x @ x)
+        return to_first_order(fitted, x * (y - fitted * x) / (x @ x), weights)
+    cases, controls = x[scored.cases], x[~scored.cases]
+    if cases.min() >= controls.max() or controls.min() >= cases.max():
+        return _undefined(weights)
+    return to_first_order(*_logistic_fit(np.vstack([np.ones(len(x)), x]), 0.0, scored.observed), weights)
+
+
+def _undefined(weights: Floats) -> Floats:
+    return np.full(weights.shape[:-1], np.nan)
+
+
+def _logistic_fit(design: Floats, offset: Floats | float, observed: Floats) -> tuple[float, Floats]:
+    """The last coefficient, and how far it moves when each sample is left out."""
+    beta = np.zeros(len(design))
+    for _ in range(200):
+        fit = expit(beta @ design + offset)
+        variance = fit * (1 - fit)
+        pull = np.linalg.solve((design * variance) @ design.T + 1e-12 * np.eye(len(design)), design)
+        step = pull @ (observed - fit)
+        reach = np.abs(step @ design).max()
+        if reach < 1e-8:
+            break
+        # A step cut to this share always raises the likelihood.
+        beta += step * (np.log1p(reach) / reach if reach > 1 else 1.0)
+    leverage = variance * (pull * design).sum(axis=0)
+    return float(beta[-1]), pull[-1] * (observed - fit) / np.maximum(1 - leverage, 1e-6)

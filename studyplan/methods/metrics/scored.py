@@ -1,0 +1,132 @@
+"""`Scored`: predictions beside the outcomes that they are judged by."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from studyplan.methods.options import OutcomeType
+from studyplan.numerics.arrays import Floats, Ints, Mask
+
+CLOSEST = 1e-15
+"""How near a probability may come to 0 or 1 before its logarithm is taken."""
+_RISK_TIMES = 25
+
+
+def risk_times(horizon: float) -> Floats:
+    """The times at which a survival model's risks are judged: even steps up to the horizon."""
+    return np.linspace(0, horizon, _RISK_TIMES + 1)[1:]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The predictions of one repeat, or for one cohort. Samples run along the last axis of every array."""
+
+    observed: Floats
+    """Class codes, values, or times of follow-up."""
+    predicted: Floats
+    """What a `Predictor` gives, transposed: [classes by] [settings by] samples.
+
+    A log relative hazard is centred on its training set, so that folds can be pooled.
+    """
+    folds: Ints
+    threshold: float | Floats = 0.5
+    """One for all samples, or one for each."""
+    kind: OutcomeType = "binary"
+    events: Mask | None = None
+    risks: Floats | None = None
+    """Of the event by each of `times`: times by [settings by] samples."""
+    times: Floats | None = None
+    """The last is the horizon."""
+    prevalence: float | None = None
+    """The share of cases where the model will be used, if the plan states it."""
+    rows: Ints | None = None
+    """Where each sample stands in its sheet; by default they are the whole sheet, in order. A row may recur."""
+    centiles: Floats | None = None
+    """For survival: the share of its model's training samples that score lower than each sample, ties counting half."""
+
+    @property
+    def positions(self) -> Ints:
+        return np.arange(len(self.observed)) if self.rows is None else self.rows
+
+    @property
+    def several_classes(self) -> bool:
+        return self.kind in ("multiclass", "ordinal")
+
+    @property
+    def cases(self) -> Mask:
+        return np.equal(self.observed, 1)
+
+    @property
+    def called(self) -> Mask:
+        return self.predicted >= self.threshold
+
+    @property
+    def called_class(self) -> Ints:
+        return np.asarray(self.predicted.argmax(axis=0) if self.several_classes else self.called, dtype=np.intp)
+
+    @property
+    def correct(self) -> Mask:
+        return np.equal(self.called_class, self.observed)
+
+    @property
+    def log_odds(self) -> Floats:
+        bounded = np.clip(self.predicted, CLOSEST, 1 - CLOSEST)
+        return np.log(bounded) - np.log1p(-bounded)
+
+    @property
+    def own_probability(self) -> Floats:
+        """Of the class that each sample is in."""
+        if not self.several_classes:
+            return np.where(self.cases, self.predicted, 1 - self.predicted)
+        return np.moveaxis(self.predicted, 0, -1)[..., np.arange(len(self.observed)), self.observed.astype(np.intp)]
+
+    @property
+    def score(self) -> Floats:
+        """One number for each sample: the prediction, or for several classes the expected code."""
+        if not self.several_classes:
+            return self.predicted
+        return np.tensordot(np.arange(len(self.predicted), dtype=np.float64), self.predicted, 1)
+
+    @property
+    def had_event(self) -> Mask:
+        if self.events is None:
+            raise TypeError("only a survival outcome has events")
+        return self.events
+
+    @property
+    def risk_curves(self) -> tuple[Floats, Floats]:
+        """The times, and the risks."""
+        if self.times is None or self.risks is None:
+            raise TypeError("this metric `needs_risks`")
+        return self.times, self.risks
+
+    def of(self, chosen: Mask | Ints) -> "Scored":
+        return replace(
+            self.predicting_as(chosen),
+            observed=self.observed[chosen],
+            folds=self.folds[chosen],
+            events=None if self.events is None else self.events[chosen],
+            rows=self.positions[chosen],
+            centiles=None if self.centiles is None else self.centiles[chosen],
+        )
+
+    def predicting_as(self, others: Mask | Ints) -> "Scored":
+        """Each sample gets the prediction of another; further axes of `others` become settings."""
+        return replace(
+            self,
+            predicted=self.predicted[..., others],
+            threshold=self.threshold[others] if isinstance(self.threshold, np.ndarray) else self.threshold,
+            risks=None if self.risks is None else self.risks[..., others],
+        )
+
+
+def average(values: Floats | Mask, weights: Floats, among: Floats | Mask | float = 1.0) -> Floats:
+    """The mean with weights `weights * among`; NaN where they are all zero."""
+    among = np.broadcast_to(among, np.broadcast_shapes(np.shape(among), values.shape)).astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.inner(weights, values * among) / np.inner(weights, among))
+
+
+def to_first_order(value: Floats | float, influence: Floats, weights: Floats) -> Floats:
+    """A statistic under other weights than 1, from how much each sample moves it."""
+    return np.asarray(value + np.inner(weights - 1, influence))

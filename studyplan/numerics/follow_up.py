@@ -1,0 +1,78 @@
+"""Kaplan-Meier curves, and Breslow's partial likelihood of a single score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from studyplan.numerics.arrays import Floats, Mask
+
+_MOST_STEPS = 50
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A curve that starts at 1, and drops at each of `times`."""
+
+    times: Floats
+    heights: Floats
+    """One more than the times."""
+    greenwood: Floats
+    """The variance of the logarithm of each height."""
+
+    def at(self, time: Floats | float) -> Floats:
+        return np.asarray(self.heights[np.searchsorted(self.times, time, side="right")])
+
+    def before(self, time: Floats) -> Floats:
+        return self.heights[np.searchsorted(self.times, time)]
+
+
+def product_limit(followed: Floats, ended: Mask, leave_first: Mask | None = None) -> Steps:
+    """The share that has not `ended`. Those who `leave_first` are not at risk at their own time."""
+    times, codes = np.unique(followed, return_inverse=True)
+    at_risk = np.cumsum(np.bincount(codes)[::-1])[::-1] - (
+        0 if leave_first is None else np.bincount(codes, leave_first)
+    )
+    ends = np.bincount(codes, ended)
+    times, at_risk, ends = times[ends > 0], at_risk[ends > 0], ends[ends > 0]
+    with np.errstate(divide="ignore"):
+        variances = np.cumsum(ends / at_risk / (at_risk - ends))
+    return Steps(times, np.append(1.0, np.cumprod(1 - ends / at_risk)), np.append(0.0, variances))
+
+
+class RiskSets:
+    """Samples run along the last axis."""
+
+    def __init__(self, followed: Floats, events: Mask) -> None:
+        self.events, self._order = events, np.argsort(followed, kind="stable")
+        self._first = np.searchsorted(followed[self._order], followed)
+        self._last = np.searchsorted(followed[self._order], followed, side="right") - 1
+
+    def log_likelihoods(self, scores: Floats) -> Floats:
+        """What each sample would add by its event."""
+        return scores - self._over_those_at_risk(np.logaddexp, scores)
+
+    def slope(self, scores: Floats) -> tuple[float, Floats]:
+        """The Cox coefficient, and each sample's influence on it; NaN where the likelihood has no maximum."""
+        spread = scores.std()
+        extremes = (self._over_those_at_risk(pick, scores) for pick in (np.maximum, np.minimum))
+        if spread < 1e-9 or any((each == scores)[self.events].all() for each in extremes):
+            return np.nan, np.zeros(len(scores))
+        x, slope = (scores - scores.mean()) / spread, 0.0
+        for _ in range(_MOST_STEPS):
+            hazards = np.exp(np.clip(slope * x, -300, 300))
+            total, first, second = (self._over_those_at_risk(np.add, hazards * x**power) for power in range(3))
+            mean = first / total
+            information = (second / total - mean**2)[self.events].sum()
+            step = (x - mean)[self.events].sum() / information
+            if abs(step) < 1e-8:
+                exposure = x * self._until_own_time(1 / total) - self._until_own_time(mean / total)
+                return slope / spread, (self.events * (x - mean) - hazards * exposure) / information / spread
+            slope += np.sign(step) * np.log1p(abs(step))
+        return np.nan, np.zeros(len(scores))
+
+    def _over_those_at_risk(self, combine: np.ufunc, values: Floats) -> Floats:
+        return np.asarray(combine.accumulate(values[..., self._order[::-1]], axis=-1)[..., ::-1][..., self._first])
+
+    def _until_own_time(self, values: Floats) -> Floats:
+        """The sum over the events up to each sample's time."""
+        return np.cumsum((values * self.events)[self._order])[self._last]
