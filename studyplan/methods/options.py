@@ -35,7 +35,12 @@ class Null(str):
 
 class Options(BaseModel):
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, serialize_by_alias=True, validate_default=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        serialize_by_alias=True,
+        validate_default=True,
+        defer_build=True,
     )
 
     @model_validator(mode="before")

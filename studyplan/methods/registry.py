@@ -1,14 +1,14 @@
-"""Finds the methods of each kind, and makes a plan's slot from them: a union tagged by the method's name."""
+"""Finds the methods of each kind, and makes a plan's slot from them: the name picks the class that validates it."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Annotated, Any, Union
+from typing import Any, Union
 
-from pydantic import Discriminator, GetCoreSchemaHandler, GetJsonSchemaHandler, Tag
+from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler, TypeAdapter
 from pydantic.json_schema import JsonSchemaValue
-from pydantic_core import CoreSchema, core_schema
+from pydantic_core import CoreSchema, SchemaValidator, core_schema
 
 from studyplan.methods.method import Method
 from studyplan.methods.options import refuse
@@ -37,15 +37,34 @@ def methods_in(*families: str) -> dict[str, type[Method]]:
 
 
 class AnyOf:
-    """Marks a field that takes any method of these families, as a mapping or as its bare name."""
+    """Marks a field that takes any method of these families, as a mapping or as its bare name.
+
+    A family is imported when a plan first fills the slot, and only the named method's model is built.
+    """
 
     def __init__(self, *families: str, unnamed: str | None = None) -> None:
-        self.methods = methods_in(*families)
-        self.tag = next(iter(self.methods.values())).tag
+        self.families = families
         self.unnamed = unnamed
 
-    def _named(self, given: Any) -> Any:
-        if isinstance(given, Method):
+    @property
+    def methods(self) -> dict[str, type[Method]]:
+        return methods_in(*self.families)
+
+    @property
+    def tag(self) -> str:
+        return next(iter(self.methods.values())).tag
+
+    @cached_property
+    def _by_name(self) -> SchemaValidator:
+        """A union, so that the location of an error holds the method's name."""
+        choices: dict[str, Any] = {
+            name: core_schema.no_info_plain_validator_function(method.model_validate)
+            for name, method in self.methods.items()
+        }
+        return SchemaValidator(core_schema.tagged_union_schema(choices, self.tag))
+
+    def _validate(self, given: Any) -> Any:
+        if isinstance(given, tuple(self.methods.values())):
             return given
         given = {self.tag: given} if isinstance(given, str) else given
         if not isinstance(given, dict):
@@ -55,16 +74,12 @@ class AnyOf:
             raise refuse(f"`{self.tag}` is missing", f"add `{self.tag}: NAME`; {offer('', list(self.methods))}")
         if name not in self.methods:
             raise refuse(f"there is no {self.tag} `{name}` here", offer(name, list(self.methods)), self.tag)
-        return {**given, self.tag: name}
-
-    def _keyword(self, given: Any) -> str:
-        return given.keyword() if isinstance(given, Method) else str(given[self.tag])
+        return self._by_name.validate_python({**given, self.tag: name})
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        members = tuple(Annotated[method, Tag(name)] for name, method in self.methods.items())
-        union = Annotated[Union[members], Discriminator(self._keyword)]  # type: ignore[valid-type]  # noqa: UP007
-        return core_schema.no_info_before_validator_function(self._named, handler.generate_schema(union))
+        return core_schema.no_info_before_validator_function(self._validate, core_schema.any_schema())
 
     def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
-        mappings = handler(schema)["oneOf"]
-        return {"anyOf": [{"enum": list(self.methods)}, *mappings]}
+        union: Any = Union[tuple(self.methods.values())]  # noqa: UP007
+        mappings = handler(core_schema.list_schema(TypeAdapter(union).core_schema))["items"]
+        return {"anyOf": [{"enum": list(self.methods)}, *mappings.get("anyOf", [mappings])]}
