@@ -1,0 +1,123 @@
+"""Finds rows that are copies of each other, within one matrix or between two.
+
+Values should be on a scale where differences compare, such as logarithms; NaN is a gap.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.components import centred
+from studyplan.numerics.ranks import row_medians
+from studyplan.numerics.robust import distances, median
+
+FEWEST_COLUMNS = 20
+"""With fewer, even an exact tie may be chance."""
+FEWEST_ROWS = 5
+"""With fewer, only exact copies can be told."""
+
+_CLOSE = 0.55
+_CHANCE = 0.005
+_NEIGHBOURS = 8
+_USUAL_NEAREST = 2 / 3
+"""Where more than this share of the rows have a twin, that is the design, and none stands out."""
+_MOST_COPIES = 3
+_ROWS_FOR_EACH_COPY = 8
+_TIE = 1e-5
+"""A distance that may be 0, in units of the values' spread: the matrix product rounds."""
+
+
+@dataclass(frozen=True, order=True)
+class Twins:
+    first: int
+    second: int
+    ratio: float
+    """Their distance as a share of what is usual between neighbours; 0 for an exact copy."""
+
+    @property
+    def exact(self) -> bool:
+        return self.ratio == 0
+
+
+def twins(values: Floats, related: Mask | None = None) -> list[Twins]:
+    """The pairs of rows that are the same, or far more alike than the rest, each once.
+
+    `related` marks the pairs that are expected to be alike. They are returned only if they are the same.
+    """
+    apart = _profile_distances(values)
+    same = list(_exact(values, apart))
+    if related is not None:
+        apart[related] = np.nan
+    # An exact copy is found through its first row, and must not be that row's nearest neighbour.
+    later = [pair.second for pair in same]
+    apart[later], apart[:, later] = np.nan, np.nan
+    return sorted([*same, *_close(apart, usual_rank=0)])
+
+
+def twins_between(first: Floats, second: Floats) -> list[Twins]:
+    """The same for a row of `first` and a row of `second`, which have the same columns in the same order.
+
+    They are compared as they are; and, as after another normalisation, with each matrix standardised on its own.
+    """
+    both = np.vstack([first, second])
+    versions = [_profile_distances(both)]
+    found = [*_exact(both, versions[0])]
+    if min(len(first), len(second)) >= FEWEST_ROWS:
+        standardised = np.vstack([centred(each, standardize=True) for each in (first, second)])
+        versions.append(_profile_distances(np.where(np.isnan(both), np.nan, standardised)))
+        # Replicates within a matrix would hide a copy in the other, so each row is judged by the other's rows alone.
+        side = np.arange(len(both)) >= len(first)
+        versions = [np.where(np.equal.outer(side, side), np.nan, each) for each in versions]
+    # Every row may have a copy here, so the nearest neighbour is no yardstick.
+    found += [pair for apart in versions for pair in _close(apart, usual_rank=1)]
+    across = {(pair.first, pair.second - len(first)): pair.ratio for pair in reversed(found) if pair.first < len(first)}
+    return sorted(Twins(*rows, ratio) for rows, ratio in across.items() if rows[1] >= 0)
+
+
+def _profile_distances(values: Floats) -> Floats:
+    """Between each two rows, whatever their overall levels, in units of the values' spread; NaN on the diagonal."""
+    profiles = np.where(np.isnan(values), np.nan, centred(values))
+    profiles -= row_medians(profiles)[:, None]
+    spread = np.sqrt(np.nansum(profiles**2) / max(profiles.size, 1))
+    apart = distances(profiles / (spread or 1.0), FEWEST_COLUMNS)
+    np.fill_diagonal(apart, np.nan)
+    return apart
+
+
+def _exact(values: Floats, apart: Floats) -> Iterator[Twins]:
+    """Each copy with the first row that it equals. Values that most rows share, as in sparse data, prove nothing."""
+    taken: set[int] = set()
+    # Rows with different gaps have slightly different levels, so each row's nearest is tried too.
+    nearest = np.nan_to_num(apart, nan=np.inf).min(axis=1, initial=np.inf)
+    candidates = np.triu((apart < _TIE) | (apart <= nearest[:, None]) | (apart <= nearest))
+    for first, second in np.argwhere(candidates).tolist():
+        if first in taken or second in taken:
+            continue
+        shared = ~np.isnan(values[first] + values[second])
+        if np.array_equal(values[first, shared], values[second, shared]):
+            others = np.delete(values[:, shared], [first, second], axis=0)
+            agreeing = (np.count_nonzero(others == values[first, shared], axis=0) + 0.5) / (len(others) + 0.5)
+            if np.count_nonzero(agreeing < 0.5) >= FEWEST_COLUMNS / 2:
+                taken.add(second)
+                yield Twins(first, second, 0.0)
+
+
+def _close(apart: Floats, usual_rank: int) -> Iterator[Twins]:
+    """Pairs much closer than their own next neighbours, than neighbours usually are, and than chance would put them.
+
+    Among points that fill m dimensions, the k-th neighbour lies within a share r of the distance of the next with
+    probability r^(mk). So m can be read from the median share, and few or correlated columns raise the bar.
+    """
+    ordered = np.maximum(np.sort(apart, axis=1)[:, :_NEIGHBOURS], _TIE)
+    rows = np.count_nonzero(~np.isnan(ordered[:, 1])) if len(apart) >= FEWEST_ROWS else 0
+    if rows < FEWEST_ROWS:
+        return
+    usual_share = median(((ordered[:, :-1] / ordered[:, 1:]) ** np.arange(1, ordered.shape[1])).ravel())
+    limit = min(_CLOSE, usual_share ** np.log2(rows / _CHANCE))
+    beyond = min(max(rows // _ROWS_FOR_EACH_COPY, 1), _MOST_COPIES)
+    yardstick = np.fmin(ordered[:, beyond], np.nanquantile(ordered[:, usual_rank], _USUAL_NEAREST))
+    ratios = np.maximum(apart, _TIE) / np.minimum.outer(yardstick, yardstick)
+    for first, second in np.argwhere(np.triu(ratios < limit)).tolist():
+        yield Twins(first, second, float(ratios[first, second]))
