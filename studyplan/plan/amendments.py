@@ -1,0 +1,43 @@
+"""A registered plan's amendments, and the deviations that they explain."""
+
+import datetime
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from studyplan.methods.options import Label, Options, option, refuse
+
+REGISTERED = "registered"
+"""The name of the alternative that is the analysis as registered."""
+
+
+def _iso_date(given: Any) -> datetime.date:
+    try:
+        return datetime.date.fromisoformat(str(given))
+    except ValueError:
+        raise refuse(f"`{given}` is not a date", "write year, month and day, as in `2025-03-31`") from None
+
+
+class Amendment(Options):
+    """Why one setting differs from the registration. The report prints it beside both values."""
+
+    path: Label = Field(description="The setting, as `diff` names it. A section stands for all that differs in it.")
+    reason: Label = Field(description="Why it was changed.")
+    date: Annotated[datetime.date, BeforeValidator(_iso_date)] | None = option(None, "When, as in `2025-03-31`.")
+    outcomes_seen: bool | None = option(None, "Whether anyone had by then related the measurements to the outcome.")
+
+
+class Deviation(BaseModel):
+    """One difference in meaning. A value is null on the side that lacks the setting."""
+
+    model_config = ConfigDict(frozen=True)
+
+    path: str
+    registered: Any
+    executed: Any
+    reason: str | None = None
+    """Null if no amendment declares it."""
+    date: str | None = None
+    outcomes_seen: bool | None = None
+    post_hoc: bool = False
+    """It adds an analysis that was not registered."""
