@@ -41,3 +41,14 @@ class Deviation(BaseModel):
     outcomes_seen: bool | None = None
     post_hoc: bool = False
     """It adds an analysis that was not registered."""
+
+
+def setting_text(value: Any) -> str:
+    """A setting's value as a plan would write it."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {setting_text(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(setting_text, value))}]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "not set" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
