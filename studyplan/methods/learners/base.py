@@ -12,6 +12,7 @@ class Learner(Method):
     """Its path is the values of the one option that a single fit covers, such as the penalty, simplest model first."""
 
     path_option: ClassVar[str]
+    """Empty if it has none; its path is then a single zero."""
     compiled: ClassVar[bool] = False
     keeps_samples: ClassVar[bool] = False
     """Its fit holds the values of training samples."""
@@ -21,6 +22,12 @@ class Learner(Method):
     """It honours a training set's `penalty_factors`; otherwise it treats all features alike."""
     unpenalised: ClassVar[bool] = False
     """It fits one free coefficient a feature, and so needs many more subjects than features."""
+    gives_degrees_of_freedom: ClassVar[bool] = False
+    """Its predictors give their degrees of freedom, as `tuning.rule` aic and bic need."""
+
+    def point(self, value: float) -> dict[str, float]:
+        """A value of its path, as a setting."""
+        return {self.path_option: value} if self.path_option else {}
 
     @property
     @abstractmethod
