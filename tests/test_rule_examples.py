@@ -10,7 +10,7 @@ def findings_on(study, rule, example):
     for name, text in example.files.items():
         (study.folder / name).write_text(text, encoding="utf-8")
     study.files(example.sheet or None, example.matrix or None)
-    if rule.reads is RunEvidence:
+    if issubclass(rule.reads, RunEvidence):
         return [each.rule for each in study.record(example.plan).results.findings]
     return study.fired(example.plan)
 

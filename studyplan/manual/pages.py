@@ -25,6 +25,8 @@ _FAMILIES = {
     "multiplicity": "multiplicity",
     "gene_sets": "gene_sets",
     "select": "model.select",
+    "reduce": "model.reduce",
+    "balance": "model.balance",
     "learners": "model.learner",
     "schemes": "validation",
 }

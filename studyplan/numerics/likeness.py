@@ -47,13 +47,13 @@ def twins(values: Floats, related: Mask | None = None) -> list[Twins]:
     `related` marks the pairs that are expected to be alike. They are returned only if they are the same.
     """
     apart = _profile_distances(values)
-    same = list(_exact(values, apart))
+    equal = list(_equal(values, apart))
     if related is not None:
         apart[related] = np.nan
     # An exact copy is found through its first row, and must not be that row's nearest neighbour.
-    later = [pair.second for pair in same]
+    later = [pair.second for pair in equal]
     apart[later], apart[:, later] = np.nan, np.nan
-    return sorted([*same, *_close(apart, usual_rank=0)])
+    return sorted([*(pair for pair in equal if _telling(values, pair)), *_close(apart, usual_rank=0)])
 
 
 def twins_between(first: Floats, second: Floats) -> list[Twins]:
@@ -63,15 +63,19 @@ def twins_between(first: Floats, second: Floats) -> list[Twins]:
     """
     both = np.vstack([first, second])
     versions = [_profile_distances(both)]
-    found = [*_exact(both, versions[0])]
+    equal = {pair: _telling(both, pair) for pair in _equal(both, versions[0])}
+    found = [pair for pair, telling in equal.items() if telling]
+    tied = [pair.second for pair, telling in equal.items() if not telling]
     if min(len(first), len(second)) >= FEWEST_ROWS:
         standardised = np.vstack([centred(each, standardize=True) for each in (first, second)])
         versions.append(_profile_distances(np.where(np.isnan(both), np.nan, standardised)))
         # Replicates within a matrix would hide a copy in the other, so each row is judged by the other's rows alone.
         side = np.arange(len(both)) >= len(first)
         versions = [np.where(np.equal.outer(side, side), np.nan, each) for each in versions]
-    # Every row may have a copy here, so the nearest neighbour is no yardstick.
-    found += [pair for apart in versions for pair in _close(apart, usual_rank=1)]
+    for apart in versions:
+        apart[tied], apart[:, tied] = np.nan, np.nan
+        # Every row may have a copy here, so the nearest neighbour is no yardstick.
+        found += _close(apart, usual_rank=1)
     across = {(pair.first, pair.second - len(first)): pair.ratio for pair in reversed(found) if pair.first < len(first)}
     return sorted(Twins(*rows, ratio) for rows, ratio in across.items() if rows[1] >= 0)
 
@@ -86,8 +90,8 @@ def _profile_distances(values: Floats) -> Floats:
     return apart
 
 
-def _exact(values: Floats, apart: Floats) -> Iterator[Twins]:
-    """Each copy with the first row that it equals. Values that most rows share, as in sparse data, prove nothing."""
+def _equal(values: Floats, apart: Floats) -> Iterator[Twins]:
+    """Each copy with the first row that it equals."""
     taken: set[int] = set()
     # Rows with different gaps have slightly different levels, so each row's nearest is tried too.
     nearest = np.nan_to_num(apart, nan=np.inf).min(axis=1, initial=np.inf)
@@ -97,11 +101,16 @@ def _exact(values: Floats, apart: Floats) -> Iterator[Twins]:
             continue
         shared = ~np.isnan(values[first] + values[second])
         if np.array_equal(values[first, shared], values[second, shared]):
-            others = np.delete(values[:, shared], [first, second], axis=0)
-            agreeing = (np.count_nonzero(others == values[first, shared], axis=0) + 0.5) / (len(others) + 0.5)
-            if np.count_nonzero(agreeing < 0.5) >= FEWEST_COLUMNS / 2:
-                taken.add(second)
-                yield Twins(first, second, 0.0)
+            taken.add(second)
+            yield Twins(first, second, 0.0)
+
+
+def _telling(values: Floats, pair: Twins) -> bool:
+    """Values that most rows share, as in sparse data, prove nothing."""
+    agreeing = values == values[pair.first]
+    others = agreeing[agreeing.sum(axis=1) < agreeing[pair.second].sum()]
+    rare = agreeing[pair.second] & (2 * others.sum(axis=0) <= len(others))
+    return bool(np.count_nonzero(rare) >= FEWEST_COLUMNS / 2)
 
 
 def _close(apart: Floats, usual_rank: int) -> Iterator[Twins]:

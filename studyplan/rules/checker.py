@@ -1,6 +1,6 @@
 """Finds the rules, gives each its kind of evidence, and applies the waivers."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any, get_args
 
@@ -43,27 +43,36 @@ def judge(plan: Plan, evidence: Sequence[Evidence]) -> Judgement:
         if rule.applies(plan)
         else RuleState(rule=rule.name, state="not applicable")
         for rule in _parts()
-        if rule.reads is RunEvidence
+        if issubclass(rule.reads, RunEvidence)
     ]
     findings, states = _judged(evidence)
     return _concluded(plan, findings, [*states, *waiting])
 
 
-def judge_run(evidence: RunEvidence, findings: list[Finding], states: list[RuleState]) -> Judgement:
+def judge_run(evidence: RunEvidence, findings: list[Finding], states: list[RuleState], *more: Evidence) -> Judgement:
     """Completes what `judge` gave with the rules on results."""
-    again = {rule.name for rule in _parts() if rule.reads is Verdicts}
+    new_findings, new_states = _judged([evidence, *more])
+    restated = {rule.name for rule in _parts() if rule.restates} & {each.rule for each in new_findings}
+    again = {rule.name for rule in _parts() if rule.reads is Verdicts} | restated
     findings = [each for each in findings if each.rule not in again]
     states = [each for each in states if each.rule not in again and each.reason != ONLY_IN_RUN]
-    new_findings, new_states = _judged([evidence])
+    judged = {each.rule for each in [*states, *new_states]} | again
+    states += [RuleState(rule=name, state="not applicable") for name in all_rules() if name not in judged]
     return _concluded(evidence.plan, [*findings, *new_findings], [*states, *new_states])
 
 
-def _judged(evidence: Sequence[Evidence]) -> Judgement:
+def judge_cohort(evidence: Sequence[Evidence]) -> list[Finding]:
+    """What the rules on data find in an external cohort."""
+    names = {name for name, rule in all_rules().items() if rule.on_cohorts}
+    return _judged(evidence, names)[0]
+
+
+def _judged(evidence: Sequence[Evidence], names: Collection[str] | None = None) -> Judgement:
     findings: list[Finding] = []
     states: list[RuleState] = []
     for given in evidence:
         for rule in sorted(_parts(), key=lambda rule: rule.name):
-            if rule.reads is type(given):
+            if rule.reads is type(given) and (names is None or rule.name in names):
                 flags, state = _apply(rule, given)
                 findings.extend(_finding(given.plan, rule.name, flag) for flag in flags)
                 states.append(state)

@@ -11,7 +11,7 @@ from studyplan.data.survey import Survey
 from studyplan.methods.context import Context
 from studyplan.methods.tests.base import FeatureTest
 from studyplan.methods.tests.tested import TestedContrast
-from studyplan.numerics.arrays import Floats
+from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
 from studyplan.rules.balance import Balance, balances
@@ -114,9 +114,23 @@ class BlindMatrix(Evidence):
 
 
 @dataclass(frozen=True)
+class ModelRun:
+    """What validating the model gave. The last three are cross-validated, from the first repeat."""
+
+    selections: list[Ints]
+    """The positions of the features that each outer fold used."""
+    candidates: int
+    """How many features there were to choose from."""
+    observed: Floats
+    events: Mask | None
+    scores: Floats
+
+
+@dataclass(frozen=True)
 class RunEvidence(Evidence):
     """The outcome beside the matrix. Only a run builds it, once the plan can no longer change."""
 
     samples: Samples
     survey: Survey
     tested: Sequence[TestedContrast] = ()
+    model: ModelRun | None = None

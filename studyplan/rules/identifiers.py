@@ -28,6 +28,7 @@ class IdentifiersLookLikeDates(Rule[BlindMatrix]):
     """
 
     name = "identifiers-look-like-dates"
+    on_cohorts = True
     quiet = "Symbols such as `SEPT2` are intact; all ids are dates, or many are numbers."
     reads = BlindMatrix
     bad = Example("", _SHEET, _MATRIX.format("2-Sep"))

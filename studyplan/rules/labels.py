@@ -21,6 +21,7 @@ class LabelVariants(Rule[SheetEvidence]):
     """
 
     name = "label-variants"
+    on_cohorts = True
     quiet = "The labels differ only in spaces at their ends, which reading removes."
     reads = SheetEvidence
     bad, good = Example(_PLAN, _SHEET.format("p1")), Example(_PLAN, _SHEET.format("P1 "))

@@ -32,6 +32,7 @@ class ZerosAsMissing(Rule[BlindMatrix]):
     """
 
     name = "zeros-as-missing"
+    on_cohorts = True
     quiet = "The zeros are counts: the scale is `counts`, or the values are whole numbers that run down to 1."
     reads = BlindMatrix
     bad = Example("data: {matrix: {file: matrix.csv, scale: intensity}}", _SHEET, _WITH_ZEROS)
@@ -69,6 +70,7 @@ class HeavyImputation(Rule[BlindMatrix]):
     """
 
     name = "heavy-imputation"
+    on_cohorts = True
     quiet = "Few values are missing, or a filter first drops the features with many gaps."
     reads = BlindMatrix
     bad = Example("preprocess: [impute-median]", _SHEET, _WITH_GAPS)

@@ -52,6 +52,7 @@ class OutlyingSample(Rule[BlindMatrix]):
     """
 
     name = "outlying-sample"
+    on_cohorts = True
     quiet = "A whole batch or over a fifth of the samples differ; a few samples have another profile, but share it."
     reads = BlindMatrix
     bad = _example("every value of s3 is 5 lower", lambda sample, feature: -5.0 * (sample == 3))
@@ -85,6 +86,7 @@ class BatchEffect(Rule[BlindMatrix]):
     """
 
     name = "batch-effect"
+    on_cohorts = True
     quiet = "Batches differ no more than chance or their subjects would make them."
     reads = BlindMatrix
     citations = (LEEK,)
@@ -132,6 +134,7 @@ class MissingnessDiffers(Rule[BlindMatrix]):
     """
 
     name = "missingness-differs"
+    on_cohorts = True
     quiet = "Gaps and depth vary from sample to sample, but not with batch or outcome."
     reads = BlindMatrix
     bad = _example(

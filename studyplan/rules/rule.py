@@ -46,6 +46,10 @@ class Rule(ABC, Generic[E]):
     bad: ClassVar[Example]
     good: ClassVar[Example]
     citations: ClassVar[tuple[str, ...]] = ()
+    on_cohorts: ClassVar[bool] = False
+    """It judges data rather than an analysis, and so external cohorts too."""
+    restates: ClassVar[bool] = False
+    """As the part of a rule that reads results: its findings take the place of the earlier part's."""
     reads: type[E]
 
     @abstractmethod

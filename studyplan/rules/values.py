@@ -50,6 +50,7 @@ class ScaleMismatch(Rule[BlindMatrix]):
     """
 
     name = "scale-mismatch"
+    on_cohorts = True
     quiet = "Estimated counts are fractional; logarithms are negative."
     reads = BlindMatrix
     bad = Example("data: {matrix: {scale: log}}\npreprocess: [log2]\ntest: limma")
