@@ -1,4 +1,4 @@
-"""Builds the stored data of a `curves` chart: up to three panels of lines side by side."""
+"""Builds the stored data of a `curves` chart: panels of lines, up to three in a row."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,8 +17,8 @@ class Curve:
     """For the legend; may be empty."""
     x: Floats
     y: Floats
-    shape: Literal["line", "steps", "cloud"] = "line"
-    """A cloud is grey points behind the lines."""
+    shape: Literal["line", "steps", "cloud", "reference"] = "line"
+    """A cloud is grey points behind the lines, and a reference a dashed grey line."""
 
 
 @dataclass(frozen=True)

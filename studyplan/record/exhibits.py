@@ -29,7 +29,7 @@ class Chart(BaseModel):
 
 
 class Section(BaseModel):
-    chapter: Literal["data", "results", "exploration"]
+    chapter: Literal["data", "results", "prediction", "exploration"]
     title: str
     items: list[str | CaptionedTable | Chart]
     """Text is a paragraph."""
