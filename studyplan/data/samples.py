@@ -1,16 +1,17 @@
 """The sheet in the terms of a resolved plan: outcome, units and replicates as arrays."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import ceil
 
 import numpy as np
 from pydantic import BaseModel
 
 from studyplan.data.sheet import Sheet
+from studyplan.methods.schemes.split import Split, Splittable
 from studyplan.methods.training import Target
 from studyplan.numerics.arrays import Ints, Mask, recode
-from studyplan.numerics.splitting import joined, most_folds
+from studyplan.numerics.splitting import Purpose, joined, stream
 from studyplan.plan.model import Plan
 
 
@@ -94,17 +95,29 @@ class Samples:
         """What must stay together for validation to be honest, whatever the plan keeps together."""
         return joined([self.units, self.fold_groups])
 
-    def most_folds(self, rows: Mask | None = None) -> int:
-        """How many stratified folds these rows can fill."""
-        rows = np.ones(len(self.sheet), dtype=bool) if rows is None else rows
-        return most_folds(self.target.values[rows], self.fold_groups[rows], classes=self.target.classes > 0)
+    @cached_property
+    def splittable(self) -> Splittable:
+        given = self.plan.validation.given_folds if self.plan.validation else None
+        if given is None:
+            return Splittable(self.model_target, self.fold_groups)
+        return Splittable(self.model_target, self.fold_groups, self.sheet.codes(given), self.sheet.levels(given))
 
-    def most_inner_folds(self, outer_folds: int) -> int:
+    @cached_property
+    def splits(self) -> list[Split]:
+        """The outer splits of the plan's scheme."""
+        scheme, seed = self.plan.validation, self.plan.study.seed
+        return list(scheme.splits(self.splittable, partial(stream, seed, Purpose.OUTER_FOLDS))) if scheme else []
+
+    def most_folds(self, rows: Mask | None = None) -> int:
+        """How many folds these rows can fill, so that each holds every class, or an event."""
+        rows = np.ones(len(self.sheet), dtype=bool) if rows is None else rows
+        return self.model_target.take(rows).units_in_scarcest(self.splittable.units[rows])
+
+    def most_inner_folds(self, outer_folds: int | None = None) -> int:
         """The same for the smallest training set."""
-        if given := self.plan.validation and self.plan.validation.given_folds:
-            folds = self.sheet.codes(given)
-            return min(self.most_folds(folds != fold) for fold in np.unique(folds))
-        return self.most_folds() - ceil(self.most_folds() / outer_folds)
+        if folds := self.plan.validation and self.plan.validation.drawn_folds:
+            return self.most_folds() - ceil(self.most_folds() / folds)
+        return min((self.most_folds(split.weights > 0) for split in self.splits), default=self.most_folds())
 
     def by_outcome(self, column: str, rows: Mask | Ints) -> TextTable:
         """For each value of a column: its samples in each group, or their number and their events or mean outcome."""

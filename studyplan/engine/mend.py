@@ -1,40 +1,83 @@
-"""From a resolved plan to the same analysis with complete validation."""
+"""From a resolved plan to the same analysis with complete validation, leak by leak."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 
 from studyplan.data.samples import Samples
+from studyplan.data.sheet import Sheet
 from studyplan.engine.resolve import resolve
+from studyplan.methods.schemes.base import Scheme
 from studyplan.methods.schemes.kfold import KFold
 from studyplan.numerics.splitting import divided
 from studyplan.plan.model import Plan
+from studyplan.plan.source import Place
+
+
+@dataclass(frozen=True)
+class Leak:
+    place: Place
+    words: str
+    """What is done in its place."""
+    mend: Callable[[Plan], Plan]
+    """From a resolved plan to a resolved plan without this leak, whichever others it has."""
+
+
+def leaks(samples: Samples) -> list[Leak]:
+    """The folds stay as they are unless they are the leak."""
+    plan = samples.plan
+    if plan.model is None or plan.validation is None:
+        return []
+    return [*_fitted_on_all(plan), *_of_folds(samples, plan.validation, plan.model.has_inner_loop)]
 
 
 def mend(samples: Samples) -> tuple[Plan, list[str]]:
-    """The mended plan, and each change in words. The folds stay as they are unless they are the leak."""
-    plan, changes = samples.plan, []
-    model, scheme = plan.model, plan.validation
-    if model is None or scheme is None:
-        return plan, []
+    """The plan without any leak, and each change in words."""
+    plan, found = samples.plan, leaks(samples)
+    for leak in found:
+        plan = leak.mend(plan)
+    return plan, [leak.words for leak in found]
+
+
+def _fitted_on_all(plan: Plan) -> Iterator[Leak]:
+    def leak(place: Place, words: str) -> Leak:
+        return Leak((*place, "fit_on"), words, lambda own: own.replaced((*place, "fit_on"), "training"))
+
     for place, step in plan.model_steps():
         if step.fit_on == "all" and step.learns:
-            plan = plan.replaced((*place, "fit_on"), "training")
-            changes.append(f"{step.keyword()} refitted in every training set")
-    if model.tuning.fit_on == "all" and model.has_choices:
-        plan = plan.replaced(("model", "tuning", "fit_on"), "training")
-        changes.append("settings chosen in an inner loop")
+            yield leak(place, f"{step.keyword()} refitted in every training set")
+    if model := plan.model:
+        if model.balance and model.balance.fit_on == "all":
+            yield leak(("model", "balance"), "classes balanced in every training set")
+        if model.tuning.fit_on == "all" and model.has_choices:
+            yield leak(("model", "tuning"), "settings chosen in an inner loop")
 
-    sides = samples.sheet.codes(scheme.given_folds) if scheme.given_folds else samples.fold_groups
-    redraw = not scheme.holds_out or divided(samples.independent, sides).any()
-    regroup = model.has_choices and divided(samples.independent, samples.fold_groups).any()
-    if not (redraw or regroup):
-        return plan, changes
 
-    loop = "fold" if redraw else "inner fold"
-    changes.append(f"each unit kept in one {loop}" if scheme.holds_out else "samples held out by cross-validation")
+def _of_folds(samples: Samples, scheme: Scheme, has_inner_loop: bool) -> Iterator[Leak]:
+    regrouped = partial(_regrouped, sheet=samples.sheet)
+    loose = divided(samples.independent, samples.fold_groups).any()
+    if not scheme.holds_out:
+        yield Leak(("validation", "scheme"), "samples held out by cross-validation", partial(regrouped, redraw=True))
+    elif scheme.given_folds and any(
+        divided(samples.independent, each.weights.astype(int)).any() for each in samples.splits
+    ):
+        yield Leak(("validation", scheme.given_key), "each unit kept in one fold", partial(regrouped, redraw=True))
+    elif loose and scheme.holds_out and not scheme.given_folds:
+        yield Leak(("validation", "group_by"), "each unit kept in one fold", regrouped)
+    elif loose and has_inner_loop:
+        yield Leak(("validation", "group_by"), "each unit kept in one inner fold", regrouped)
+
+
+def _regrouped(plan: Plan, *, sheet: Sheet, redraw: bool = False) -> Plan:
+    """`redraw` puts drawn folds in place of the plan's scheme."""
+    scheme: Scheme = plan.value_at(("validation",))
     grouping = tuple(dict.fromkeys([*plan.design.units.values(), *scheme.grouping]))
-    plan = plan.replaced(("validation", "group_by"), grouping or None).replaced(("model", "tuning", "folds"), None)
+    scheme = scheme.model_copy(update={"group_by": grouping or None})
+    folds, repeats = (scheme.folds, scheme.repeats) if isinstance(scheme, KFold) else (None, None)
     if redraw:
-        drawn = KFold(scheme="kfold", group_by=grouping or None, metric=scheme.metric)
-        if isinstance(scheme, KFold):
-            folds = max(min(scheme.folds or 2, Samples(plan, samples.sheet).most_folds()), 2)
-            drawn = drawn.model_copy(update={"folds": folds, "repeats": scheme.repeats})
-        plan = plan.replaced(("validation",), drawn)
-    return resolve(plan, samples.sheet)[0], changes
+        shared = {name: getattr(scheme, name) for name in Scheme.model_fields}
+        scheme = KFold(scheme="kfold", repeats=repeats).model_copy(update=shared)
+    plan = plan.replaced(("validation",), scheme).replaced(("model", "tuning", "folds"), None)
+    if folds and scheme.drawn_folds:
+        plan = plan.replaced(("validation", "folds"), max(min(folds, Samples(plan, sheet).most_folds()), 2))
+    return resolve(plan, sheet)[0]

@@ -1,7 +1,8 @@
 """Filters and preprocessing, fitted to any number of training sets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,8 @@ from studyplan.data.unprepared import unprepared
 from studyplan.engine.genes import genes_of
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
-from studyplan.methods.training import Note, TrainingSet
-from studyplan.numerics.arrays import Floats, Mask, group_means
+from studyplan.methods.training import Note, Target, TrainingSet
+from studyplan.numerics.arrays import Floats, Ints, Mask, group_means
 
 
 class Pipeline:
@@ -26,6 +27,7 @@ class Pipeline:
         self._start = replace(
             unprepared(samples.plan, dataset.matrix.values, dataset.context),
             genes=self.genes.codes if self.genes else None,
+            units=self._padded(samples.fold_groups) if samples.plan.model else None,
         )
         self.fitted_to_all: list[FittedStep] = []
         self._shared: dict[int, tuple[TrainingSet, Floats]] = {}
@@ -61,23 +63,40 @@ class Pipeline:
             values_differ |= step.erases_spread
         return False
 
-    def prepare(self, weights: Sequence[Floats]) -> list[TrainingSet]:
-        """One training set for each vector of row weights, after every step."""
-        trainings = [replace(self._start, weights=self._with_controls(each), memory=self._memory) for each in weights]
+    def prepare(self, weights: Sequence[Floats], targets: Sequence[Target] | None = None) -> list[TrainingSet]:
+        """One training set for each vector of row weights, after every step. `targets` replace the study's outcome."""
+        trainings = [self._unprepared(each) for each in weights]
         for at, step in enumerate(self.steps):
-            if step.imputes and not any(training.has_gaps for training in trainings):
-                continue
-            # A step that learns nothing is never frozen: its fit to all would carry the features that those had left.
-            if step.fit_on == "all" and step.learns:
-                fits = [self.fitted_to_all[at]] * len(trainings)
-            else:
-                fits = step.fit_each([self.as_seen_by(step, training) for training in trainings])
-                trainings = [
-                    replace(training, fold_notes=(*training.fold_notes, *fit.fold_notes(training)))
-                    for fit, training in zip(fits, trainings, strict=True)
-                ]
-            trainings = [self._through(at, fit, training) for fit, training in zip(fits, trainings, strict=True)]
+            if not step.imputes or any(training.has_gaps for training in trainings):
+                trainings = [after for _, after in self._fit_step(at, trainings, targets)]
         return trainings
+
+    def fit_steps(self, weights: Floats) -> tuple[FittedStep, ...]:
+        """The fits that `prepare` makes for one training set, and an imputer's even where it has no gaps."""
+        fits, training = [], self._unprepared(weights)
+        for at in range(len(self.steps)):
+            ((fit, training),) = self._fit_step(at, [training], None)
+            fits.append(fit)
+        return tuple(fits)
+
+    def _unprepared(self, weights: Floats) -> TrainingSet:
+        return replace(self._start, weights=self._with_controls(weights), memory=self._memory)
+
+    def _fit_step(
+        self, at: int, trainings: list[TrainingSet], targets: Sequence[Target] | None
+    ) -> Iterator[tuple[FittedStep, TrainingSet]]:
+        step = self.steps[at]
+        # A step that learns nothing is never frozen: its fit to all would carry the features that those had left.
+        if step.fit_on == "all" and step.learns:
+            fits = [self.fitted_to_all[at]] * len(trainings)
+        else:
+            own = zip(trainings, targets or repeat(None), strict=False)
+            fits = step.fit_each([self.as_seen_by(step, training, target) for training, target in own])
+            trainings = [
+                replace(training, fold_notes=(*training.fold_notes, *fit.fold_notes(training)))
+                for fit, training in zip(fits, trainings, strict=True)
+            ]
+        return ((fit, self._through(at, fit, training)) for fit, training in zip(fits, trainings, strict=True))
 
     def before(self, position: int) -> TrainingSet:
         """All samples as they reach the step at this position. Worked out again, so that no matrix is held for it."""
@@ -86,12 +105,12 @@ class Pipeline:
             training = self._through(at, self.fitted_to_all[at], training)
         return training
 
-    def with_outcome(self, training: TrainingSet) -> TrainingSet:
+    def with_outcome(self, training: TrainingSet, target: Target | None = None) -> TrainingSet:
         """Only the outcomes of its own rows are handed over."""
-        return replace(training, target=self.samples.model_target.only(training.weights > 0))
+        return replace(training, target=(target or self.samples.model_target).only(training.weights > 0))
 
-    def as_seen_by(self, step: Step, training: TrainingSet) -> TrainingSet:
-        return self.with_outcome(training) if step.reads_outcome else training
+    def as_seen_by(self, step: Step, training: TrainingSet, target: Target | None = None) -> TrainingSet:
+        return self.with_outcome(training, target) if step.reads_outcome else training
 
     def _with_controls(self, of_samples: Floats) -> Floats:
         return np.concatenate([of_samples, np.zeros(len(self.dataset.matrix.values) - len(of_samples))])
@@ -116,9 +135,12 @@ class Pipeline:
 
     def _replicate_means(self, values: Floats) -> Floats:
         """Each row becomes the mean of its replicates; a control has none."""
-        groups = self.samples.replicates
-        groups = np.concatenate([groups, groups.max() + 1 + np.arange(len(values) - len(groups))])
+        groups = self._padded(self.samples.replicates)
         return group_means(values, groups)[groups]
+
+    def _padded(self, groups: Ints) -> Ints:
+        """Each control is a group of its own."""
+        return np.concatenate([groups, groups.max() + 1 + np.arange(len(self.dataset.matrix.values) - len(groups))])
 
     def _is_shared(self, at: int, training: TrainingSet) -> bool:
         """Whether a step that learns nothing would give this set the matrix that it gave all samples."""

@@ -1,4 +1,4 @@
-"""Fits a plan's whole model (steps, selection, learner) to lists of training sets."""
+"""Fits a plan's learners to lists of training sets."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,33 +6,61 @@ from itertools import product
 
 import numpy as np
 
-from studyplan.engine.pipeline import Pipeline
-from studyplan.methods.fitted import FittedStep, Predictor
+from studyplan.engine.blocks import cut
+from studyplan.engine.staging import Staged, Stager, Task
+from studyplan.errors import MethodError
+from studyplan.methods.fitted import Predictor
+from studyplan.methods.fitted_model import FittedModel
 from studyplan.methods.learners.base import Learner
-from studyplan.methods.preprocess.impute_simple import ImputeMean
-from studyplan.methods.training import TrainingSet
+from studyplan.methods.risks import Recalibration
+from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics.arrays import Floats, Ints
-from studyplan.plan.prediction import Model
+from studyplan.numerics.hazard import BaselineHazard, breslow
 
-_CELLS_AT_ONCE = 4_000_000
-_SETS_AT_ONCE = 55
+Setting = dict[str, str | float]
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A learner with its grid options fixed, after one variant of the selection."""
+    """A learner with its grid options fixed, after one variant of the selection and the reduction."""
 
     learner: Learner
-    selection: int
+    variant: int
     setting: dict[str, float]
 
 
 @dataclass(frozen=True)
 class Choice:
-    """A candidate, by its position, and one point of its path."""
+    """A candidate, by its position, one point of its path, and what is done to its risks."""
 
     candidate: int
     value: float
+    recalibration: Recalibration | None = None
+    threshold: float | None = None
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """A predictor along its path, with the set that it was fitted to."""
+
+    staged: Staged
+    training: TrainingSet
+    """After balancing."""
+    predictor: Predictor
+
+    def predict(self, rows: Ints) -> Floats:
+        training = self.staged.training
+        return self.predictor.apply(training.values(rows, self.predictor.columns), training.context.take(rows))
+
+    def training_scores(self) -> Floats:
+        training, rows = self.training, self.training.rows
+        values = training.values(rows, self.predictor.columns)
+        return self.predictor.training_scores(values, training.context.take(rows))
+
+    def hazard(self, scores: Floats) -> BaselineHazard:
+        """For these scores of the training rows."""
+        outcome = self.training.outcome.take(self.training.rows)
+        return breslow(scores, outcome.values, outcome.strata > 0)
 
 
 @dataclass(frozen=True)
@@ -40,88 +68,115 @@ class Trained:
     """`view` is the matrix after the steps that were fitted to this training set, held-out rows included."""
 
     view: TrainingSet
-    predictor: Predictor
+    clinical: Floats
+    model: FittedModel
 
     def predict(self, rows: Ints) -> Floats:
-        return self.predictor.apply(self.view.values(rows, self.predictor.columns), self.view.context.take(rows))
+        values = self.view.values(rows, self.model.columns)
+        return self.model.predict(values, self.view.context.take(rows), self.clinical[rows])
+
+    def terms(self, rows: Ints) -> Floats:
+        values = self.view.values(rows, self.model.columns)
+        return self.model.terms(values, self.view.context.take(rows), self.clinical[rows])
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(dict.fromkeys([*self.view.fold_notes, *self.model.predictor.notes()]))
 
 
 class Trainer:
-    def __init__(self, pipeline: Pipeline, model: Model) -> None:
-        self.pipeline, self.model = pipeline, model
-        selections = [each.setting() for each in model.select.variants()] if model.select else [{}]
+    def __init__(self, stager: Stager) -> None:
+        self.stager, self.model = stager, stager.model
         self.candidates = [
             Candidate(variant, at, setting | variant.setting())
-            for learner in model.learner
-            for (at, setting), variant in product(enumerate(selections), learner.variants())
+            for learner in self.model.learner
+            for (at, setting), variant in product(enumerate(stager.settings), learner.variants())
         ]
-        self._selected_on_all = None
-        if model.select and model.select.fit_on == "all":
-            self._selected_on_all = model.select.fit_variants([pipeline.with_outcome(pipeline.whole)])
-        whole = pipeline.whole
-        self.has_gaps = bool((np.isnan(whole.matrix)[whole.rows] & whole.features).any())
-        fitting = min(max(_CELLS_AT_ONCE // len(whole.features), 1), _SETS_AT_ONCE)
-        self.sets_at_once = 1 if pipeline.gives_own_matrices else fitting
 
-    def paths(self, weights: Sequence[Floats]) -> list[list[Floats]]:
-        """For each training set, the path of each candidate."""
+    def setting(self, choice: Choice) -> Setting:
+        candidate = self.candidates[choice.candidate]
+        setting: Setting = {"learner": candidate.learner.keyword(), **candidate.setting}
+        setting |= candidate.learner.point(choice.value)
+        if choice.threshold is not None and not isinstance(self.model.threshold, float):
+            setting["threshold"] = choice.threshold
+        return setting
+
+    def paths(self, tasks: Sequence[Task]) -> list[list[Floats]]:
+        """For each task, the path of each candidate."""
         return [
-            [each.learner.path(selected[each.selection]) for each in self.candidates]
-            for _, run in self._ready(weights)
-            for selected in run
+            [each.learner.path(self.stager.balanced(staged[each.variant].training)) for each in self.candidates]
+            for some in cut(tasks, self.stager.sets_at_once)
+            for staged in self.stager.stage(some)
         ]
 
-    def predict_paths(
-        self, weights: Sequence[Floats], held_out: Sequence[Ints], paths: Sequence[list[Floats]]
-    ) -> list[Floats]:
-        """For each training set: its held-out rows by every setting, candidate after candidate."""
-        predictions: list[list[Floats]] = [[] for _ in weights]
-        for positions, run in self._ready(weights):
+    def along_paths(self, tasks: Sequence[Task], paths: Sequence[list[Floats]]) -> Iterator[tuple[int, Learnt]]:
+        """Each candidate's fit to each task, with that task's position. A task's candidates come in order."""
+        for positions in cut(range(len(tasks)), self.stager.sets_at_once):
+            run = self.stager.stage([tasks[position] for position in positions])
             for at, candidate in enumerate(self.candidates):
-                trainings = [selected[candidate.selection] for selected in run]
-                fits = candidate.learner.fit_each(trainings, [paths[position][at] for position in positions])
-                for position, training, predictor in zip(positions, trainings, fits, strict=True):
-                    predictions[position].append(Trained(training, predictor).predict(held_out[position]))
-        return [np.hstack(each) for each in predictions]
+                fits = self._learn(candidate, run, [paths[position][at] for position in positions])
+                yield from zip(positions, fits, strict=True)
 
-    def fit(self, weights: Sequence[Floats], choices: Sequence[Choice]) -> Iterator[Trained]:
-        for positions, run in self._ready(weights):
+    def fit(self, tasks: Sequence[Task], choices: Sequence[Choice]) -> Iterator[Trained]:
+        for positions in cut(range(len(tasks)), self.stager.sets_at_once):
+            run = dict(zip(positions, self.stager.stage([tasks[position] for position in positions]), strict=True))
             trained: dict[int, Trained] = {}
             for at, candidate in enumerate(self.candidates):
-                own = {
-                    position: selected[candidate.selection]
-                    for position, selected in zip(positions, run, strict=True)
-                    if choices[position].candidate == at
-                }
+                own = [position for position in positions if choices[position].candidate == at]
                 paths = [np.array([choices[position].value]) for position in own]
-                fits = candidate.learner.fit_each(list(own.values()), paths)
-                trained |= {position: Trained(own[position], fit) for position, fit in zip(own, fits, strict=True)}
+                for position, fit in zip(own, self._learn(candidate, [run[each] for each in own], paths), strict=True):
+                    model = _assembled(fit, choices[position])
+                    trained[position] = Trained(fit.staged.selected, self.stager.clinical, model)
             yield from (trained[position] for position in positions)
 
-    def _ready(self, weights: Sequence[Floats]) -> Iterator[tuple[range, list[list[TrainingSet]]]]:
-        """As many training sets as fit in memory at a time, each after every variant of the selection."""
-        for start in range(0, len(weights), self.sets_at_once):
-            positions = range(start, min(start + self.sets_at_once, len(weights)))
-            prepared = self.pipeline.prepare(weights[start : positions.stop])
-            trainings = [self.pipeline.with_outcome(each) for each in prepared]
-            selections = self._select(trainings)
-            filled = [_without_gaps(each) if each.has_gaps else each for each in trainings]
-            yield (
-                positions,
-                [[fit.onto(each) for fit in fits] or [each] for each, fits in zip(filled, selections, strict=True)],
-            )
-
-    def _select(self, trainings: list[TrainingSet]) -> list[list[FittedStep]]:
-        if self.model.select is None:
-            return [[] for _ in trainings]
-        if self._selected_on_all is not None:
-            return self._selected_on_all * len(trainings)
-        return self.model.select.fit_variants(trainings)
+    def _learn(self, candidate: Candidate, run: list[list[Staged]], paths: list[Floats]) -> Iterator[Learnt]:
+        one_by_one = self.model.balance is not None and self.model.balance.oversamples
+        for positions in cut(range(len(run)), 1 if one_by_one else max(len(run), 1)):
+            staged = [run[position][candidate.variant] for position in positions]
+            try:
+                trainings = [self.stager.balanced(each.training) for each in staged]
+                fits = candidate.learner.fit_each(trainings, [paths[position] for position in positions])
+                yield from map(Learnt, staged, trainings, fits)
+            except MethodError as error:
+                # Components, clinical terms and made-up rows have no place in the user's matrix.
+                if self.model.reduce or self.model.clinical or one_by_one:
+                    raise MethodError(str(error)) from None
+                raise
 
 
-def _without_gaps(training: TrainingSet) -> TrainingSet:
-    """A learner needs every value. A feature that the training rows never show has no mean to fill with, and leaves."""
-    filled = training.with_matrix(
-        ImputeMean(method="impute-mean").fit(training).apply(training.scaled_matrix(), training.context)
+def _assembled(learnt: Learnt, choice: Choice) -> FittedModel:
+    """Renumbers the predictor's columns, so that nothing is as wide as the matrix."""
+    staged, used = learnt.staged, learnt.predictor.columns
+    clinical = used >= staged.clinical_start if staged.coding else np.zeros(len(used), dtype=bool)
+    if projection := staged.projection:
+        columns, width, places = projection.columns, len(projection.names), used
+        projection = replace(projection, columns=np.arange(len(columns)))
+    else:
+        columns = np.sort(used[~clinical])
+        width, places = len(columns), np.searchsorted(columns, used)
+    model = FittedModel(
+        steps=(),
+        selection=staged.selected.columns,
+        columns=columns,
+        fill=_means(staged.selected, columns),
+        reduction=projection,
+        clinical=staged.coding,
+        predictor=replace(learnt.predictor, columns=np.where(clinical, used - staged.clinical_start + width, places)),
+        recalibration=choice.recalibration,
+        threshold=choice.threshold,
     )
-    return replace(filled, features=filled.features & ~np.isnan(filled.matrix).any(axis=0))
+    if learnt.training.outcome.kind != "survival":
+        return model
+    scores = learnt.training_scores()[:, 0]
+    centred = scores - scores.mean()
+    percentiles = np.percentile(centred, np.arange(0.5, 100))
+    return replace(model, centre=float(scores.mean()), hazard=learnt.hazard(centred), percentiles=percentiles)
+
+
+def _means(training: TrainingSet, columns: Ints) -> Floats:
+    few = 2 * len(columns) < len(training.features)
+    sums = training.weights @ training.matrix[:, columns] if few else (training.weights @ training.matrix)[columns]
+    means: Floats = sums / training.weights.sum()
+    if training.rescaling is None:
+        return means
+    return np.asarray((means - training.rescaling[0][columns]) / training.rescaling[1][columns])

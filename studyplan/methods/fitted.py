@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from studyplan.numerics.arrays import Floats, Ints, Mask
 
 
 class Fitted(ABC):
+    holds_samples: ClassVar[bool] = False
+    """It keeps values of single training samples, which a locked model must say."""
+
     @abstractmethod
     def apply(self, values: Floats, context: Context) -> Floats: ...
 
@@ -30,6 +34,14 @@ class FittedStep(Fitted):
     def fold_notes(self, training: TrainingSet) -> Iterable[Note]:
         """What it cannot do for this set's held-out rows. Asked of every fold's fit; the log counts equal notes."""
         return ()
+
+    def reads(self, wanted: Mask) -> Mask:
+        """The features that `apply` needs in order to give the wanted ones."""
+        return wanted
+
+    def narrowed(self, kept: Mask) -> "FittedStep":
+        """The same fit for a matrix of the kept features alone, which include all that it `reads`."""
+        return self
 
 
 @dataclass(frozen=True)
@@ -59,6 +71,9 @@ class KeptFeatures(FittedStep):
     def onto(self, training: TrainingSet) -> TrainingSet:
         return replace(training, features=training.features & self.kept)
 
+    def narrowed(self, kept: Mask) -> "KeptFeatures":
+        return KeptFeatures(self.kept[kept])
+
 
 @dataclass(frozen=True)
 class Rescaled(FittedStep):
@@ -73,6 +88,9 @@ class Rescaled(FittedStep):
             return replace(training, rescaling=(self.shift, self.divisor))
         shift, divisor = training.rescaling
         return replace(training, rescaling=(shift + self.shift * divisor, divisor * self.divisor))
+
+    def narrowed(self, kept: Mask) -> "Rescaled":
+        return Rescaled(self.shift[kept], self.divisor[kept])
 
 
 @dataclass(frozen=True)
@@ -89,6 +107,14 @@ class Predictor(Fitted):
         """`apply` for the `rows` that it was trained on; a learner that knows those by heart gives honest scores."""
         return self.apply(values, context)
 
+    def notes(self) -> Iterable[Note]:
+        """What a reader should know of this fit, such as that it did not converge."""
+        return ()
+
+    def degrees_of_freedom(self) -> Floats | None:
+        """At each setting, without the intercept; from a learner that `gives_degrees_of_freedom`."""
+        return None
+
     @abstractmethod
     def weights(self) -> dict[str, Floats]:
-        """What a reader should know of each column at the first setting, by name. The last entry ranks them."""
+        """What a reader should know of each column at the first setting, by name. The last, if any, ranks them."""

@@ -38,6 +38,17 @@ class Target:
             return "ordinal" if self.ordered else "multiclass"
         return "binary" if self.classes else "continuous"
 
+    @property
+    def strata(self) -> Floats:
+        """What folds are balanced by: the class, whether the event happened, or the value."""
+        return self.values if self.events is None else self.events.astype(np.float64)
+
+    def units_in_scarcest(self, units: Ints) -> int:
+        """How many units hold the smallest class, or an event, or else how many there are."""
+        if self.classes:
+            return min(len(np.unique(units[self.values == code])) for code in range(self.classes))
+        return len(np.unique(units if self.events is None else units[self.events]))
+
     def take(self, rows: Ints | Mask) -> "Target":
         return replace(self, values=self.values[rows], events=None if self.events is None else self.events[rows])
 
@@ -45,7 +56,9 @@ class Target:
         """Every other row reads 0, and so does any row that `rows` has beyond the last."""
 
         def masked(column: NDArray[Any]) -> NDArray[Any]:
-            return np.where(rows, np.pad(column, (0, len(rows) - len(column))), column.dtype.type(0))
+            result = np.zeros(len(rows), dtype=column.dtype)
+            np.copyto(result[: len(column)], column, where=rows[: len(column)])
+            return result
 
         return replace(self, values=masked(self.values), events=None if self.events is None else masked(self.events))
 
@@ -78,7 +91,7 @@ class TrainingSet:
     genes: Ints | None = None
     """For a step that merges features: a code for each feature's gene, and -1 where it has none."""
     seed: int = 0
-    """The plan's, for a step that draws random numbers."""
+    """For a method that draws random numbers: the plan's, and from a model's selector on, one for each fold."""
     fold_notes: tuple[Note, ...] = ()
     """Those of the steps that it has been through."""
     memory: dict[object, tuple["TrainingSet", Any]] | None = None

@@ -24,11 +24,22 @@ class Purpose(IntEnum):
     SURROGATES = 6
     RELABELLINGS = 7
     COVARIATES = 12
+    FITS = 13
+    PERMUTED_OUTCOMES = 14
+    PERMUTED_FOLDS = 15
+    BALANCING = 25
+    SELECTION = 26
+    LAYOUTS = 35
 
 
 def stream(seed: int, purpose: Purpose, *place: int) -> np.random.Generator:
     """A generator that depends on what it is for and where, never on which worker asks or when."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(purpose, *place)))
+
+
+def seeds(seed: int, purpose: Purpose, place: Sequence[int], count: int) -> list[int]:
+    """For methods that draw their own random numbers. The first ones do not depend on `count`."""
+    return list((np.random.SeedSequence(seed, spawn_key=(purpose, *place)).generate_state(count) >> 1).tolist())
 
 
 def joined(groupings: Sequence[Ints]) -> Ints:
@@ -50,28 +61,47 @@ def divided(units: Ints, labels: Ints) -> Mask:
     return np.bincount(pairs[:, 0]) > 1
 
 
-def units_in_smaller_class(outcome: Floats, units: Ints) -> int:
-    return min(len(np.unique(units[outcome == label])) for label in (0, 1))
+def _strata(outcome: Floats, units: Ints, *, classes: bool) -> Ints:
+    """One for each unit: its class, or its quartile of a continuous outcome."""
+    if classes:
+        # Units with several classes sort between the pure ones, so that each of two classes is dealt without a break.
+        lowest, highest = np.full(units.max() + 1, np.inf), np.zeros(units.max() + 1)
+        np.minimum.at(lowest, units, outcome)
+        np.maximum.at(highest, units, outcome)
+        return recode(lowest * (outcome.max() + 1) + highest)
+    means = np.bincount(units, outcome) / np.bincount(units)
+    return np.searchsorted(np.quantile(means, np.arange(1, _CONTINUOUS_STRATA) / _CONTINUOUS_STRATA), means)
 
 
-def most_folds(outcome: Floats, units: Ints, *, classes: bool) -> int:
-    """How many stratified folds can each hold both classes, or for a continuous outcome one unit."""
-    return units_in_smaller_class(outcome, units) if classes else len(np.unique(units))
+def _places_in_line(outcome: Floats, units: Ints, rng: np.random.Generator, *, classes: bool) -> Ints:
+    """For each row, its unit's place once units are shuffled within strata of the outcome."""
+    units = recode(units)
+    strata = _strata(outcome, units, classes=classes)
+    return np.argsort(np.lexsort((rng.random(len(strata)), strata)))[units]
 
 
 def stratified_folds(outcome: Floats, units: Ints, folds: int, rng: np.random.Generator, *, classes: bool) -> Ints:
     """Each row's fold. Units are shuffled within strata of the outcome and dealt round."""
+    return _places_in_line(outcome, units, rng, classes=classes) % folds
+
+
+def stratified_share(outcome: Floats, units: Ints, share: float, rng: np.random.Generator, *, classes: bool) -> Mask:
+    """The rows of this share of the units, and of at least one, taken evenly from each stratum of the outcome."""
+    places = _places_in_line(outcome, units, rng, classes=classes)
+    count = places.max() + 1
+    taken = max(round(share * count), 1)
+    return np.isin(places, (np.arange(taken) * count + rng.integers(count)) // taken)
+
+
+def stratified_bootstrap(outcome: Floats, units: Ints, rng: np.random.Generator, *, classes: bool) -> Floats:
+    """How often each row's unit is drawn, with replacement. Each class keeps its number of units."""
     units = recode(units)
-    means = np.bincount(units, outcome) / np.bincount(units)
-    if classes:
-        # Units with both classes are dealt between the pure ones, so each class is dealt without a break.
-        strata = np.ceil(means) + np.floor(means)
-    else:
-        strata = np.searchsorted(np.quantile(means, np.arange(1, _CONTINUOUS_STRATA) / _CONTINUOUS_STRATA), means)
-    order = np.lexsort((rng.random(len(means)), strata))
-    fold_of = np.empty(len(means), dtype=np.intp)
-    fold_of[order] = np.arange(len(means)) % folds
-    return fold_of[units]
+    strata = _strata(outcome, units, classes=True) if classes else np.zeros(units.max() + 1, dtype=np.intp)
+    counts = np.zeros(len(strata))
+    for stratum in np.unique(strata):
+        own = np.flatnonzero(strata == stratum)
+        counts[own] = bootstrap_weights(own, 1, rng)[0]
+    return counts[units]
 
 
 def bootstrap_weights(units: Ints, draws: int, rng: np.random.Generator) -> Floats:
@@ -89,6 +119,31 @@ def permutations(units: Ints, draws: int, rng: np.random.Generator, *, within: b
         sources[:, np.argsort(units, kind="stable")] = np.argsort(units + rng.random((draws, len(units))), axis=1)
         return sources
     return rng.permuted(np.tile(first_rows, (draws, 1)), axis=1)[:, units]
+
+
+def swappable(outcome: Ints, nested: Sequence[Ints], batches: Sequence[Ints]) -> tuple[Ints, Ints, Ints]:
+    """What a permutation of the outcome moves: each row's mover, and each mover's first row and pool.
+
+    `nested` lists ever larger units, of which the first has one outcome. A mover is the largest unit that has one
+    outcome. It swaps with the movers that lie in the same batches and the same unit of several outcomes, if any.
+    """
+    mover, around = np.column_stack([np.zeros_like(outcome), nested[0]]), np.full((len(outcome), 2), -1)
+    for size, units in enumerate(nested[1:], 1):
+        varies, named = divided(units, outcome)[units], np.column_stack([np.full_like(units, size), units])
+        mover[~varies] = named[~varies]
+        smallest = varies & (around[:, 0] < 0)
+        around[smallest] = named[smallest]
+    _, first, movers = np.unique(mover, axis=0, return_index=True, return_inverse=True)
+    return movers, first, pools_of(movers, [np.unique(around, axis=0, return_inverse=True)[1], *batches])
+
+
+def pools_of(movers: Ints, groupings: Sequence[Ints]) -> Ints:
+    """A code for each mover, shared by those whose rows lie in the same groups of every grouping."""
+    marks = [np.zeros((movers.max() + 1, 1), dtype=bool)]
+    for codes in groupings:
+        marks.append(np.zeros((len(marks[0]), codes.max() + 1), dtype=bool))
+        marks[-1][movers, codes] = True
+    return np.unique(np.hstack(marks), axis=0, return_inverse=True)[1]
 
 
 def one_of_each(units: Ints, rng: np.random.Generator, most: int | None = None) -> Ints:

@@ -1,12 +1,17 @@
 """The `model` section."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
+from pydantic import model_validator
+
+from studyplan.methods.balance.base import Balancer
 from studyplan.methods.learners.base import Learner
 from studyplan.methods.method import FitOn
 from studyplan.methods.metrics.catalogue import TuningMetricName
-from studyplan.methods.options import Options, Probability, Some, option
+from studyplan.methods.options import Labels, Options, Some, option, refuse
+from studyplan.methods.reduce.base import Reducer
 from studyplan.methods.registry import AnyOf
+from studyplan.methods.risks import Recalibrating, Threshold
 from studyplan.methods.schemes.kfold import Folds
 from studyplan.methods.select.base import Selector
 
@@ -14,12 +19,13 @@ from studyplan.methods.select.base import Selector
 class Tuning(Options):
     """How the inner loop chooses among settings and learners."""
 
-    folds: Folds | None = option(None, "By default 10, or as many as the smaller class of a training set has units.")
-    metric: TuningMetricName | None = option(None, "By default `log_loss`, or `mse` for a continuous outcome.")
-    rule: Literal["best", "one-se"] = option(
+    folds: Folds | None = option(None, "By default 10, or as many as the smallest class of a training set has units.")
+    metric: TuningMetricName | None = option(None, "By default a proper score that fits the outcome.")
+    rule: Literal["best", "one-se", "aic", "bic"] = option(
         "best",
         "`one-se` takes the simplest setting within one standard error of the best: the earliest learner, then the "
-        "fewest features, then the largest penalty.",
+        "fewest features, then the largest penalty. `aic` and `bic` need no inner folds: they weigh the fit to the "
+        "training set against the learner's degrees of freedom.",
         "The setting with the best inner score is taken; of equals, the simplest.",
     )
     fit_on: FitOn = option(
@@ -28,20 +34,68 @@ class Tuning(Options):
         "Choosing on the reported folds makes validation optimistic.",
     )
 
+    @property
+    def by_criterion(self) -> bool:
+        """Whether settings are judged on the training set itself."""
+        return self.rule in ("aic", "bic")
+
 
 class Model(Options):
     """A model that predicts the outcome from the features."""
 
     select: Annotated[Selector, AnyOf("select")] | None = option(None, "Chooses features by the outcome.")
+    reduce: Annotated[Reducer, AnyOf("reduce")] | None = option(None, "Replaces the features by a few components.")
+    balance: Annotated[Balancer, AnyOf("balance")] | None = option(None, "Evens out the classes of a training set.")
     learner: Some[Annotated[Learner, AnyOf("learners")]] = option(
         "elastic-net",
         "One learner, or several to compare in the inner loop.",
         "The elastic net copes with many correlated features, and gives a readable model.",
     )
+    clinical: Labels = option(
+        (), "Columns of the sheet that always enter the model, unpenalised. A model of these alone is the baseline."
+    )
     tuning: Tuning = option({}, "The inner loop.")
-    threshold: Probability | None = option(None, "The risk from which a sample is called positive; by default 0.5.")
+    threshold: Threshold | None = option(
+        None,
+        "The risk from which a sample is called positive; by default 0.5. With `youden`, `{sensitivity: SHARE}` or "
+        "`{specificity: SHARE}` it is chosen on the inner folds of each training set.",
+    )
+    recalibrate: Recalibrating | None = option(
+        None,
+        "Corrects the risks of a binary outcome, on the inner folds of each training set: `intercept` shifts the log "
+        "odds, and `logistic` also stretches them.",
+    )
+
+    @model_validator(mode="after")
+    def _learners_can_honour(self) -> Self:
+        for learner in self.learner:
+            if self.balance and self.balance.sets_importance and not learner.takes_importance:
+                message = f"`{learner.keyword()}` cannot weigh its samples"
+                raise refuse(message, "balance the classes in another way, or use another learner", "balance")
+            if self.tuning.by_criterion and not learner.gives_degrees_of_freedom:
+                message = f"`{learner.keyword()}` has no degrees of freedom for `{self.tuning.rule}` to count"
+                raise refuse(message, "write `rule: best`, or use a penalised regression", "tuning", "rule")
+        if self.tuning.by_criterion and self.tuning.metric:
+            raise refuse(f"`{self.tuning.rule}` is its own metric", "remove `metric`", "tuning", "metric")
+        if self.tuning.by_criterion and self.tuning.folds and not self.has_inner_loop:
+            raise refuse(f"`{self.tuning.rule}` uses no folds", "remove `folds`", "tuning", "folds")
+        return self
+
+    @property
+    def has_settings(self) -> bool:
+        """Whether there are several learners, or points of a grid, to choose among."""
+        grids = any(len(step.variants()) > 1 for step in (self.select, self.reduce) if step)
+        return grids or len(self.learner) > 1 or self.learner[0].has_choices
+
+    @property
+    def adjusts_risks(self) -> bool:
+        """Whether a threshold or a recalibration is learnt from held-out predictions."""
+        return self.recalibrate is not None or not isinstance(self.threshold, float | None)
 
     @property
     def has_choices(self) -> bool:
-        several = len(self.learner) > 1 or (self.select is not None and len(self.select.variants()) > 1)
-        return several or self.learner[0].has_choices
+        return self.has_settings or self.adjusts_risks
+
+    @property
+    def has_inner_loop(self) -> bool:
+        return self.adjusts_risks or (self.has_settings and not self.tuning.by_criterion)

@@ -128,7 +128,7 @@ def test_every_metric(study):
     folds = "validation: {fold_column: fold}"
     binary = record_of(study, f"model: {{learner: {{method: ridge, lambda: 0.2}}, threshold: 0.4}}\n{folds}")
     continuous = record_of(study, f"design: {{{DOSE}}}\nmodel: {{learner: {{method: ridge, lambda: 2}}}}\n{folds}")
-    found = binary.results.validation.metrics | continuous.results.validation.metrics
+    found = continuous.results.validation.metrics | binary.results.validation.metrics
     assert {name: each.estimate for name, each in found.items()} == pytest.approx(
         stored("metrics").iloc[0].to_dict(), abs=1e-4
     )

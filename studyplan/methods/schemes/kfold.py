@@ -1,10 +1,13 @@
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from studyplan.methods.options import Count, Label, option, refuse
-from studyplan.methods.schemes.base import Scheme
-from studyplan.wording import counted, listed
+from studyplan.methods.schemes.base import Repeats, Scheme
+from studyplan.methods.schemes.split import Split, Splittable, Streams, each_fold
+from studyplan.numerics.splitting import stratified_folds
+from studyplan.wording import counted
 
 Folds = Annotated[Count, Field(ge=2)]
 
@@ -13,8 +16,8 @@ class KFold(Scheme):
     """Repeated k-fold cross-validation, stratified by the outcome, with each unit kept in one fold."""
 
     scheme: Literal["kfold"]
-    folds: Folds | None = option(None, "By default 10, or as many as the smaller class has units.")
-    repeats: Annotated[Count, Field(le=1000)] | None = option(None, "How often the folds are drawn; by default 5.")
+    folds: Folds | None = option(None, "By default 10, or as many as the smallest class has units.")
+    repeats: Repeats | None = option(None, "How often the folds are drawn; by default 5.")
     fold_column: Label | None = option(None, "A column of the sheet that gives the folds.")
 
     @model_validator(mode="after")
@@ -27,11 +30,23 @@ class KFold(Scheme):
     def given_folds(self) -> str | None:
         return self.fold_column
 
+    @property
+    def drawn_folds(self) -> int | None:
+        return None if self.fold_column else self.folds or 2
+
+    def splits(self, rows: Splittable, streams: Streams) -> Iterator[Split]:
+        if rows.given is not None:
+            yield from each_fold(rows.given)
+            return
+        strata, count = rows.target.strata, self.folds or 2
+        for at in range(self.repeats or 1):
+            folds = stratified_folds(strata, rows.units, count, streams(at), classes=rows.has_classes)
+            yield from each_fold(folds, at + 1)
+
     def sentence(self) -> str:
         if self.fold_column:
             return f"Performance was estimated by cross-validation over the folds in the column {self.fold_column}."
-        together = f", keeping the samples of each {listed(self.grouping)} together" if self.grouping else ""
         return (
             f"Performance was estimated by {counted(self.repeats or 1, 'repeat')} of {self.folds or 'k'}-fold "
-            f"cross-validation, stratified by the outcome{together}."
+            f"cross-validation, stratified by the outcome{self._together()}."
         )

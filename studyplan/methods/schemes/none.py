@@ -1,14 +1,22 @@
+from collections.abc import Iterator
 from typing import Literal
 
 from studyplan.methods.schemes.base import Scheme
+from studyplan.methods.schemes.split import Split, Splittable, Streams
 
 
 class NoValidation(Scheme):
-    """Scores the model on its own training samples. Once waived, that figure stands beside a cross-validated one."""
+    """Holds no sample of the study out, which is sound only with an `external` cohort.
+
+    Without one, once that is waived, the score on the training samples stands beside a cross-validated one.
+    """
 
     holds_out = False
 
     scheme: Literal["none"]
 
+    def splits(self, rows: Splittable, streams: Streams) -> Iterator[Split]:
+        return iter(())
+
     def sentence(self) -> str:
-        return "The model was scored on the samples that it was trained on."
+        return "No sample of the study was held out: the model was scored on the samples that it was trained on."

@@ -1,0 +1,101 @@
+"""The permutation test of a whole pipeline: every step, and the tuning, is run again on each permuted outcome."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice, takewhile
+
+import numpy as np
+
+from studyplan.data.samples import Samples
+from studyplan.engine.blocks import Workers, cut
+from studyplan.engine.crossvalidation import CrossValidation, Fold, HeldOut
+from studyplan.engine.tuning import Outer
+from studyplan.methods.metrics.catalogue import METRICS
+from studyplan.methods.metrics.intervals import estimate
+from studyplan.methods.schemes.base import Scheme
+from studyplan.methods.schemes.split import Split
+from studyplan.numerics.arrays import Floats, Ints, recode
+from studyplan.numerics.splitting import Purpose, permutations, stream, swappable
+from studyplan.plan.decision import Decision, decided
+
+MOST_DRAWS = 10
+"""Of a scheme whose splits overlap."""
+
+
+@dataclass(frozen=True)
+class PermutationTest:
+    observed: float
+    permuted: Floats
+    p_value: float | None
+    decisions: list[Decision]
+
+
+class Shuffler:
+    """Permutes a study's outcome in the ways that its design leaves open."""
+
+    def __init__(self, samples: Samples) -> None:
+        self.samples, target, sheet = samples, samples.model_target, samples.sheet
+        self.outcomes = recode(2 * recode(target.values) + (target.strata > 0))
+        columns = tuple(samples.plan.design.units.values())
+        nested = [*(samples.together(columns[:size]) for size in range(len(columns) + 1)), samples.independent]
+        batches = [recode(sheet.columns[column]) for column in samples.plan.batch_columns]
+        self.movers, self.first, self.pools = swappable(self.outcomes, nested, batches)
+
+    def sources(self, permutation: int) -> Ints:
+        """The row whose outcome each row takes."""
+        rng = stream(self.samples.plan.study.seed, Purpose.PERMUTED_OUTCOMES, permutation)
+        return self.first[permutations(self.pools, 1, rng, within=True)].ravel()[self.movers]
+
+    @property
+    def moves_nothing(self) -> bool:
+        pairs = np.unique(np.column_stack([self.pools, self.outcomes[self.first]]), axis=0)
+        return len(pairs) == len(np.unique(self.pools))
+
+
+def permutation_test(loops: CrossValidation, held_out: HeldOut, workers: Workers) -> PermutationTest:
+    """The observed statistic comes from as many splits as each permuted one, so that they are exchangeable."""
+    scheme, shuffler = loops.scheme, Shuffler(loops.samples)
+    first = [fold for fold in held_out.folds if _counts(scheme, fold.split)]
+    observed, numbers = _statistic(loops, first), range(1, (scheme.permutations or 0) + 1)
+    size = max(loops.block_size // len(first), 1)
+    permuted = np.array(workers.map("Permuting the outcome", partial(_block, loops, shuffler), numbers, size))
+
+    notes, metric, p_value = [], METRICS[scheme.metric or ""], None
+    if np.isnan(observed):
+        notes.append(("The permutation test has no p-value.", f"The observed `{scheme.metric}` does not exist."))
+    else:
+        worse = int(np.count_nonzero(metric.better * (observed - permuted) > 1e-12 * abs(observed)))
+        p_value = (len(permuted) - worse + 1) / (len(permuted) + 1)
+        what = f"{len(permuted) - worse} of {len(permuted)} permutations did as well as the observed {observed:.4g}."
+        extent = f"the first {MOST_DRAWS} draws" if scheme.overlaps else "the first repeat"
+        notes.append((what, f"Each is the `{scheme.metric}` of {extent}, so that they compare."))
+    if absent := int(np.isnan(permuted).sum()):
+        what = f"{absent} permutations have no `{scheme.metric}`, and count as doing as well as the observed outcome."
+        notes.append((what, "That keeps the p-value from being too small."))
+    if shuffler.moves_nothing:
+        notes.append(("No permutation changed the outcome.", "It never varies among units of the same batches."))
+    return PermutationTest(observed, permuted, p_value, [decided("validation", "data", *note) for note in notes])
+
+
+def _counts(scheme: Scheme, split: Split) -> bool:
+    return split.repeat <= (MOST_DRAWS if scheme.overlaps else 1)
+
+
+def _statistic(loops: CrossValidation, folds: Sequence[Fold]) -> float:
+    return estimate(METRICS[loops.scheme.metric or ""], loops.repeats(folds))
+
+
+def _block(loops: CrossValidation, shuffler: Shuffler, numbers: Sequence[int]) -> list[float]:
+    runs = [_outers(loops, shuffler, number) for number in numbers]
+    outers = [outer for run in runs for outer in run]
+    folds = (fold for some in cut(outers, loops.block_size) for fold in loops.fit_block(some))
+    return [_statistic(loops, list(islice(folds, len(run)))) for run in runs]
+
+
+def _outers(loops: CrossValidation, shuffler: Shuffler, number: int) -> list[Outer]:
+    samples, scheme = loops.samples, loops.scheme
+    target = samples.model_target.take(shuffler.sources(number))
+    streams = partial(stream, samples.plan.study.seed, Purpose.PERMUTED_FOLDS, number)
+    splits = scheme.splits(replace(samples.splittable, target=target), streams)
+    return [Outer(split, target, number) for split in takewhile(partial(_counts, scheme), splits)]

@@ -1,0 +1,73 @@
+"""Sets predictions beside their outcomes, and writes them out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from studyplan.data.samples import Samples
+from studyplan.methods.fitted_model import FittedModel
+from studyplan.methods.metrics.scored import Scored, risk_times
+from studyplan.methods.training import Target
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.hazard import BaselineHazard
+from studyplan.plan.model import Plan
+
+
+def scored(
+    plan: Plan, target: Target, rows: Ints, predicted: Floats, threshold: float | None, hazard: BaselineHazard | None
+) -> Scored:
+    """`predicted` is these rows of `target` [by settings] [by classes], from one fit."""
+    own = target.take(rows)
+    times = risk_times(plan.outcome.horizon) if plan.outcome.horizon else None
+    return Scored(
+        own.values,
+        predicted.T,
+        np.zeros(len(rows), dtype=np.intp),
+        0.5 if threshold is None else threshold,
+        own.kind,
+        own.events,
+        None if hazard is None or times is None else hazard.risks(predicted, times).T,
+        times,
+        plan.design.prevalence,
+        rows,
+    )
+
+
+def scored_by(model: FittedModel, plan: Plan, target: Target, rows: Ints, predicted: Floats) -> Scored:
+    """For what `model.predict` gave for these rows of any cohort."""
+    own = scored(plan, target, rows, predicted, model.threshold, model.hazard)
+    return replace(own, centiles=model.centiles(predicted))
+
+
+def pooled(parts: Sequence[Scored], folds: Sequence[int]) -> Scored:
+    """The folds as one, in the order of the sheet."""
+    sizes = [len(part.observed) for part in parts]
+    thresholds, first = np.array([part.threshold for part in parts]), parts[0]
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts], axis=-1)
+        for name in ("observed", "predicted", "events", "risks", "rows", "centiles")
+        if getattr(first, name) is not None
+    }
+    threshold = np.repeat(thresholds, sizes) if np.ptp(thresholds) else first.threshold
+    together = replace(first, folds=np.repeat(folds, sizes), threshold=threshold, **arrays)
+    return together.of(np.argsort(together.positions, kind="stable"))
+
+
+def prediction_rows(cohort: str, samples: Samples, own: Scored, repeat: object = 1, fold: object = 1) -> pd.DataFrame:
+    """Rows of `predictions.csv`."""
+    sheet, levels = samples.sheet.take(own.positions), samples.model_levels
+    observed = sheet.columns[samples.plan.outcome.columns[0]] if samples.plan.outcome.grouped else own.observed
+    columns = {"cohort": cohort, "sample": sheet.ids, "repeat": repeat, "fold": fold, "observed": observed}
+    if own.several_classes:
+        columns["predicted"] = np.array(levels)[own.called_class]
+        columns |= {f"probability_{level}": each for level, each in zip(levels, own.predicted, strict=True)}
+    else:
+        columns["predicted"] = own.predicted
+    if own.risks is not None:
+        columns |= {"risk": own.risks[-1], "event": own.had_event.astype(int)}
+    if samples.plan.model and not isinstance(samples.plan.model.threshold, float | None):
+        columns["threshold"] = own.threshold
+    return pd.DataFrame(columns)

@@ -1,0 +1,106 @@
+"""How columns of the sheet become terms of a model. They come as numbers or codes of levels, with NaN for a gap."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.arrays import Floats, Ints
+
+_SLOPE = -1
+
+
+@dataclass(frozen=True)
+class ClinicalCoding:
+    """A gap, or a level that training never saw, counts as the training mean of its terms."""
+
+    sources: Ints
+    """For each term, its column."""
+    levels: Ints
+    """For each term, the level that it marks, or -1 for a number."""
+    seen: Floats
+    """Terms by level codes: 1 for the levels of its column that training saw."""
+    means: Floats
+
+    def apply(self, clinical: Floats) -> Floats:
+        cells, slopes = clinical[:, self.sources], self.levels == _SLOPE
+        known = ((cells[..., None] == np.arange(self.seen.shape[1])) & (self.seen > 0)).any(axis=-1)
+        known |= slopes & ~np.isnan(cells)
+        return np.where(known, np.where(slopes, cells, cells == self.levels), self.means)
+
+    def names(self, columns: Sequence[str], categorical: Mapping[str, Sequence[str]]) -> list[str]:
+        terms = zip((columns[at] for at in self.sources), self.levels, strict=True)
+        return [column if level == _SLOPE else f"{column}: {categorical[column][level]}" for column, level in terms]
+
+    def _only(self, terms: Ints) -> "ClinicalCoding":
+        return ClinicalCoding(self.sources[terms], self.levels[terms], self.seen[terms], self.means[terms])
+
+
+def clinical_coding(clinical: Floats, level_counts: Sequence[int], *, full_rank: bool = True) -> ClinicalCoding:
+    """Learnt from the training rows. `level_counts` has 0 for a column of numbers.
+
+    With `full_rank`, each column's first level is its reference, and a term that earlier ones determine is left out.
+    """
+    sources, levels, seen = [], [], []
+    for at, count in enumerate(level_counts):
+        present = np.isin(np.arange(max(level_counts)), clinical[:, at]) & bool(count)
+        for level in np.flatnonzero(present)[int(full_rank) :] if count else [_SLOPE]:
+            sources.append(at)
+            levels.append(level)
+            seen.append(present)
+    shape = len(sources), max(level_counts)
+    coding = ClinicalCoding(
+        np.array(sources, dtype=np.intp),
+        np.array(levels, dtype=np.intp),
+        np.array(seen, dtype=np.float64).reshape(shape),
+        np.full(len(sources), np.nan),
+    )
+    terms = coding.apply(clinical)
+    coding = replace(coding, means=np.nansum(terms, axis=0) / np.maximum((~np.isnan(terms)).sum(axis=0), 1))
+    return coding._only(_independent(coding.apply(clinical))) if full_rank else coding
+
+
+def _independent(terms: Floats) -> Ints:
+    """The columns that are neither constant nor a linear function of earlier ones."""
+    kept: list[int] = []
+    for at in np.flatnonzero(np.ptp(terms, axis=0) > 1e-12 * np.abs(terms).max(axis=0, initial=0)):
+        some = terms[:, [*kept, int(at)]]
+        if np.linalg.matrix_rank((some - some.mean(axis=0)) / some.std(axis=0), tol=1e-7) > len(kept):
+            kept.append(int(at))
+    return np.array(kept, dtype=np.intp)
+
+
+def with_terms(run: Sequence[TrainingSet], terms: Sequence[Floats], penalty: float) -> list[tuple[TrainingSet, int]]:
+    """Sets that share a matrix, each with its own terms appended, and the column at which those begin.
+
+    They still share one matrix: it holds each different block of terms once, and a set's mask picks its own.
+    """
+    rows, width = run[0].matrix.shape
+    blocks = {block.tobytes(): block for block in terms}
+    edges = width + np.cumsum([0, *(block.shape[1] for block in blocks.values())])
+    starts, added = dict(zip(blocks, edges.tolist(), strict=False)), edges[-1] - width
+    matrix = np.zeros((rows, width + added), order="F")
+    matrix[:, :width] = run[0].matrix
+    for key, block in blocks.items():
+        matrix[: len(block), starts[key] : starts[key] + block.shape[1]] = block
+
+    def widened(training: TrainingSet, block: Floats) -> tuple[TrainingSet, int]:
+        start, features = starts[block.tobytes()], np.pad(training.features, (0, added))
+        features[start : start + block.shape[1]] = True
+        factors = np.ones(width) if training.penalty_factors is None else training.penalty_factors
+        rescaling = training.rescaling and (
+            np.pad(training.rescaling[0], (0, added)),
+            np.pad(training.rescaling[1], (0, added), constant_values=1),
+        )
+        return replace(
+            training,
+            matrix=matrix,
+            features=features,
+            rescaling=rescaling,
+            penalty_factors=np.pad(factors, (0, added), constant_values=penalty),
+            genes=None if training.genes is None else np.pad(training.genes, (0, added), constant_values=-1),
+            memory=None,
+        ), start
+
+    return [widened(training, block) for training, block in zip(run, terms, strict=True)]

@@ -1,0 +1,61 @@
+"""A whole fitted model as plain arrays. Validation, external cohorts and the locked model all predict with it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from studyplan.methods.clinical import ClinicalCoding
+from studyplan.methods.context import Context
+from studyplan.methods.fitted import FittedStep, Predictor
+from studyplan.methods.reduce.base import Projection
+from studyplan.methods.risks import Recalibration
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.hazard import BaselineHazard
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    """Its parts, in the order in which they act."""
+
+    steps: tuple[FittedStep, ...]
+    """One for each filter and preprocessing step. A fold's model has none: its rows come prepared."""
+    selection: Ints
+    """The features that filters and selection left."""
+    columns: Ints
+    """Those of them that it reads."""
+    fill: Floats
+    """The training mean of each of `columns`, which stands in for a gap."""
+    reduction: Projection | None
+    """Its own columns count among `columns`."""
+    clinical: ClinicalCoding | None
+    predictor: Predictor
+    """Has one setting. Its columns count among the features or components, and then the clinical terms."""
+    recalibration: Recalibration | None = None
+    threshold: float | None = None
+    centre: float = 0.0
+    """For survival: the mean score of the training samples, which the predictions are relative to."""
+    hazard: BaselineHazard | None = None
+    percentiles: Floats | None = None
+    """For survival: those of the training samples' predictions."""
+
+    def terms(self, values: Floats, context: Context, clinical: Floats | None = None) -> Floats:
+        """What the predictor gets, from prepared samples by `columns` and their clinical columns."""
+        terms = np.where(np.isnan(values), self.fill, values)
+        if self.reduction is not None:
+            terms = self.reduction.apply(terms, context)
+        if self.clinical is not None:
+            if clinical is None:
+                raise TypeError("this model needs the clinical columns")
+            terms = np.hstack([terms, self.clinical.apply(clinical)])
+        return terms[:, self.predictor.columns]
+
+    def predict(self, values: Floats, context: Context, clinical: Floats | None = None) -> Floats:
+        """For each sample a risk, a value or a log relative hazard; or samples by classes."""
+        predicted = self.predictor.apply(self.terms(values, context, clinical), context)[:, 0] - self.centre
+        return self.recalibration.apply(predicted) if self.recalibration else predicted
+
+    def centiles(self, predicted: Floats) -> Floats | None:
+        """The share of the training samples that each prediction exceeds."""
+        if self.percentiles is None:
+            return None
+        return np.asarray((1 + np.sign(predicted[:, None] - self.percentiles).mean(axis=1)) / 2)

@@ -1,0 +1,93 @@
+"""What is learnt from held-out risks of a binary outcome: a recalibration, and the threshold for calling a case."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Discriminator, Tag, model_validator
+
+from studyplan.methods.options import Options, Probability, Share, option, refuse
+from studyplan.numerics.arrays import Floats, Mask, expit
+
+Recalibrating = Literal["intercept", "logistic"]
+_CLOSEST = 1e-15
+
+
+def _log_odds(risks: Floats) -> Floats:
+    bounded = np.clip(risks, _CLOSEST, 1 - _CLOSEST)
+    return np.log(bounded) - np.log1p(-bounded)
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """A line on the scale of the log odds."""
+
+    intercept: float
+    slope: float
+
+    def apply(self, risks: Floats) -> Floats:
+        return expit(self.intercept + self.slope * _log_odds(risks))
+
+
+def recalibration(risks: Floats, cases: Mask, kind: Recalibrating) -> Recalibration:
+    """Each class counts one sample less sure (Platt), so that separated classes keep a finite slope.
+
+    The slope is never negative: on noise, held-out risks tend to point the wrong way, which says nothing of new ones.
+    """
+    from scipy.optimize import minimize
+
+    design = np.column_stack([np.ones(len(risks)), _log_odds(risks)])
+    aims = np.where(cases, 1 - 1 / (cases.sum() + 2), 1 / ((~cases).sum() + 2))
+
+    def loss(line: Floats) -> tuple[float, Floats]:
+        linear = design @ line
+        return float((np.logaddexp(0.0, linear) - aims * linear).sum()), (expit(linear) - aims) @ design
+
+    bounds = [(None, None), (0.0, None) if kind == "logistic" else (1.0, 1.0)]
+    found = minimize(loss, np.array([0.0, 1.0]), jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-13)
+    return Recalibration(*map(float, found.x))
+
+
+class Aim(Options):
+    """What the threshold must reach on the inner folds."""
+
+    sensitivity: Share | None = option(None, "Takes the highest threshold that calls this share of the cases.")
+    specificity: Share | None = option(None, "Takes the lowest threshold that clears this share of the others.")
+
+    @model_validator(mode="after")
+    def _one_aim(self) -> Self:
+        if (self.sensitivity is None) == (self.specificity is None):
+            raise refuse("a threshold can aim at one thing", "give either `sensitivity` or `specificity`")
+        return self
+
+
+def _form(given: Any) -> str:
+    if isinstance(given, dict | Aim):
+        return "aim"
+    return "name" if isinstance(given, str) and given[:1].isalpha() else "number"
+
+
+Threshold = Annotated[
+    Annotated[Probability, Tag("number")] | Annotated[Literal["youden"], Tag("name")] | Annotated[Aim, Tag("aim")],
+    Discriminator(_form),
+]
+
+
+def learnt_threshold(risks: Floats, cases: Mask, rule: Literal["youden"] | Aim) -> float:
+    """Halfway between two neighbouring risks. Of those with an equal Youden's index, the middle one."""
+    edges = np.unique(np.concatenate([[0.0], risks, [1.0]]))
+    cuts = np.concatenate([[0.0], (edges[1:] + edges[:-1]) / 2, [np.nextafter(1.0, 2.0)]])
+    sensitivity = 1 - np.searchsorted(np.sort(risks[cases]), cuts) / cases.sum()
+    specificity = np.searchsorted(np.sort(risks[~cases]), cuts) / (~cases).sum()
+    if not isinstance(rule, Aim):
+        best = np.flatnonzero(np.isclose(sensitivity + specificity, (sensitivity + specificity).max()))
+        return float(cuts[best[len(best) // 2]])
+    if rule.sensitivity is not None:
+        return float(cuts[sensitivity >= rule.sensitivity - 1e-12][-1])
+    return float(cuts[specificity >= (rule.specificity or 0) - 1e-12][0])
+
+
+def aim_in_words(rule: Literal["youden"] | Aim) -> str:
+    if not isinstance(rule, Aim):
+        return "the largest Youden's index"
+    return f"a sensitivity of {rule.sensitivity:g}" if rule.sensitivity else f"a specificity of {rule.specificity:g}"
