@@ -44,7 +44,7 @@ def named_columns(plan: Plan) -> dict[str, Place]:
     places: list[tuple[str | None, Place]] = []
     if outcome := plan.design.outcome:
         places += [(getattr(outcome, key), ("design", "outcome", key)) for key in ("column", "time", "event")]
-    places += [*plan.covariates().items(), *((column, ("design", key)) for key, column in plan.design.units.items())]
+    places += [*plan.terms().items(), *((column, ("design", key)) for key, column in plan.design.units.items())]
     places += [(column, ("batches", "columns", at)) for at, column in enumerate(plan.batch_columns)]
     places += [(plan.batches.run_order if plan.batches else None, ("batches", "run_order"))]
     places += [(column, (*place, column)) for place, conditions in _conditions(plan) for column in conditions]
@@ -52,7 +52,7 @@ def named_columns(plan: Plan) -> dict[str, Place]:
         places += [(column, (*place, "by", at)) for at, column in enumerate(step.replicate_columns)]
     if scheme := plan.validation:
         places += [(column, ("validation", "group_by", at)) for at, column in enumerate(scheme.grouping)]
-        places += [(scheme.given_folds, ("validation", "fold_column"))]
+        places += [(scheme.given_folds, ("validation", scheme.given_key))]
     return {column: place for column, place in reversed(places) if column}
 
 

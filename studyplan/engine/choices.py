@@ -51,8 +51,9 @@ class Choices:
         """Whether the default has anything to act on in this plan."""
         plan = self.plan
         idle = {
-            "fit_on": plan.model is None or not getattr(holder, "learns", plan.model.has_choices),
-            "rule": plan.model is None or not plan.model.has_choices,
+            "fit_on": plan.model is None
+            or not getattr(holder, "learns", holder is plan.model.balance or plan.model.has_choices),
+            "rule": plan.model is None or not plan.model.has_settings,
             "missing": not (plan.test and (plan.covariates() or plan.batch_columns)),
             "adjust": not (plan.test and plan.batch_columns),
             "covariates": not plan.test,

@@ -50,7 +50,7 @@ def _check_methods_fit(plan: Plan) -> None:
 
 
 def _resolve_covariates(choices: Choices, sheet: Sheet) -> None:
-    for column in choices.plan.covariates():
+    for column in choices.plan.terms():
         found, place = sheet.levels(column), ("design", "categorical", column)
         if declared := choices.plan.design.categorical.get(column):
             for row in np.flatnonzero((sheet.codes(column, declared) < 0) & ~sheet.gaps(column))[:1]:

@@ -39,7 +39,7 @@ def _resolve_replicates(choices: Choices, sheet: Sheet | None) -> None:
             )
         # A test's subset must be made of whole groups, or the mean would carry left-out samples into it.
         kept_apart = (*outcome, *(column for test in plan.test for column in test.include or ()))
-        by = (*filter(None, [plan.design.subject]), *kept_apart, *plan.covariates())
+        by = (*filter(None, [plan.design.subject]), *kept_apart, *plan.terms())
         why = "Replicates share subject, outcome, covariates and whatever a test selects by."
         choices.fill((*place, "by"), tuple(dict.fromkeys(by)), why)
         for column in kept_apart:

@@ -102,7 +102,7 @@ class Plan(Options):
             for key in step.needs:
                 if not _given(self, key):
                     raise refuse(f"`{step.keyword()}` needs `{key}`", "add that key, or remove the step", *place)
-        for column in self.design.categorical.keys() - self.covariates().keys():
+        for column in self.design.categorical.keys() - self.terms().keys():
             raise refuse(f"`{column}` is no covariate", "add it to `covariates`", "design", "categorical", column)
         subjects = self.design.planned.subjects if self.design.planned else None
         for level, count in (subjects or {}).items() if self.batches and self.batches.planned else ():
@@ -112,7 +112,7 @@ class Plan(Options):
                 message = f"{count} subjects are planned for `{level}`, but the batches hold {laid_out} samples of it"
                 raise refuse(message, "make the two agree", "design", "planned", "subjects", level)
         outcome = self.design.outcome.columns if self.design.outcome else ()
-        for column, place in self.covariates().items():
+        for column, place in self.terms().items():
             if column in outcome:
                 raise refuse(f"`{column}` is the outcome", "remove it from the covariates", *place)
         return self
@@ -154,6 +154,12 @@ class Plan(Options):
                 named.setdefault(test.interaction, ("test", at, "interaction"))
         return named
 
+    def terms(self) -> dict[str, Place]:
+        """The covariates, and the model's clinical columns."""
+        clinical = self.model.clinical if self.model else ()
+        named: dict[str, Place] = {column: ("model", "clinical", at) for at, column in enumerate(clinical)}
+        return self.covariates() | named | self.covariates()
+
     def steps(self) -> list[Placed]:
         """Filters and preprocessing in the order of work."""
         filters: list[Placed] = [(("filters", at), step) for at, step in enumerate(self.filters)]
@@ -175,7 +181,8 @@ class Plan(Options):
         """Everything that is fitted before the learner."""
         if self.model is None:
             return []
-        return [*self.steps(), *([(("model", "select"), self.model.select)] if self.model.select else [])]
+        own = {"select": self.model.select, "reduce": self.model.reduce}
+        return [*self.steps(), *((("model", key), step) for key, step in own.items() if step)]
 
     def value_at(self, place: Place) -> Any:
         value: Any = self
