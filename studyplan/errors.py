@@ -1,5 +1,8 @@
 """Errors meant for the user. Each message names the file, the place and the remedy."""
 
+from collections.abc import Iterable
+from typing import SupportsInt
+
 
 class StudyplanError(Exception):
     """The plan, a file or the machine cannot do what was asked."""
@@ -20,3 +23,8 @@ class MethodError(StudyplanError):
         super().__init__(message)
         self.row = row
         self.column = column
+
+    def among(self, rows: Iterable[SupportsInt], columns: Iterable[SupportsInt]) -> "MethodError":
+        """The same error, if the method was given only these rows and columns of a matrix."""
+        row = None if self.row is None else int(list(rows)[self.row])
+        return MethodError(str(self), row=row, column=None if self.column is None else int(list(columns)[self.column]))

@@ -9,6 +9,7 @@ import numpy as np
 
 from studyplan.data.comparisons import Fit, fits_of, nuisance_of, plan_objection, sheet_objection
 from studyplan.data.layout import Contrast, Layout
+from studyplan.data.samples import Samples
 from studyplan.engine.imputation import imputed_covariates, pooled
 from studyplan.engine.pipeline import Pipeline
 from studyplan.errors import MethodError
@@ -17,8 +18,10 @@ from studyplan.methods.multiplicity.base import Correction
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest
 from studyplan.methods.tests.estimates import UNSIGNED, EffectType
 from studyplan.methods.tests.tested import TestedContrast
+from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, Mask, group_means
 from studyplan.numerics.linear import span
+from studyplan.plan.source import Place
 from studyplan.wording import counted
 
 
@@ -66,15 +69,29 @@ class Found:
 
 def estimate(pipeline: Pipeline, at: int, layout: Layout, correction: Correction) -> Iterator[list[Found]]:
     """The contrasts of each fit of the test at this position."""
-    samples, plan, test = pipeline.samples, pipeline.samples.plan, pipeline.samples.plan.test[at]
+    test = pipeline.samples.plan.test[at]
+    hidden = _surrogate_variables(pipeline)[layout.rows] if test.adjusts else None
+    return estimate_in(pipeline.samples, pipeline.whole, test, ("test", at), layout, correction, hidden)
+
+
+def estimate_in(
+    samples: Samples,
+    whole: TrainingSet,
+    test: FeatureTest,
+    place: Place,
+    layout: Layout,
+    correction: Correction,
+    surrogates: Floats | None = None,
+) -> Iterator[list[Found]]:
+    """The same for any samples and their values."""
+    plan, hidden = samples.plan, np.empty((len(layout.rows), 0)) if surrogates is None else surrogates
 
     def refuse(objection: tuple[str, str] | None) -> None:
         if objection:
-            raise plan.error(("test", at), f"{objection[0]}; it cannot run, waived or not", objection[1])
+            raise plan.error(place, f"{objection[0]}; it cannot run, waived or not", objection[1])
 
     refuse(plan_objection(plan, test))
-    hidden = _surrogate_variables(pipeline)[layout.rows] if test.adjusts else np.empty((len(layout.rows), 0))
-    get_values = partial(_values, pipeline, test, layout.rows)
+    get_values = partial(_values, whole, test, layout.rows)
     values, imputations = get_values(), []
     if layout.unknown:
         features = np.log1p(values) if test.reads_raw_counts else values
@@ -82,7 +99,7 @@ def estimate(pipeline: Pipeline, at: int, layout: Layout, correction: Correction
 
     def completed(comparison: Comparison) -> Comparison:
         comparison = replace(comparison, nuisance=np.hstack([comparison.nuisance, hidden]))
-        if test.reads_raw_counts and (depths := pipeline.whole.depths):
+        if test.reads_raw_counts and (depths := whole.depths):
             factors = depths.factors[layout.rows]
             return replace(comparison, size_factors=factors, library_sizes=factors * depths.common)
         return comparison
@@ -94,7 +111,7 @@ def estimate(pipeline: Pipeline, at: int, layout: Layout, correction: Correction
             message = "the surrogate variables and the other terms leave the test no degrees of freedom"
             refuse((message, "lower `variables` of `sva`, or remove the step"))
         drawn = (replace(fit.comparison, nuisance=nuisance_of(test, layout, fit.fixed, each)) for each in imputations)
-        with _in_the_matrix(layout.rows, pipeline.whole.columns):
+        with _in_the_matrix(layout.rows, whole.columns):
             results = (test.estimate(values, completed(each)) for each in drawn)
             estimates = pooled(test, results) if imputations else test.estimate(values, comparison)
             evidence = correction.evidence(test, values, comparison, estimates.p_value)
@@ -114,14 +131,11 @@ def _in_the_matrix(rows: Ints, columns: Ints) -> Iterator[None]:
     try:
         yield
     except MethodError as error:
-        row = None if error.row is None else int(rows[error.row])
-        column = None if error.column is None else int(columns[error.column])
-        raise MethodError(str(error), row=row, column=column) from None
+        raise error.among(rows, columns) from None
 
 
-def _values(pipeline: Pipeline, test: FeatureTest, rows: Ints, features: Ints | slice = slice(None)) -> Floats:
+def _values(whole: TrainingSet, test: FeatureTest, rows: Ints, features: Ints | slice = slice(None)) -> Floats:
     """A test of counts gets them raw, and a step's normalisation as factors beside them."""
-    whole = pipeline.whole
     values = whole.values(rows, whole.columns[features])
     if not (test.reads_raw_counts and whole.depths):
         return values

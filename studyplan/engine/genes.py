@@ -40,3 +40,9 @@ def genes_of(plan: Plan, annotation: dict[str, list[str]]) -> Genes | None:
         remedy = "make the annotation's first column match the feature ids"
         raise plan.error(place, f"no feature has a value in the annotation's `{column}`", remedy)
     return Genes(column, names)
+
+
+def feature_names(plan: Plan, features: list[str], annotation: dict[str, list[str]]) -> list[str]:
+    """What a model calls each column: after `collapse`, by its gene."""
+    genes = genes_of(plan, annotation)
+    return [gene or own for gene, own in zip(genes.names, features, strict=True)] if genes else features
