@@ -1,6 +1,7 @@
 """Check, run and report analysis plans for studies with many features and few subjects."""
 
 from studyplan.api.commands import Run, check, report, run
+from studyplan.api.design import allocate, power
 from studyplan.api.drafts import init
 from studyplan.api.examples import example, list_examples
 from studyplan.engine.review import BlockedError, Review
@@ -21,12 +22,14 @@ __all__ = [
     "Review",
     "Run",
     "StudyplanError",
+    "allocate",
     "check",
     "example",
     "explain",
     "init",
     "list_examples",
     "load_plan",
+    "power",
     "report",
     "run",
     "schema",

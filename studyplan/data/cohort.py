@@ -122,15 +122,19 @@ def _with_days_merged(plan: Plan, cohort: Cohort) -> Cohort:
     return replace(cohort, sheet=sheet, measured=sheet, decisions=decisions)
 
 
-def read_cohort(plan: Plan) -> Cohort:
-    cohort = _with_days_merged(plan, _everyone(plan, every_column=False))
-    sheet = cohort.sheet
+def require_named_values(plan: Plan, sheet: Sheet) -> None:
     for place, conditions in _conditions(plan):
         for column, values in conditions.items():
             for at, value in enumerate(values):
                 if value not in sheet.columns[column]:
                     message = f"no sample in {sheet.name} has `{value}` as its `{column}`"
                     raise plan.error((*place, column, at), message, offer(value, sheet.levels(column)))
+
+
+def read_cohort(plan: Plan) -> Cohort:
+    cohort = _with_days_merged(plan, _everyone(plan, every_column=False))
+    sheet = cohort.sheet
+    require_named_values(plan, sheet)
     cohort, controls = _set_controls_aside(plan, cohort)
     cohort = _select(plan, cohort)
     rows = np.concatenate([np.flatnonzero(np.isin(sheet.ids, cohort.sheet.ids)), np.flatnonzero(controls)])

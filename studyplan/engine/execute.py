@@ -19,6 +19,7 @@ from studyplan.engine.exploration import explore, require_extras
 from studyplan.engine.initial import describe
 from studyplan.engine.preparation import feature_table, sample_table
 from studyplan.engine.review import BlockedError
+from studyplan.engine.sizing import size_of_the_study
 from studyplan.plan.alternatives import with_files
 from studyplan.plan.decision import Decision, decided
 from studyplan.plan.model import Plan
@@ -44,6 +45,7 @@ def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
             # The analysis itself logs the decisions on gene sets, since each alternative has its own.
             of_sets = replace(primary.gene_sets, decisions=[])
             shown = sum((stage(primary.pipeline, progress) for stage in stages), of_sets)
+            shown += size_of_the_study(primary.pipeline.samples, primary.results.features, progress)
         results, of_alternatives = run_alternatives(branches, primary, jobs, progress)
     return _record(branches, primary, results, shown + of_alternatives)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from studyplan.data.sheet import Sheet, is_number
+from studyplan.design.situation import require_fitting_assumptions
 from studyplan.engine.choices import Choices
 from studyplan.engine.resolve_model import resolve_model
 from studyplan.engine.resolve_outcome import resolve_outcome
@@ -27,6 +28,7 @@ def resolve(plan: Plan, sheet: Sheet | None) -> tuple[Plan, list[Decision]]:
     if plan.design.outcome:
         resolve_outcome(choices, sheet)
         _check_methods_fit(choices.plan)
+        require_fitting_assumptions(choices.plan)
     if real is not None:
         resolve_modifiers(choices, real)
         _resolve_covariates(choices, real)

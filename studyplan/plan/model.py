@@ -17,6 +17,7 @@ from studyplan.methods.schemes.base import Scheme
 from studyplan.methods.tests.base import FeatureTest
 from studyplan.plan.design import Batches, Design, Outcome, Study
 from studyplan.plan.files import Data
+from studyplan.plan.power import Power
 from studyplan.plan.prediction import Model
 from studyplan.plan.source import Place, Source
 
@@ -75,6 +76,7 @@ class Plan(Options):
     validation: Annotated[Scheme, AnyOf("schemes", unnamed="kfold")] | None = option(
         None, "How the model is judged; by default `kfold`."
     )
+    power: Power | None = option(None, "The assumptions behind the sample size.")
     alternatives: Annotated[tuple[Alternative, ...], Field(max_length=100), OneOrMore(dump_alone=False)] = option(
         (), "Analyses that are shown beside this one, which stays primary."
     )
@@ -87,7 +89,7 @@ class Plan(Options):
         for key, needed in (("multiplicity", "test"), ("gene_sets", "test"), ("validation", "model")):
             if getattr(self, key) and not getattr(self, needed):
                 raise refuse(f"`{key}` has no `{needed}` to act on", f"add `{needed}`, or remove `{key}`", key)
-        needs_outcome = self.test or self.model or self.study.intent == "confirmatory"
+        needs_outcome = self.test or self.model or self.power or self.study.intent == "confirmatory"
         if self.design.outcome is None and (needs_outcome or any(step.reads_outcome for _, step in self.steps())):
             raise refuse("this plan needs an outcome", "add `design: {outcome: {column: COLUMN}}`", "design")
         for key in ("test", "alternatives"):
@@ -202,6 +204,8 @@ class Plan(Options):
         }
         if self.data.matrix and self.data.matrix.annotation:
             files["data", "matrix", "annotation"] = self.data.matrix.annotation
+        if self.power and self.power.pilot:
+            files |= {("power", "pilot", key, "file"): each.file for key, each in self.power.pilot if each.file}
         return files | {
             ("gene_sets", key): file for key, file in (self.gene_sets.files if self.gene_sets else {}).items()
         }

@@ -23,6 +23,9 @@ _BINS = 4096
 class AdaptiveCorrection(Correction):
     adaptive = True
 
+    def bar(self, rank: float, features: int, null_share: float) -> float | None:
+        return None
+
     def smallest_adjusted(self, p_value: float, features: int) -> float:
         return p_value
 
@@ -45,6 +48,10 @@ class QValue(AdaptiveCorrection):
     procedure = "Storey's q-value method"
 
     method: Literal["qvalue"]
+
+    def bar(self, rank: float, features: int, null_share: float) -> float:
+        # Weak effects pass for nulls, so the estimated share lies above the true one; halfway is the cautious guess.
+        return self.level * rank / features / ((1 + null_share) / 2 if features >= FEWEST_P_VALUES else 1.0)
 
     def adjust_sorted(self, p_values: Floats) -> Floats:
         return false_discovery_rates(p_values) * (null_share(p_values) or 1.0)

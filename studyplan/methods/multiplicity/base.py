@@ -44,6 +44,10 @@ class Correction(Method):
         """What is left of it at best: when every feature of the family reaches it."""
         return float(self.adjust(np.full(features, p_value))[0])
 
+    def bar(self, rank: float, features: int, null_share: float) -> float | None:
+        """For power: the p-value that the feature of this rank has to reach, if there is a formula."""
+        return self.level / (features - rank + 1)
+
     def evidence(self, test: FeatureTest, values: Floats, comparison: Comparison, p_values: Floats) -> Floats:
         """What `adjust_family` is to get of each contrast, while the values are at hand."""
         return p_values

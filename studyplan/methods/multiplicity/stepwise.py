@@ -1,5 +1,6 @@
 """Corrections that need nothing but the sorted p-values."""
 
+from math import log
 from typing import Literal, Self
 
 import numpy as np
@@ -39,6 +40,9 @@ class BenjaminiHochberg(Correction):
 
     method: Literal["bh"]
 
+    def bar(self, rank: float, features: int, null_share: float) -> float:
+        return self.level * rank / features
+
     def adjust_sorted(self, p_values: Floats) -> Floats:
         return false_discovery_rates(p_values)
 
@@ -51,6 +55,9 @@ class BenjaminiYekutieli(Correction):
     procedure = "the Benjamini-Yekutieli procedure"
 
     method: Literal["by"]
+
+    def bar(self, rank: float, features: int, null_share: float) -> float:
+        return self.level * rank / features / max(log(features + 0.5) + np.euler_gamma, 1.0)
 
     def adjust_sorted(self, p_values: Floats) -> Floats:
         return false_discovery_rates(p_values) * float(np.sum(1 / np.arange(1, len(p_values) + 1)))
@@ -72,6 +79,9 @@ class Bonferroni(Multiplying):
     procedure = "the Bonferroni correction"
 
     method: Literal["bonferroni"]
+
+    def bar(self, rank: float, features: int, null_share: float) -> float:
+        return self.level / features
 
     def adjust_sorted(self, p_values: Floats) -> Floats:
         return p_values * len(p_values)

@@ -56,6 +56,10 @@ class FeatureTest(Method):
     """Features must have few different values."""
     uses_order: ClassVar[bool] = False
     """An outcome with levels comes as one term: the level's position."""
+    models_risk: ClassVar[bool] = False
+    """The feature predicts the outcome, so an effect is per unit of the feature."""
+    models_counts: ClassVar[bool] = False
+    """It fits a likelihood for counts, not their logarithms."""
     takes_min_effect: ClassVar[bool] = False
     finds_equivalence: ClassVar[bool] = False
     """A significant feature is one that does not differ."""
@@ -108,6 +112,10 @@ class FeatureTest(Method):
     @property
     def respects_clusters(self) -> bool:
         return self.models_clusters or self.permutes
+
+    @property
+    def pools_variances(self) -> bool:
+        return True
 
     @property
     def pools_groups(self) -> bool:

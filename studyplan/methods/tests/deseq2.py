@@ -39,7 +39,7 @@ class Deseq2(CountTest):
     """
 
     citations = (LOVE,)
-    takes_min_effect = True
+    models_counts = takes_min_effect = True
     decimals = 0
 
     method: Literal["deseq2"]

@@ -31,6 +31,7 @@ class Edger(CountTest, ModeratedTest):
     """
 
     citations = (MCCARTHY, LUND)
+    models_counts = True
 
     method: Literal["edger"]
 

@@ -23,7 +23,7 @@ GAIL = (
 
 
 class RiskTest(FeatureTest):
-    conditions = models_clusters = takes_min_effect = True
+    conditions = models_clusters = models_risk = takes_min_effect = True
     effect_type: ClassVar[EffectType]
 
     @property

@@ -27,6 +27,10 @@ class TwoSampleTest(PermutableTest):
     takes_min_effect = True
     pooled: ClassVar[bool]
 
+    @property
+    def pools_variances(self) -> bool:
+        return self.pooled
+
     def estimate(self, values: Floats, comparison: Comparison) -> Estimates:
         return t_estimates(*mean_differences(values, comparison, pooled=self.pooled), min_effect=self.min_effect)
 

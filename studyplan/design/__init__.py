@@ -1,0 +1,1 @@
+"""Sample size, and the layout of batches."""

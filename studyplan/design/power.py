@@ -1,0 +1,161 @@
+"""The power of one test under the plan's correction, at any size."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil, log, sqrt
+
+import numpy as np
+
+from studyplan.design.situation import Situation, UnknownError
+from studyplan.methods.multiplicity.base import Correction
+from studyplan.methods.tests.base import FeatureTest
+from studyplan.numerics import power as formulas
+from studyplan.numerics.arrays import Floats
+
+MOST_SUBJECTS = 1_000_000
+USUAL_CORRELATION, USUAL_COUNT = 0.5, 20.0
+_USE_ANOTHER = "size the study for `limma`, `student` or `wilcoxon`"
+
+
+@dataclass(frozen=True)
+class PowerOfTest:
+    situation: Situation
+    test: FeatureTest
+    correction: Correction
+    pilot_sds: Floats | None = None
+    """Equally likely standard deviations of one unit, or within one where the groups are paired."""
+
+    def __post_init__(self) -> None:
+        test = self.test
+        several = test.omnibus and self.groups > 2
+        if several or test.categorical or test.finds_equivalence or test.uses_order or test.interaction:
+            raise UnknownError(f"there is no formula for this use of `{test.keyword()}`", _USE_ANOTHER)
+        if test.models_risk and (self.paired or self.unit_size > 1):
+            raise UnknownError(f"there is no formula for `{test.keyword()}` within or across units", _USE_ANOTHER)
+
+    @cached_property
+    def paired(self) -> bool:
+        return self.situation.is_paired(self.test)
+
+    @cached_property
+    def unit_size(self) -> float:
+        return self.situation.unit_size(self.test)
+
+    @property
+    def subjects_in_unit(self) -> float:
+        return self.unit_size if self.situation.plan.design.cluster else 1
+
+    @property
+    def groups(self) -> int:
+        outcome = self.situation.plan.outcome
+        if outcome.type in ("continuous", "survival") or self.test.baseline is not None:
+            return 1
+        return max(len(outcome.coded_levels), 2)
+
+    @property
+    def correlation(self) -> float:
+        written = self.situation.assumed.correlation
+        return USUAL_CORRELATION if written is None else written
+
+    @cached_property
+    def family(self) -> int:
+        if not self.correction.corrects:
+            return 1
+        tests = self.situation.plan.test if self.correction.family == "all" else ()
+        return self.situation.tested_features() * (sum(len(each.contrasts or "1") for each in tests) or 1)
+
+    @cached_property
+    def changed(self) -> float:
+        return max((self.situation.assumed.changed or 0.0) * self.family, 1.0)
+
+    @cached_property
+    def sds(self) -> Floats:
+        assumed, size = self.situation.assumed, self.unit_size
+        if self.pilot_sds is not None:
+            return self.pilot_sds
+        of_mean = 1.0 if self.paired else (1 + (size - 1) * self.correlation) / size
+        if assumed.dispersion is None:
+            within = (1 - self.correlation) / size if self.paired else 1.0
+            return np.array([(assumed.sd or 1.0) * sqrt(of_mean * within)])
+        # The groups' means lie either side of the mean count.
+        spread = assumed.dispersion + np.cosh(self.effect * log(2) / 2) / (assumed.mean_count or USUAL_COUNT)
+        if not self.test.models_counts:
+            spread += spread**2 / 2 + spread**3 / 6  # the variance of a gamma variable's logarithm
+        return np.array([sqrt(spread * of_mean) / log(2)])
+
+    @property
+    def effect(self) -> float:
+        return abs(self.situation.assumed.effect or 0.0)
+
+    @cached_property
+    def _adjustments(self) -> tuple[int, float]:
+        return self.situation.adjustments(self.test)
+
+    def at(self, subjects: int) -> float:
+        """With this many in each group, and batches and covariates in balance."""
+        return self._power([subjects] * min(self.groups, 2), subjects * self.groups, 1.0)[1]
+
+    def threshold_at(self, subjects: int) -> float:
+        """The p-value that a feature then has to reach."""
+        return self._power([subjects] * min(self.groups, 2), subjects * self.groups, 1.0)[0]
+
+    def needed(self) -> int | None:
+        """Subjects in each group, in whole clusters."""
+        size, target = self.subjects_in_unit, self.situation.assumed.target
+        units = formulas.smallest_whole(lambda count: self.at(ceil(count * size)) >= target, 2, MOST_SUBJECTS)
+        return None if units is None else ceil(units * size)
+
+    def planned(self) -> float | None:
+        """In the weakest contrast of the study as it is laid out."""
+        if not (counts := self.situation.subjects_by_level(self.test)):
+            return None
+        pairs = self.test.contrasts if isinstance(self.test.contrasts, tuple) else ()
+        sizes = [[counts.get(level, 0) for level in pair] for pair in pairs] or [[min(counts.values())]]
+        total = sum(counts.values()) if self.groups > 1 else sizes[0][0]
+        return min(self._power(each, total, self._adjustments[1])[1] for each in sizes)
+
+    def _power(self, compared: list[int], total: int, efficiency: float) -> tuple[float, float]:
+        units = [count / self.subjects_in_unit for count in compared]
+        df = self._df(units, total / self.subjects_in_unit)
+        if min(units) < 1 or df < 1 or efficiency <= 0:
+            return 0.0, 0.0
+        family, changed = self.family, self.changed
+
+        def bar(size: float, power: float) -> float:
+            # The feature that is being judged counts itself among those found.
+            rank = 1 + (changed - 1) * power + (family - changed) * size
+            found = self.correction.bar(rank, family, 1 - (changed - 1) / family)
+            if found is None:
+                raise UnknownError(f"there is no formula for `{self.correction.keyword()}`", "size the study for `bh`")
+            return found
+
+        return formulas.power_under(self._tails(units, df, efficiency), bar)
+
+    def _df(self, units: list[float], total: float) -> float:
+        test = self.test
+        if len(units) == 1:
+            return total - 1 - (test.baseline is None) - self._adjustments[0]
+        if not test.pools_variances and min(units) > 1:
+            return sum(1 / count for count in units) ** 2 / sum(1 / (count**2 * (count - 1)) for count in units)
+        rows, groups = (total, self.groups) if test.pools_groups else (sum(units), 2)
+        return rows - groups - (min(units) - 1) * self.paired - self._adjustments[0]
+
+    def _tails(self, units: list[float], df: float, efficiency: float) -> formulas.Tails:
+        test, situation = self.test, self.situation
+        excess = max(self.effect - (test.min_effect or 0.0), 0.0)
+        if situation.plan.outcome.type == "survival":
+            each = np.array([formulas.cox_information(self.effect * sd, situation.event_share()) for sd in self.sds])
+            return formulas.z_tails(excess * self.sds * np.sqrt(each * sum(units) * efficiency))
+        if test.models_risk:
+            slopes, least = self.effect * self.sds, (test.min_effect or 0.0) * self.sds
+            return formulas.logistic_tails(slopes, least, units[0] / sum(units), sum(units) * efficiency)
+        shifts = excess / self.sds
+        if test.discrete and not test.permutes:
+            if self.paired:
+                return formulas.signed_rank_tails(shifts / sqrt(2), min(units))
+            return formulas.rank_sum_tails(shifts, *units)
+        if len(units) == 1 and test.baseline is None:
+            # The outcome's root sum of squares is itself random: three points with its mean and variance.
+            reach = (sqrt(units[0] - 1.5) + np.array([-1, 0, 1]) * sqrt(0.75)) * situation.outcome_sd()
+            return formulas.t_tails(np.outer(shifts, reach).ravel() * sqrt(efficiency), df)
+        return formulas.t_tails(shifts * sqrt(efficiency / sum(1 / count for count in units)), df)

@@ -1,0 +1,136 @@
+"""What a power calculation needs to know of a design. Written values come before the sheet's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from studyplan.data.layout import Layout, layout_of
+from studyplan.data.samples import Samples
+from studyplan.methods.tests.base import FeatureTest
+from studyplan.numerics.linear import span
+from studyplan.plan.model import Plan
+from studyplan.plan.power import Power
+
+
+class UnknownError(Exception):
+    """The calculation lacks something. `remedy` says what to write."""
+
+    def __init__(self, message: str, remedy: str) -> None:
+        super().__init__(message)
+        self.remedy = remedy
+
+
+@dataclass(frozen=True)
+class Situation:
+    plan: Plan
+    samples: Samples | None
+    """The real sheet, or the planned counts in its place."""
+    features: int | None
+    """Before the filters."""
+    prefers_planned: bool = False
+    """The planned counts stand although there is a sheet, which may be a pilot's."""
+
+    @property
+    def assumed(self) -> Power:
+        return self.plan.power or Power.model_construct()
+
+    @property
+    def real(self) -> Samples | None:
+        return self.samples if self.samples and not self.samples.sheet.planned else None
+
+    @property
+    def planned(self) -> dict[str, int]:
+        counts = self.plan.design.planned
+        return (counts.subjects or {}) if counts and (self.prefers_planned or not self.real) else {}
+
+    def subjects_by_level(self, test: FeatureTest | None = None) -> dict[str, int]:
+        """An outcome without levels has one entry. It is empty if no size is known."""
+        outcome, samples = self.plan.outcome, self.samples
+        if self.planned or samples is None:
+            return self.planned if outcome.grouped or not self.planned else {"": sum(self.planned.values())}
+        members = layout_of(samples, test).members
+        if not outcome.grouped:
+            return {"": samples.subjects(members)}
+        labels = samples.sheet.columns[outcome.columns[0]]
+        return {level: samples.subjects(members & (labels == level)) for level in outcome.coded_levels}
+
+    def tested_features(self) -> int:
+        features = self.features
+        for _, step in self.plan.steps():
+            features = step.most_features(features)
+        if features is None:
+            raise UnknownError("the number of features is not known", "add `design: {planned: {features: N}}`")
+        return features
+
+    def event_share(self) -> float:
+        planned = self.plan.design.planned
+        if self.assumed.event_share:
+            return self.assumed.event_share
+        if planned and planned.events and self.planned:
+            return min(planned.events / sum(self.planned.values()), 1.0)
+        if self.real and self.real.events is not None and self.real.events.any():
+            return float(self.real.events.mean())
+        raise UnknownError("the share of subjects with the event is not known", "add `event_share` to `power`")
+
+    def outcome_sd(self) -> float:
+        return self.assumed.outcome_sd or (float(self.real.target.values.std(ddof=1)) if self.real else 1.0)
+
+    def is_paired(self, test: FeatureTest) -> bool:
+        if self.assumed.paired is not None:
+            return self.assumed.paired
+        if self.real:
+            return test.compares_within and all(layout_of(self.real, test).fixed_units.values())
+        return test.needs_pairs or (test.compares_within and self.plan.design.matched_set is not None)
+
+    def unit_size(self, test: FeatureTest) -> float:
+        """Subjects in a cluster, or without clusters, samples of a subject in one group."""
+        cluster, samples = self.plan.design.cluster, self.real
+        if self.assumed.unit_size or self.is_paired(test):
+            return self.assumed.unit_size or 1
+        if samples is None:
+            if cluster:
+                raise UnknownError("the size of a cluster is not known", "add `unit_size` to `power`")
+            return 1
+        if cluster:
+            # Large clusters weigh most: the size of a subject's own cluster, on average.
+            sizes = np.bincount(samples.sheet.codes(cluster)[np.unique(samples.subject_codes, return_index=True)[1]])
+            return float(sizes @ sizes / sizes.sum())
+        return len(samples.sheet) / sum(Situation(self.plan, samples, None).subjects_by_level().values())
+
+    def adjustments(self, test: FeatureTest) -> tuple[int, float]:
+        """The degrees of freedom that covariates and batches cost, and the least share of information they leave."""
+        if self.samples is None or not test.adjusts:
+            return len(test.adjust_for or ()) * test.adjusts, 1.0
+        layout = layout_of(self.samples, test)
+        costs = [_cost(layout, at) for at in range(len(layout.contrasts))]
+        unseen = len(test.adjust_for or ()) - len(layout.covariates)
+        return max(df for df, _ in costs) + unseen, min(kept for _, kept in costs)
+
+
+def _cost(layout: Layout, position: int) -> tuple[int, float]:
+    contrast = layout.contrasts[position]
+    units = layout.unit_blocks(layout.fixed_units[contrast.label])
+    df = span(layout.adjustments(contrast)).shape[1] - span(layout.nuisance(units)).shape[1]
+    adjusted = layout.variance(contrast, [layout.adjustments(contrast)])
+    return df, layout.variance(contrast, units) / adjusted if np.isfinite(adjusted) else 0.0
+
+
+def require_fitting_assumptions(plan: Plan) -> None:
+    """An assumption that has nothing to act on is refused. The outcome's type may still be open."""
+    if plan.power is None:
+        return
+    kind, assumed = plan.outcome.type, plan.power
+    fitting = {
+        "event_share": (kind in (None, "survival"), "a survival outcome"),
+        "outcome_sd": (kind in (None, "continuous"), "a continuous outcome"),
+        "dispersion": (plan.scale == "counts" or plan.data.matrix is None, "counts"),
+        "correlation": (bool(plan.design.units) or assumed.paired, "a design with subjects, matched sets or clusters"),
+        "unit_size": (bool(plan.design.subject or plan.design.cluster), "a design with subjects or clusters"),
+        "paired": (kind not in ("continuous", "survival"), "groups"),
+        "model": (plan.model is not None, "a plan with a model"),
+    }
+    for key, (fits, needs) in fitting.items():
+        if getattr(assumed, key) is not None and not fits:
+            raise plan.error(("power", key), f"`{key}` is for {needs}", "remove it")
+    if assumed.model and assumed.model.auc and kind not in (None, "binary"):
+        raise plan.error(("power", "model", "auc"), "`auc` is for a binary outcome", "give `r2` instead")

@@ -1,0 +1,142 @@
+"""The sample size of a whole plan: each test and the model."""
+
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+
+from studyplan.design.power import USUAL_COUNT, PowerOfTest
+from studyplan.design.prediction import ModelSize, model_size
+from studyplan.design.situation import Situation, UnknownError
+from studyplan.methods.multiplicity.stepwise import BenjaminiHochberg
+from studyplan.methods.tests.auto import Auto
+from studyplan.methods.tests.base import FeatureTest
+from studyplan.numerics.arrays import Floats
+from studyplan.plan.model import Plan
+from studyplan.wording import counted, percent
+
+_POINTS = 14
+
+
+@dataclass(frozen=True)
+class SizeOfTest:
+    name: str
+    method: str
+    assumptions: str
+    groups: int
+    """1 for a continuous or survival outcome."""
+    paired: bool
+    subjects_per_group: int | None
+    """None if a million do not reach the target."""
+    p_threshold: float | None
+    """The p-value that a feature has to reach at that size."""
+    events: int | None
+    planned_subjects: dict[str, int]
+    planned_power: float | None
+    curve: dict[int, float]
+    """The power by subjects in each group."""
+
+
+@dataclass(frozen=True)
+class SampleSize:
+    """What `power` returns."""
+
+    target: float
+    tests: list[SizeOfTest]
+    model: ModelSize | None
+    not_calculated: list[str]
+
+    @property
+    def subjects_per_group(self) -> int | None:
+        """What the most demanding test needs."""
+        sizes = [each.subjects_per_group for each in self.tests]
+        return max(filter(None, sizes)) if sizes and all(sizes) else None
+
+    @property
+    def planned_power(self) -> float | None:
+        """Of the weakest test."""
+        return min((each.planned_power for each in self.tests if each.planned_power is not None), default=None)
+
+
+def sized_tests(plan: Plan) -> tuple[FeatureTest, ...]:
+    """A plan that states an effect but no test is sized for the default one."""
+    if not (plan.power and plan.power.effect):
+        return ()
+    levels, survival = plan.outcome.coded_levels, plan.outcome.type == "survival"
+    against_reference = tuple((level, levels[0]) for level in levels[1:]) or None
+    return tuple(
+        test.choose(plan.scales()[-1], survival=survival, clustered=False, df=np.inf)[0]
+        if isinstance(test, Auto)
+        else test
+        for test in plan.test or (Auto(method="auto", contrasts=against_reference),)
+    )
+
+
+def power_of(situation: Situation, test: FeatureTest, pilot_sds: Floats | None = None) -> PowerOfTest:
+    return PowerOfTest(situation, test, situation.plan.multiplicity or BenjaminiHochberg(method="bh"), pilot_sds)
+
+
+def sample_size(situation: Situation, pilot_sds: dict[str, Floats]) -> tuple[SampleSize, list[UnknownError]]:
+    """`pilot_sds` goes by the name of the test. What cannot be calculated comes back beside the result."""
+    tests, model, lacks = [], None, []
+    for test in sized_tests(situation.plan):
+        try:
+            tests.append(_size_of(power_of(situation, test, pilot_sds.get(test.name))))
+        except UnknownError as lack:
+            lacks.append(lack)
+    if situation.plan.model:
+        try:
+            model = model_size(situation)
+        except UnknownError as lack:
+            lacks.append(lack)
+    return SampleSize(situation.assumed.target, tests, model, [f"{each}; {each.remedy}" for each in lacks]), lacks
+
+
+def _size_of(power: PowerOfTest) -> SizeOfTest:
+    situation, needed = power.situation, power.needed()
+    planned = situation.subjects_by_level(power.test)
+    largest = max(2 * (needed or 500), *planned.values(), 8)
+    steps = np.linspace(2 * power.subjects_in_unit, largest, _POINTS).round().astype(int).tolist()
+    survival = situation.plan.outcome.type == "survival"
+    return SizeOfTest(
+        power.test.name,
+        power.test.keyword(),
+        _assumptions(power),
+        power.groups,
+        power.paired,
+        needed,
+        power.threshold_at(needed) if needed else None,
+        ceil(needed * situation.event_share()) if needed and survival else None,
+        planned,
+        power.planned(),
+        {size: power.at(size) for size in sorted({*steps, needed or largest})},
+    )
+
+
+def _assumptions(power: PowerOfTest) -> str:
+    situation, assumed, correction = power.situation, power.situation.assumed, power.correction
+    parts = [f"an effect of {assumed.effect:g}"]
+    if correction.corrects:
+        parts[0] += f" in {round(power.changed):,} of {counted(power.family, 'comparison')}"
+    if power.pilot_sds is not None:
+        low, middle, high = np.quantile(power.pilot_sds, [0.25, 0.5, 0.75])
+        parts.append(
+            f"standard deviations as in the pilot data (median {middle:.3g}, quartiles {low:.3g} and {high:.3g})"
+        )
+    elif assumed.dispersion is not None:
+        parts.append(f"a dispersion of {assumed.dispersion:g} at a mean count of {assumed.mean_count or USUAL_COUNT:g}")
+    else:
+        parts.append(f"a standard deviation of {assumed.sd or 1:g}")
+    correlated = f", with a correlation of {power.correlation:g}" * (power.pilot_sds is None)
+    if power.paired:
+        parts.append("groups compared within units" + correlated * (assumed.dispersion is None))
+    elif power.unit_size > 1:
+        members = "subjects in a cluster" if situation.plan.design.cluster else "samples of a subject"
+        parts.append(f"{power.unit_size:.3g} {members}{correlated}")
+    elif situation.plan.design.subject:
+        parts.append("one sample of each subject")
+    if situation.plan.outcome.type == "continuous":
+        parts.append(f"an outcome with a standard deviation of {situation.outcome_sd():.3g}")
+    if situation.plan.outcome.type == "survival":
+        parts.append(f"events in {percent(situation.event_share())} of subjects")
+    return "; ".join([*parts, f"the {correction.controls} held at {correction.level:g}"])

@@ -1,0 +1,108 @@
+"""Works out a plan's sample size from the files at hand, and shows it."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from studyplan.data.cohort import planned_sheet, read_cohort
+from studyplan.data.formats.opening import exists
+from studyplan.data.samples import Samples, TextTable
+from studyplan.design import wording
+from studyplan.design.situation import Situation, UnknownError
+from studyplan.design.sizing import SampleSize, sample_size, sized_tests
+from studyplan.engine.resolve import resolve
+from studyplan.engine.review import read_dataset
+from studyplan.numerics.arrays import Floats
+from studyplan.plan.files import Data
+from studyplan.plan.model import Plan
+from studyplan.progress import Progress
+
+if TYPE_CHECKING:
+    from studyplan.record.exhibits import Exhibits
+
+_RILEY = (
+    "Riley RD, Ensor J, Snell KIE, et al. (2020). Calculating the sample size required for developing a clinical "
+    "prediction model. BMJ 368:m441."
+)
+_JUNG = "Jung SH (2005). Sample size for FDR-control in microarray data analysis. Bioinformatics 21:3097–3104."
+
+
+def size_before_the_study(plan: Plan, progress: Progress) -> tuple[SampleSize, list[UnknownError]]:
+    """The plan's own files, if they exist, serve as a pilot, and the planned counts stay the planned size."""
+    has_sheet = plan.data.samples is not None and exists(plan, plan.data.samples.file)
+    has_matrix = has_sheet and plan.data.matrix is not None and exists(plan, plan.data.matrix.file or "")
+    cohort = read_cohort(plan) if has_sheet else None
+    sheet = cohort.sheet if cohort else planned_sheet(plan)
+    resolved, assumed = resolve(plan, sheet)[0], plan.power
+    features = plan.design.planned.features if plan.design.planned else None
+    sds: dict[str, Floats] = {}
+    needs_sds = assumed is not None and assumed.effect and assumed.sd is None and assumed.dispersion is None
+    if assumed and assumed.pilot:
+        sds, in_pilot = _from_named_pilot(plan, progress)
+        features = features or in_pilot
+    elif cohort and has_matrix and plan.data.matrix and plan.data.matrix.file and (needs_sds or not features):
+        from studyplan.engine.pilot import pilot_sds
+
+        dataset = read_dataset(plan, cohort, progress)
+        features = features or len(dataset.matrix.features)
+        sds = pilot_sds(resolved, dataset) if needs_sds else {}
+    samples = None if sheet is None else Samples(resolved, sheet)
+    return sample_size(Situation(resolved, samples, features, prefers_planned=True), sds)
+
+
+def size_of_the_study(samples: Samples, features: int, progress: Progress) -> "Exhibits":
+    """The stated assumptions at the size reached. The study's own variances would make it power after the fact."""
+    from studyplan.record.exhibits import Exhibits
+
+    plan = samples.plan
+    if plan.power is None:
+        return Exhibits()
+    sds = _from_named_pilot(plan, progress)[0] if plan.power.pilot else {}
+    return show_size(sample_size(Situation(plan, samples, features), sds)[0])
+
+
+def _from_named_pilot(plan: Plan, progress: Progress) -> tuple[dict[str, Floats], int]:
+    from studyplan.engine.pilot import pilot_sds
+
+    assert plan.power
+    assert plan.power.pilot
+    files = plan.power.pilot
+    for key in ("samples", "matrix"):
+        if not exists(plan, getattr(files, key).file or ""):
+            raise plan.error(("power", "pilot", key), "this file does not exist", "correct the path, or give `sd`")
+    matrix = files.matrix
+    if "scale" not in matrix.model_fields_set:
+        matrix = matrix.model_copy(update={"scale": plan.scale})
+    data = Data(samples=files.samples, matrix=matrix, controls=plan.data.controls, include=plan.data.include)
+    as_study = plan.model_copy(update={"data": data, "model": None, "validation": None, "test": sized_tests(plan)})
+    cohort = read_cohort(as_study)
+    dataset = read_dataset(as_study, cohort, progress)
+    return pilot_sds(resolve(as_study, cohort.sheet)[0], dataset), len(dataset.matrix.features)
+
+
+def show_size(size: SampleSize) -> "Exhibits":
+    from studyplan.record.curves import Curve, Plot, curves
+    from studyplan.record.exhibits import CaptionedTable, Exhibits, Section
+
+    shown, section = Exhibits(), Section(chapter="data", title="Sample size", items=[])
+    if size.tests:
+        section.items += [wording.of_test(each, size.target) for each in size.tests]
+        lines = [
+            Curve(each.name * (len(size.tests) > 1), np.array([*each.curve]), np.array([*each.curve.values()]))
+            for each in size.tests
+        ]
+        plot = Plot(
+            "Power", wording.counting(size.tests[0]).capitalize(), "Chance to find a feature", lines, size.target
+        )
+        caption = "The power to find a feature with the assumed effect, by sample size. The thin line is the target."
+        section.items.append(curves(shown, "power", caption, [plot]))
+        shown.citations.append(_JUNG)
+    if size.model:
+        rows = [[f"{name[0].upper()}{name[1:]}", f"{count:,}"] for name, count in size.model.criteria.items()]
+        table = TextTable(columns=["Criterion", "Subjects"], rows=rows)
+        caption = "The subjects that a prediction model needs, by each criterion."
+        section.items += [wording.of_model(size.model), CaptionedTable(caption=caption, table=table)]
+        shown.citations.append(_RILEY)
+    section.items += [f"Not calculated: {each}." for each in size.not_calculated]
+    shown.sections.append(section)
+    return shown

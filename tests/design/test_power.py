@@ -1,0 +1,121 @@
+"""Sizes against R (tests/reference/power.R), the examples of Riley et al., and simulation through the engine."""
+
+import numpy as np
+import pytest
+import sample_size
+from scipy import stats
+from support import two_groups
+
+import studyplan
+from studyplan.numerics.power import t_tails
+
+PLANNED = "design: {planned: {subjects: {control: 40, case: 40}, features: %d}}\n"
+
+
+def size(study, sections):
+    return studyplan.power(study.plan(sections))
+
+
+@pytest.mark.parametrize("df", [1, 2, 4, 11, 60, 5000])
+@pytest.mark.parametrize("level", [0.05, 1e-4, 1e-8])
+def test_t_tails_agree_with_scipy(df, level):
+    critical = stats.t.isf(level / 2, df)
+    for shift in (0.5, 3.0, 7.0):
+        found, power = t_tails(np.array([shift]), df)(critical)
+        assert found == pytest.approx(level, rel=1e-4)
+        assert power == pytest.approx(stats.ncf.sf(critical**2, 1, df, shift**2), abs=1e-4)
+
+
+def test_two_groups_and_pairs_agree_with_r(study):
+    found = size(study, PLANNED % 20000 + "test: student\nmultiplicity: bonferroni\npower: {effect: -1}")
+    assert (found.subjects_per_group, found.planned_power) == (68, pytest.approx(0.2914909, abs=1e-5))
+    one = size(study, PLANNED % 1 + "test: student\nmultiplicity: none\npower: {effect: 0.5, sd: 2, target: 0.9}")
+    assert one.subjects_per_group == 338
+    pairs = (
+        "design: {subject: s, planned: {features: 500}}\ntest: paired-t\nmultiplicity: bonferroni\npower: {effect: 1}"
+    )
+    assert size(study, pairs).subjects_per_group == 30
+
+
+def test_one_changed_feature_makes_bh_as_hard_as_bonferroni(study):
+    assert size(study, PLANNED % 20000 + "test: student\npower: {effect: 1}").subjects_per_group in (67, 68)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [each for each in sample_size.CASES if each.correction == "bh" and each.test not in ("welch", "deseq2")],
+    ids=lambda case: case.test,
+)
+def test_the_engine_reaches_the_promised_power(case, tmp_path):
+    _, promised, reached = sample_size.compare(case, 2, tmp_path)
+    assert 0.8 <= promised < 0.86
+    assert -0.12 < reached - promised < 0.14
+
+
+@pytest.mark.parametrize(
+    ("design", "model", "expected"),
+    [
+        ("{prevalence: 0.05}", "{parameters: 30, r2: 0.05}", [73, 544, 5249]),
+        ("{prevalence: 0.174}", "{parameters: 24, r2: 0.288}", [221, 623, 662]),
+        ("{outcome: {column: y, type: continuous}}", "{parameters: 25, r2: 0.2}", [259, 401, 918]),
+    ],
+)
+def test_published_model_sizes(study, design, model, expected):
+    found = size(study, f"design: {design}\nmodel: {{learner: ridge}}\npower: {{model: {model}}}").model
+    assert set(expected) <= set(found.criteria.values())
+    assert found.subjects == max(found.criteria.values())
+
+
+def test_an_auc_gives_the_r2_of_simulated_groups(study):
+    rng, shift = np.random.default_rng(0), np.sqrt(2) * stats.norm.ppf(0.8)
+    case = rng.random(400_000) < 0.2
+    log_odds = np.log(0.25) + shift * (rng.normal(size=len(case)) + shift * case - shift / 2)
+    gain = stats.entropy([0.2, 0.8]) - np.logaddexp(0, np.where(case, -log_odds, log_odds)).mean()
+    found = size(study, "design: {prevalence: 0.2}\nmodel: {learner: ridge}\npower: {model: {parameters: 9, auc: 0.8}}")
+    assert found.model.r2 == pytest.approx(1 - np.exp(-2 * gain), abs=0.004)
+
+
+def test_pilot_data_give_the_variances(study):
+    sheet, matrix = two_groups(samples=12, features=2000, shifted=1000, shift=3)
+    study.files(sheet, 2 * matrix)
+    assumed = "test: student\npower: {effect: 2, changed: 0.05, %s}\n"
+    written = size(study, assumed % "sd: 2").subjects_per_group
+    assert size(study, assumed % "").subjects_per_group == pytest.approx(written, abs=1)
+    named = assumed % "pilot: {samples: samples.csv, matrix: matrix.csv}" + "data: {samples: later.csv}"
+    assert size(study, named).subjects_per_group == pytest.approx(written, abs=1)
+
+
+def test_uneven_batches_lower_the_planned_power(study):
+    plan = PLANNED % 5000 + "test: limma\npower: {effect: 1, changed: 0.05}\n"
+    days = "batches: {planned: {a: {control: 34, case: 6}, b: {control: 6, case: 34}}}"
+    # Such batches keep 51% of the information, as much as 20 subjects in each group.
+    assert size(study, plan + days).planned_power == pytest.approx(
+        size(study, plan.replace("40", "21")).planned_power, abs=0.04
+    )
+
+
+@pytest.mark.parametrize(
+    ("sections", "said"),
+    [
+        ("test: limma", "what effect"),
+        ("test: limma\npower: {effect: 1}", "number of features"),
+        (PLANNED % 99 + "test: fisher\npower: {effect: 1}", "no formula"),
+        ("design: {cluster: cage, planned: {features: 9}}\ntest: mixed\npower: {effect: 1}", "unit_size"),
+        (PLANNED % 99 + "test: limma\npower: {effect: 1, event_share: 0.5}", "event_share"),
+        (PLANNED % 99 + "test: limma\npower: {effect: 1, dispersion: 0.1}", "counts"),
+    ],
+)
+def test_what_cannot_be_calculated_says_why(study, sections, said):
+    with pytest.raises(studyplan.PlanError, match=said):
+        size(study, sections)
+
+
+def test_the_rule_and_the_report(study):
+    study.files(*two_groups())
+    plan = "study: {intent: confirmatory}\nbatches: {columns: []}\ntest: limma\n"
+    assert study.fired(plan) == {"sample-size-unjustified": "note"}
+    assert study.fired(plan + "power: {effect: 0.5}") == {"sample-size-unjustified": "warning"}
+    record = study.record(plan + "power: {effect: 1.5}")
+    assert not record.results.findings
+    (section,) = (each for each in record.sections if each.title == "Sample size")
+    assert "With 20 control and 20 case" in section.items[0]
