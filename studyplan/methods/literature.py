@@ -40,3 +40,27 @@ ZOU = (
     "Zou H, Hastie T (2005). Regularization and variable selection via the elastic net. "
     "Journal of the Royal Statistical Society B 67:301–320."
 )
+BREIMAN_FORESTS = "Breiman L (2001). Random forests. Machine Learning 45:5–32."
+BREIMAN_TREES = "Breiman L, Friedman JH, Olshen RA, Stone CJ (1984). Classification and Regression Trees. Wadsworth."
+CORTES = "Cortes C, Vapnik V (1995). Support-vector networks. Machine Learning 20:273–297."
+COVER = (
+    "Cover TM, Hart PE (1967). Nearest neighbor pattern classification. "
+    "IEEE Transactions on Information Theory 13:21–27."
+)
+DUDOIT = (
+    "Dudoit S, Fridlyand J, Speed TP (2002). Comparison of discrimination methods for the classification of tumors "
+    "using gene expression data. Journal of the American Statistical Association 97:77–87."
+)
+FRIEDMAN_BOOSTING = (
+    "Friedman JH (2001). Greedy function approximation: a gradient boosting machine. Annals of Statistics 29:1189–1232."
+)
+FRIEDMAN_SPLINES = "Friedman JH (1991). Multivariate adaptive regression splines. Annals of Statistics 19:1–141."
+HASTIE = "Hastie T, Tibshirani R, Friedman J (2009). The Elements of Statistical Learning, 2nd edition. Springer."
+ISHWARAN = (
+    "Ishwaran H, Kogalur UB, Blackstone EH, Lauer MS (2008). Random survival forests. "
+    "Annals of Applied Statistics 2:841–860."
+)
+TIBSHIRANI_CENTROIDS = (
+    "Tibshirani R, Hastie T, Narasimhan B, Chu G (2002). Diagnosis of multiple cancer types by shrunken centroids of "
+    "gene expression. PNAS 99:6567–6572."
+)

@@ -1,0 +1,123 @@
+"""For learners that fit one training set at a time: the set cut down to its own rows and its features that vary."""
+
+import warnings
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from threading import Lock
+
+import numpy as np
+
+from studyplan.errors import MethodError
+from studyplan.methods.fitted import Predictor
+from studyplan.methods.learners.base import Learner
+from studyplan.methods.learners.scores import ConstantPredictor, from_means
+from studyplan.methods.training import Target, TrainingSet, moments_of
+from studyplan.numerics.arrays import Floats, Ints, indicators, recode
+from studyplan.numerics.moments import Moments
+from studyplan.numerics.nelson_aalen import expected_events
+
+_LEAST_SHARE = 1e-9  # of a class that the training rows lack
+_NEVER = -1e3
+_WARNING_FILTERS = Lock()
+
+
+@dataclass(frozen=True)
+class Cases:
+    """A row that counts twice is here twice."""
+
+    training: TrainingSet
+    rows: Ints
+    columns: Ints
+    mean: Floats
+    sd: Floats
+
+    @classmethod
+    def of(cls, training: TrainingSet, summary: Moments) -> "Cases":
+        columns = np.flatnonzero(training.features & (summary.squares[0] > 0))
+        return cls(training, training.rows, columns, summary.mean[0, columns], np.sqrt(summary.variance[0, columns]))
+
+    @cached_property
+    def target(self) -> Target:
+        return self.training.outcome.take(self.rows)
+
+    @cached_property
+    def importance(self) -> Floats:
+        """With mean 1."""
+        given = np.ones(len(self.rows)) if self.training.importance is None else self.training.importance[self.rows]
+        return given * (len(given) / float(given.sum()))
+
+    @property
+    def units(self) -> Ints:
+        return recode(self.rows if self.training.units is None else self.training.units[self.rows])
+
+    def generator(self) -> np.random.Generator:
+        return np.random.default_rng(self.training.seed)
+
+    def library_seed(self) -> int:
+        return int(self.generator().integers(2**31))
+
+    def values(self) -> Floats:
+        return self.training.values(self.rows, self.columns)
+
+    def standardised(self) -> Floats:
+        values = self.values()
+        values = np.subtract(values, self.mean, out=None if values is self.training.matrix else values)
+        values *= 1 / self.sd
+        return values
+
+    @cached_property
+    def responses(self) -> Floats:
+        """Columns whose local means predict: each class's indicator, the value, or observed and expected events."""
+        target = self.target
+        if target.events is not None:
+            if not target.events.any():
+                raise MethodError("no training sample has an event")
+            return np.column_stack([target.events, expected_events(target.values, target.events, self.importance)])
+        return indicators(target.values.astype(np.intp), target.classes) if target.classes else target.values[:, None]
+
+    @cached_property
+    def overall(self) -> Floats:
+        """The mean of each response."""
+        means: Floats = self.importance @ self.responses / len(self.rows)
+        return np.maximum(means, _LEAST_SHARE) if self.target.classes else means
+
+    def standardised_outcome(self) -> tuple[Floats, float, float]:
+        """With the mean and the standard deviation that undo it."""
+        centre, spread = float(self.target.values.mean()), float(self.target.values.std(ddof=1))
+        return (self.target.values - centre) / spread, centre, spread
+
+    def as_logits(self, slopes: Floats, intercepts: Floats) -> tuple[Floats, Floats]:
+        """Gives each class a place on the last axis: scikit-learn has none for an absent one, or the first of two."""
+        if not self.target.classes:
+            return slopes, intercepts
+        present = np.unique(self.target.values).astype(np.intp)
+        places = indicators(present[1:] if len(present) == 2 else present, self.target.classes)
+        return slopes @ places, intercepts @ places + np.where(self.responses.any(axis=0), 0.0, _NEVER)
+
+    def without_features(self, settings: int) -> Predictor:
+        score = from_means(np.tile(self.overall, (settings, 1)), 1.0, self.overall, self.target.kind)
+        return ConstantPredictor(self.columns[:0], score)
+
+
+class CaseLearner(Learner):
+    @abstractmethod
+    def fit(self, cases: Cases, path: Floats) -> Predictor:
+        """The outcome and at least one feature vary."""
+
+    def fit_each(self, trainings: Sequence[TrainingSet], paths: Sequence[Floats]) -> Iterator[Predictor]:
+        for training, summary, path in zip(trainings, moments_of(trainings), paths, strict=True):
+            cases = Cases.of(training, summary)
+            varies = len(cases.columns) and np.ptp(cases.responses, axis=0).any()
+            yield self.fit(cases, path) if varies else cases.without_features(len(path))
+
+
+@contextmanager
+def own_convergence_check() -> Iterator[None]:
+    """Silences scikit-learn for a caller that looks at convergence itself. All threads share the filters."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    with _WARNING_FILTERS, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        yield

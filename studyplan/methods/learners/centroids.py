@@ -1,0 +1,153 @@
+"""Classifiers that take the nearest class mean, and treat features as independent."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from studyplan.errors import MethodError
+from studyplan.methods.context import Context
+from studyplan.methods.fitted import Predictor
+from studyplan.methods.learners.base import Learner
+from studyplan.methods.learners.scores import from_logits
+from studyplan.methods.literature import DUDOIT, TIBSHIRANI_CENTROIDS
+from studyplan.methods.options import GROUPED, Some, option
+from studyplan.methods.training import TrainingSet, moments_of
+from studyplan.numerics.arrays import Floats, tiles
+from studyplan.numerics.moments import Moments
+from studyplan.wording import listed
+
+_THRESHOLDS = 30
+
+
+@dataclass(frozen=True)
+class CentroidPredictor(Predictor):
+    mean: Floats
+    scale: Floats
+    statistics: Floats
+    """Classes by columns: how many standard errors the class mean lies from the overall one, before shrinking."""
+    errors: Floats
+    """Each class's standard error, in units of `scale`."""
+    log_priors: Floats
+    thresholds: Floats
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        logits = np.tile(self.log_priors, (len(values), len(self.thresholds), 1))
+        limits = self.thresholds[:, None]
+        for tile in tiles(len(self.mean), 8 * len(limits)):
+            scaled = (values[:, tile] - self.mean[tile]) / self.scale[tile]
+            for at, (own, error) in enumerate(zip(self.statistics[:, tile], self.errors, strict=True)):
+                shrunken = own - own.clip(-limits, limits)
+                logits[..., at] += error * (scaled @ shrunken.T) - error**2 / 2 * np.vecdot(shrunken, shrunken)
+        return from_logits(logits)
+
+    def weights(self) -> dict[str, Floats]:
+        limit = self.thresholds[0]
+        centroids = (self.statistics - self.statistics.clip(-limit, limit)) * self.errors[:, None]
+        return {"separation": centroids[1] - centroids[0] if len(centroids) == 2 else np.ptp(centroids, axis=0)}
+
+
+class ByCentroids(Learner):
+    outcomes = GROUPED
+
+    @abstractmethod
+    def offset(self, sd: Floats) -> float:
+        """What is added to each feature's standard deviation."""
+
+    def fit_each(self, trainings: Sequence[TrainingSet], paths: Sequence[Floats]) -> Iterator[Predictor]:
+        for whole, path in zip(self.unshrunken(trainings), paths, strict=True):
+            kept = np.flatnonzero(np.abs(whole.statistics).max(axis=0) > path.min())
+            yield replace(
+                whole,
+                columns=whole.columns[kept],
+                mean=whole.mean[kept],
+                scale=whole.scale[kept],
+                statistics=whole.statistics.take(kept, axis=1),
+                thresholds=path,
+            )
+
+    def unshrunken(self, trainings: Sequence[TrainingSet]) -> Iterator[CentroidPredictor]:
+        weighted = [
+            replace(each, weights=each.case_weights * (each.weights.sum() / each.case_weights.sum()))
+            for each in trainings
+        ]
+        return map(self._from_moments, weighted, moments_of(weighted, by_class=True))
+
+    def _from_moments(self, training: TrainingSet, classes: Moments) -> CentroidPredictor:
+        sizes = np.bincount(training.outcome.values.astype(np.intp), training.weights, training.outcome.classes)
+        total, present, columns = sizes.sum(), sizes > 0, training.columns
+        if round(total) <= present.sum():
+            raise MethodError(f"`{self.keyword()}` needs a class with two training samples")
+        sd = np.sqrt(classes.squares.take(columns, axis=1)[present].sum(axis=0) / (total - present.sum()))
+        scale = sd + self.offset(sd)
+        columns, scale = columns[scale > 0], scale[scale > 0]
+        means = np.where(present[:, None], classes.mean.take(columns, axis=1), 0.0)
+        mean = sizes @ means / total
+        errors = np.sqrt(1 / np.where(present, sizes, total) - 1 / total)
+        statistics = (means - mean) / scale * np.divide(1, errors, out=np.zeros(len(sizes)), where=errors > 0)[:, None]
+        log_priors = np.log(np.maximum(sizes / total, np.finfo(np.float64).tiny))
+        return CentroidPredictor(columns, mean, scale, statistics, errors, log_priors, np.zeros(1))
+
+
+class DiagonalDiscriminant(ByCentroids):
+    """Diagonal linear discriminant analysis: the nearest class mean, each feature scaled by its spread within classes.
+
+    It has nothing to tune and uses every feature, so it is usually put after `select`. Its probabilities take the
+    features as independent, and are too confident when they are not. A feature that varies within no class is left out.
+    """
+
+    citations: ClassVar[tuple[str, ...]] = (DUDOIT,)
+    path_option = ""
+
+    method: Literal["dlda"]
+
+    @property
+    def has_choices(self) -> bool:
+        return False
+
+    def sentence(self) -> str:
+        return "The model was a diagonal linear discriminant, with the classes' shares in training as priors."
+
+    def offset(self, sd: Floats) -> float:
+        return 0.0
+
+    def path(self, training: TrainingSet) -> Floats:
+        return np.zeros(1)
+
+
+class ShrunkenCentroids(ByCentroids):
+    """Nearest shrunken centroids (PAM): class means move towards the overall mean, and features that reach it leave.
+
+    The median standard deviation is added to each feature's own, so that one which hardly varies cannot win by chance.
+    """
+
+    citations: ClassVar[tuple[str, ...]] = (TIBSHIRANI_CENTROIDS,)
+    path_option = "shrinkage"
+
+    method: Literal["shrunken-centroids"]
+    shrinkage: Some[Annotated[float, Field(ge=0)]] | None = option(
+        None,
+        f"By how many standard errors each class mean moves. By default the inner loop chooses among {_THRESHOLDS} "
+        "values, evenly spaced from the smallest that leaves no feature of the outer training set down to 0.",
+    )
+
+    @property
+    def has_choices(self) -> bool:
+        return self.shrinkage is None or len(self.shrinkage) > 1
+
+    def sentence(self) -> str:
+        size = listed(self.shrinkage, 99, "or") if self.shrinkage else f"one of {_THRESHOLDS} evenly spaced numbers of"
+        return f"The model took the nearest class centroid, after shrinking centroids by {size} standard errors."
+
+    def offset(self, sd: Floats) -> float:
+        return float(np.median(sd)) if len(sd) else 0.0
+
+    def path(self, training: TrainingSet) -> Floats:
+        if self.shrinkage:
+            return np.array(sorted(self.shrinkage, reverse=True))
+        (whole,) = self.unshrunken([training])
+        # The margin keeps rounding from leaving one feature at the top of the path.
+        return np.linspace(np.abs(whole.statistics).max(initial=0) * (1 + 1e-9), 0, _THRESHOLDS)

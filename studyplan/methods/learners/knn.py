@@ -1,0 +1,109 @@
+"""Nearest neighbours."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from studyplan.errors import MethodError
+from studyplan.methods.context import Context
+from studyplan.methods.fitted import Predictor
+from studyplan.methods.learners.cases import CaseLearner, Cases
+from studyplan.methods.learners.scores import from_means
+from studyplan.methods.literature import COVER
+from studyplan.methods.options import Count, Some, option
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.kernels import squared_distances
+from studyplan.wording import counted, listed
+
+_COUNTS = (1, 3, 5, 7, 11, 15, 21, 31, 51)
+_TIED = 1e-9
+
+
+@dataclass(frozen=True)
+class NeighbourPredictor(Predictor):
+    holds_samples: ClassVar[bool] = True
+
+    kind: str
+    mean: Floats
+    sd: Floats
+    samples: Floats
+    """Standardised."""
+    units: Ints
+    importance: Floats
+    responses: Floats
+    overall: Floats
+    counts: Ints
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        return self._scores(self._distances(values))
+
+    def training_scores(self, values: Floats, context: Context) -> Floats:
+        """No sample is a neighbour to its own unit."""
+        return self._scores(np.where(self.units[:, None] == self.units, np.inf, self._distances(values)))
+
+    def weights(self) -> dict[str, Floats]:
+        return {}
+
+    def _distances(self, values: Floats) -> Floats:
+        return squared_distances((values - self.mean) / self.sd, self.samples)
+
+    def _scores(self, distances: Floats) -> Floats:
+        ordered, scores = np.sort(distances, axis=1), []
+        for count in self.counts:
+            reach = ordered[:, min(count, len(self.samples)) - 1, None] + _TIED * len(self.mean)
+            near = (distances <= reach) & (np.isfinite(distances) | np.isinf(ordered[:, :1]))
+            votes = near * self.importance
+            means = votes @ self.responses / votes.sum(axis=1, keepdims=True)
+            scores.append(from_means(means, near.sum(axis=1), self.overall, self.kind))
+        return np.stack(scores, axis=1)
+
+
+class NearestNeighbours(CaseLearner):
+    """Predicts from the training samples that lie nearest, by Euclidean distance on standardised features.
+
+    Samples that tie with the last neighbour count too. For classes and survival, one more neighbour stands for the
+    whole training set, so that no probability or hazard is zero. No feature has a weight of its own, and a locked model
+    holds the training samples.
+    """
+
+    citations: ClassVar[tuple[str, ...]] = (COVER,)
+    path_option = "k"
+    keeps_samples = True
+
+    method: Literal["knn"]
+    k: Some[Count] | None = option(
+        None,
+        f"The number of neighbours. By default the inner loop chooses among {listed(_COUNTS, 99)}, up to half the "
+        "outer training set.",
+    )
+
+    @property
+    def has_choices(self) -> bool:
+        return self.k is None or len(self.k) > 1
+
+    def sentence(self) -> str:
+        counts = listed(self.k, 99, "or") if self.k else f"1 to {_COUNTS[-1]}"
+        return f"The model took the {counts} nearest neighbours, by Euclidean distance on standardised features."
+
+    def path(self, training: TrainingSet) -> Floats:
+        counts = self.k or [count for count in _COUNTS if count <= max(training.weights.sum() / 2, 1)]
+        return np.array(sorted(counts, reverse=True), dtype=np.float64)
+
+    def fit(self, cases: Cases, path: Floats) -> Predictor:
+        if self.k and path.max() > len(cases.rows):
+            size = counted(len(cases.rows), "sample")
+            raise MethodError(f"`knn` cannot find {path.max():g} neighbours among {size}; lower `k`")
+        return NeighbourPredictor(
+            cases.columns,
+            cases.target.kind,
+            cases.mean,
+            cases.sd,
+            cases.standardised(),
+            cases.units,
+            cases.importance,
+            cases.responses,
+            cases.overall,
+            path.astype(np.intp),
+        )

@@ -1,0 +1,53 @@
+"""From what a learner works out to the scores that a `Predictor` gives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from studyplan.methods.context import Context
+from studyplan.methods.fitted import Predictor
+from studyplan.numerics.arrays import Floats
+
+_CERTAIN = 15.0
+
+
+def from_logits(logits: Floats) -> Floats:
+    """The last axis holds each class's log odds, or else the score itself.
+
+    Odds beyond three million to one grow only slowly, so that confident scores keep their order and never round to 1.
+    """
+    if logits.shape[-1] == 1:
+        return logits[..., 0]
+    behind = logits.max(axis=-1, keepdims=True) - logits
+    odds = np.exp(-np.minimum(behind, _CERTAIN)) / (1 + np.maximum(behind - _CERTAIN, 0))
+    return _probabilities(odds)
+
+
+def from_means(means: Floats, evidence: Floats | float, overall: Floats, kind: str) -> Floats:
+    """The last axis holds the means of `Cases.responses` over `evidence` samples, or trees.
+
+    One more with the `overall` means joins them, so that no probability or hazard is zero.
+    """
+    if kind == "continuous":
+        return means[..., 0]
+    totals = means * np.asarray(evidence)[..., None] + overall
+    return np.log(totals[..., 0] / totals[..., 1]) if kind == "survival" else _probabilities(totals)
+
+
+def _probabilities(odds: Floats) -> Floats:
+    shares: Floats = odds / odds.sum(axis=-1, keepdims=True)
+    return shares[..., 1] if shares.shape[-1] == 2 else shares
+
+
+@dataclass(frozen=True)
+class ConstantPredictor(Predictor):
+    """The model without features."""
+
+    score: Floats
+    """At each setting."""
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        return np.repeat(self.score[None], len(values), axis=0)
+
+    def weights(self) -> dict[str, Floats]:
+        return {"importance": np.zeros(0)}
