@@ -1,4 +1,4 @@
-"""t statistics from the moments of two groups, and the t distribution."""
+"""t and F statistics from the moments of groups, and the t distribution."""
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -21,6 +21,14 @@ def two_sample(level: Moments, against: Moments, *, pooled: bool) -> tuple[Float
             variance = first + second
             df = 1 / ((first / variance) ** 2 / (level.count - 1) + (second / variance) ** 2 / (against.count - 1))
         return level.mean - against.mean, np.sqrt(variance), df
+
+
+def between_and_within(groups: Moments) -> tuple[Floats, Floats]:
+    """The sums of squares of a one-way analysis of variance. Means that differ by rounding alone give 0 between."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean = np.nansum(groups.count * groups.mean, axis=0) / groups.count.sum(axis=0)
+    differ = np.fmax.reduce(groups.mean) - np.fmin.reduce(groups.mean) > 1e-12 * np.abs(mean)
+    return np.nansum(groups.count * (groups.mean - mean) ** 2, axis=0) * differ, groups.squares.sum(axis=0)
 
 
 def ratio(effect: Floats, se: Floats) -> Floats:

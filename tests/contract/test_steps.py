@@ -1,4 +1,4 @@
-"""What every filter, preprocessing step, correction and selector promises. The data follow from its traits."""
+"""What every filter, preprocessing step and correction promises. The data follow from its traits."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from studyplan.methods.training import Target, TrainingSet
 
 STEPS = [
     method.model_validate({"method": name}).variants()[0]
-    for family in ("filters", "preprocess", "batch", "select")
+    for family in ("filters", "preprocess", "batch")
     for name, method in methods_in(family).items()
 ]
 STEPS += [

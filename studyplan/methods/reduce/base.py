@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Projection(FittedStep):
         """The training set with these scores in place of its features."""
         return replace(
             training.with_matrix(scores),
-            features=self.loadings.any(axis=0),
+            features=np.count_nonzero(self.loadings, axis=0) > 0,
             scale="numeric",
             context=replace(training.context, out_of_range=None),
             genes=None,
@@ -67,7 +68,7 @@ class Reduced:
 
 
 class Reducer(Step):
-    grids = ("components",)
+    grids: ClassVar[tuple[str, ...]] = ("components",)
 
     components: Some[Count] = option(
         (1, 2, 3, 5),
@@ -76,13 +77,13 @@ class Reducer(Step):
     )
 
     @abstractmethod
-    def decompose(self, training: TrainingSet, count: int) -> Reduced:
-        """The first `count` components. The training set's features have no gaps."""
+    def decompositions(self, training: TrainingSet, count: int) -> list[Reduced]:
+        """The first `count` components, for each point of any other grid. The set's features have no gaps."""
 
     def reduced(self, training: TrainingSet) -> list[Reduced]:
-        """One for each of `variants()`: they share one decomposition."""
-        most = self.decompose(training, max(self.components))
-        return [most.first(count) for count in sorted(self.components)]
+        """One for each of `variants()`: those that differ only in `components` share one decomposition."""
+        largest = self.decompositions(training, max(self.components))
+        return [most.first(count) for most in largest for count in sorted(self.components)]
 
     def fit(self, training: TrainingSet) -> Projection:
         (only,) = self.reduced(training)

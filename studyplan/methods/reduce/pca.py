@@ -7,9 +7,15 @@ import numpy as np
 from studyplan.methods.options import Count, Some, option
 from studyplan.methods.reduce.base import Reduced, Reducer
 from studyplan.methods.reduce.space import Space
+from studyplan.methods.select.by_t import plain_selector
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats
+from studyplan.wording import listed
 
+_BAIR = (
+    "Bair E, Hastie T, Paul D, Tibshirani R (2006). Prediction by supervised principal components. "
+    "Journal of the American Statistical Association 101:119–137."
+)
 _NEGLIGIBLE = 1e-12
 
 
@@ -52,5 +58,38 @@ class PrincipalComponents(Reducer):
     def sentence(self) -> str:
         return f"The centred features were replaced by their first {self.counted_components('principal component')}."
 
-    def decompose(self, training: TrainingSet, count: int) -> Reduced:
-        return principal(training, count)
+    def decompositions(self, training: TrainingSet, count: int) -> list[Reduced]:
+        return [principal(training, count)]
+
+
+class SupervisedComponents(Reducer):
+    """The principal components of the features that are most related to the outcome, each judged alone.
+
+    Features are ranked by their Cox score for survival, their correlation with a continuous outcome, or F between
+    classes. They are centred and not scaled.
+    """
+
+    citations = (_BAIR,)
+    grids = ("top", "components")
+
+    method: Literal["supervised-pca"]
+    top: Some[Count] = option(
+        (20, 100, 500), "How many features enter the components.", "The inner loop chooses how strict the screen is."
+    )
+    components: Some[Count] = option(
+        (1, 2, 3), "How many components to keep.", "After the screen, the first few components carry the signal."
+    )
+
+    @property
+    def reads_outcome(self) -> bool:
+        return True
+
+    def sentence(self) -> str:
+        return (
+            f"The {listed(self.top, 99, 'or')} features that were most related to the outcome were centred and "
+            f"replaced by their first {self.counted_components('principal component')}."
+        )
+
+    def decompositions(self, training: TrainingSet, count: int) -> list[Reduced]:
+        (screens,) = plain_selector(training.outcome.kind, self.top).fit_variants([training])
+        return [principal(screen.onto(training), count) for screen in screens]

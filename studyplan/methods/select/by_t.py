@@ -1,78 +1,72 @@
-"""Selection by the p-value of a t-test of each feature."""
+"""Selection by t, F and the Cox score, which need only sums and so suit hundreds of training sets."""
 
-from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Literal
+from functools import partial
+from itertools import combinations
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
-from pydantic import model_validator
 
-from studyplan.methods.fitted import FittedStep, KeptFeatures
-from studyplan.methods.options import Count, Probability, Some, one_of_two, option
-from studyplan.methods.select.base import Selector
-from studyplan.methods.training import TrainingSet, moments_of
-from studyplan.numerics.arrays import Floats
+from studyplan.methods.options import GROUPED, OutcomeType
+from studyplan.methods.select.base import ByPValue
+from studyplan.methods.select.by_test import ByTest
+from studyplan.methods.tests.linear import Linear
+from studyplan.methods.tests.risk import COX
+from studyplan.methods.training import TrainingSet, moments_of, sharing_a_matrix
+from studyplan.numerics.arrays import Floats, tiles
+from studyplan.numerics.cox_score import cox_scores
 from studyplan.numerics.linear import fit_features
-from studyplan.wording import listed
+from studyplan.numerics.moments import Moments, moments
+
+if TYPE_CHECKING:
+    from studyplan.numerics.ordering import ByT, Ordering
+
+# Below this many values in all training sets together, compiled code does not repay its loading.
+_WORTH_COMPILING = 2_000_000
 
 
-class ByT(Selector):
-    grids = ("top", "p_below")
-    test: ClassVar[str]
-
-    top: Some[Count] | None = option(
-        None,
-        "How many features to keep; `[10, 30, 100]` unless `p_below` is given.",
-        "With neither `top` nor `p_below`, the inner loop chooses among a small, a middling and a large panel.",
-    )
-    p_below: Some[Probability] | None = option(None, "Keeps the features with an unadjusted p-value below this.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _one_size(cls, given: Any) -> Any:
-        return one_of_two(given, "top", "p_below", [10, 30, 100])
-
-    @abstractmethod
-    def estimates(self, trainings: Sequence[TrainingSet]) -> Iterator[tuple[Floats, Floats, Floats]]:
-        """Each training set's effects, standard errors and degrees of freedom."""
-
-    def sentence(self) -> str:
-        if self.top:
-            return f"The {listed(self.top, 99, 'or')} features with the smallest p-values in {self.test} were selected."
-        return f"Features with a p-value below {listed(self.p_below or (), 99, 'or')} in {self.test} were selected."
-
-    def fit_variants(self, trainings: Sequence[TrainingSet]) -> list[list[FittedStep]]:
-        from studyplan.numerics.ttests import most_significant
-
-        fits: list[list[FittedStep]] = []
-        for training, (effect, se, df) in zip(trainings, self.estimates(trainings), strict=True):
-            # A feature that separates the groups without any spread ranks first, not last.
-            with np.errstate(divide="ignore", invalid="ignore"):
-                statistic = np.where(training.features, effect / se, np.nan)
-            df = np.where(se == 0, 1.0, df)
-            if self.top:
-                ranked = most_significant(statistic, df, max(self.top), None)
-                chosen = [ranked[:top] for top in sorted(self.top)]
-            else:
-                chosen = [most_significant(statistic, df, None, bar) for bar in sorted(self.p_below or ())]
-            fits.append([KeptFeatures.at(positions, len(statistic)) for positions in chosen])
-        return fits
-
-
-class ByTwoSampleT(ByT):
-    outcomes = frozenset({"binary"})
+class ByTwoSampleT(ByPValue):
+    outcomes = GROUPED
     pooled: ClassVar[bool]
 
-    def estimates(self, trainings: Sequence[TrainingSet]) -> Iterator[tuple[Floats, Floats, Floats]]:
+    def orderings(self, trainings: Sequence[TrainingSet]) -> Iterator["Ordering"]:
+        from studyplan.numerics.ordering import Known
+
+        for run in sharing_a_matrix(trainings):
+            if run[0].outcome.classes > 2:
+                for groups in moments_of(run, by_class=True):
+                    pairs = combinations(range(len(groups.count)), 2)
+                    yield Known.of_contrasts([self._ordering(groups[one], groups[other]) for one, other in pairs])
+            elif len(run) > 2 and len(run) * run[0].matrix.size > _WORTH_COMPILING:
+                yield from self._by_subtraction(run)
+            else:
+                yield from (self._ordering(groups[1], groups[0]) for groups in moments_of(run, by_class=True))
+
+    def _ordering(self, level: Moments, against: Moments) -> "ByT":
+        from studyplan.numerics.ordering import ByT
         from studyplan.numerics.ttests import two_sample
 
-        return (two_sample(each[1], each[0], pooled=self.pooled) for each in moments_of(trainings, by_class=True))
+        return ByT.of(*two_sample(level, against, pooled=self.pooled))
+
+    def _by_subtraction(self, run: Sequence[TrainingSet]) -> Iterator["ByT"]:
+        """A pending rescaling changes no t."""
+        from studyplan.numerics.fold_t import t_in_sets
+        from studyplan.numerics.ordering import ByT
+
+        counted, classes = np.stack([each.weights for each in run]), np.stack([each.outcome.values for each in run])
+        matrix, weights = run[0].matrix, np.stack([counted * (1 - classes), counted * classes], axis=1)
+        size, df = t_in_sets(matrix, weights, pooled=self.pooled)
+        if (hard := np.flatnonzero(np.isnan(size.sum(axis=0)))).size:
+            groups = moments(matrix.T[hard].T, weights.reshape(-1, len(matrix)))
+            exact = self._ordering(groups[1::2], groups[::2])
+            size[:, hard], df[:, hard] = exact.size, exact.df
+        return map(ByT, size, df)
 
 
 class ByWelch(ByTwoSampleT):
     """Selects the features with the smallest p-values in Welch's t-test."""
 
-    test = "Welch's t-test"
+    title = "Welch's t-test"
     pooled = False
 
     method: Literal["welch"]
@@ -81,25 +75,96 @@ class ByWelch(ByTwoSampleT):
 class ByStudent(ByTwoSampleT):
     """Selects the features with the smallest p-values in Student's t-test."""
 
-    test = "Student's t-test"
+    title = "Student's t-test"
     pooled = True
 
     method: Literal["student"]
 
 
-class BySlope(ByT):
+class BySlope(ByTest):
     """Selects the features with the smallest p-values in a regression on the outcome alone."""
 
-    outcomes = frozenset({"binary", "continuous"})
-    test = "a t-test of their slope on the outcome"
+    test = Linear
+    title = "a t-test of their slope on the outcome"
 
     method: Literal["linear"]
 
-    def estimates(self, trainings: Sequence[TrainingSet]) -> Iterator[tuple[Floats, Floats, Floats]]:
-        for training in trainings:
-            rows = np.repeat(np.arange(len(training.weights)), training.weights.astype(np.intp))
-            outcome = training.outcome.values[rows, None]
-            fit = fit_features(
-                training.matrix[rows], outcome - outcome.mean(), np.ones((len(rows), 1)), np.ones((1, 1))
-            )
-            yield fit.effect[0], np.sqrt(fit.unscaled[0] * fit.variance), fit.df
+    def ordering(self, training: TrainingSet) -> "Ordering":
+        from studyplan.numerics.ordering import ByT
+
+        if training.outcome.classes > 2:
+            return super().ordering(training)
+        rows = training.rows
+        outcome, ones = training.outcome.values[rows, None], np.ones((len(rows), 1))
+        fit = fit_features(training.matrix.T.take(rows, axis=1).T, outcome - outcome.mean(), ones, ones[:1])
+        return ByT.of(fit.effect[0], np.sqrt(fit.unscaled[0] * fit.variance), fit.df)
+
+
+class ByAnova(ByPValue):
+    """Selects the features with the smallest p-values in the F-test of whether any classes differ."""
+
+    outcomes = GROUPED
+    title = "a one-way analysis of variance"
+
+    method: Literal["anova"]
+
+    def orderings(self, trainings: Sequence[TrainingSet]) -> Iterator["Ordering"]:
+        from studyplan.numerics.ordering import ByTail, Known, sizes
+        from studyplan.numerics.ttests import between_and_within
+
+        for groups in moments_of(trainings, by_class=True):
+            between, within = between_and_within(groups)
+            above = np.count_nonzero(groups.count, axis=0) - 1.0
+            below = groups.count.sum(axis=0) - above - 1
+            with np.errstate(divide="ignore", invalid="ignore"):
+                ratio = np.where(below > 0, between / above / (within / below), np.nan)
+            if np.ptp(above) or np.ptp(below):
+                yield Known(sizes(ratio), _f_tail(above, below, ratio))
+            else:
+                yield ByTail(sizes(ratio), partial(_f_tail, above[:1], below[:1]))
+
+
+def _f_tail(above: Floats, below: Floats, ratio: Floats) -> Floats:
+    from scipy.special import fdtrc
+
+    return np.asarray(fdtrc(above, below, ratio), dtype=np.float64)
+
+
+class ByCox(ByPValue):
+    """Selects the features with the smallest p-values in the score test of a Cox model of that feature alone.
+
+    Unlike the Wald test of `test: cox` it fits no model, so it is fast and holds for the strongest features too. Tied
+    times get Breslow's method.
+    """
+
+    citations = (COX,)
+    outcomes = frozenset({"survival"})
+    title = "the score test of a Cox model"
+
+    method: Literal["cox"]
+
+    def orderings(self, trainings: Sequence[TrainingSet]) -> Iterator["Ordering"]:
+        from scipy.special import ndtr
+
+        from studyplan.numerics.ordering import ByTail, sizes
+
+        return (ByTail(sizes(_cox_scores(each)), lambda size: 2 * ndtr(-size)) for each in trainings)
+
+
+def _cox_scores(training: TrainingSet) -> Floats:
+    """A pending rescaling changes no score."""
+    rows, columns = training.rows, training.columns
+    rows = rows[np.argsort(-training.outcome.values[rows], kind="stable")]
+    outcome, scores = training.outcome.take(rows), np.full(len(training.features), np.nan)
+    if outcome.events is None:
+        raise TypeError("a Cox model needs times and events")
+    for tile in tiles(len(columns), 4 * len(rows)):
+        values = training.matrix.T[columns[tile]].take(rows, axis=1).T
+        scores[columns[tile]] = cox_scores(values, outcome.values, outcome.events)
+    return scores
+
+
+def plain_selector(kind: OutcomeType, top: Sequence[int]) -> ByPValue:
+    """The quickest test that fits this kind of outcome."""
+    method = ByCox if kind == "survival" else BySlope if kind == "continuous" else ByAnova
+    return method.model_validate({"method": method.keyword(), "top": top})

@@ -1,0 +1,52 @@
+"""Reads the list of features that a model is to take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from studyplan.data.cells import tidy
+from studyplan.data.formats.base import Request
+from studyplan.data.formats.delimited import Delimited
+from studyplan.data.formats.opening import open_grid
+from studyplan.errors import DataError
+from studyplan.numerics.arrays import Mask
+from studyplan.plan.files import TableOptions
+from studyplan.plan.model import Plan
+from studyplan.wording import counted, listed, nearest
+
+PLACE = ("model", "select")
+
+
+@dataclass(frozen=True)
+class FeatureList:
+    file: str
+    sha256: str
+    lines: dict[str, int]
+    """Each name, and where it first stands."""
+
+    def among(self, features: Sequence[str]) -> Mask:
+        known = set(features)
+        if unknown := [name for name in self.lines if name not in known]:
+            like = nearest(unknown[0], features)
+            remedy = "list one feature a line, as the matrix names it (its gene after `collapse`), with no header"
+            raise DataError(
+                f"{self.file}:{self.lines[unknown[0]]}: the matrix lacks {len(unknown):,} of the list's "
+                f"{counted(len(self.lines), 'feature')}: {listed((f'`{name[:60]}`' for name in unknown), 5)}\n"
+                f"   remedy: {f'did you mean `{like}`? Otherwise ' if like else ''}{remedy}"
+            )
+        return np.array([name in self.lines for name in features], dtype=np.bool_)
+
+
+def read_list(plan: Plan, file: str) -> FeatureList:
+    text = open_grid(Request(plan, PLACE, file, TableOptions()))
+    if not isinstance(text, Delimited):
+        raise plan.error((*PLACE, "file"), f"{file} is not a text file", "save it as text, with one feature a line")
+    lines: dict[str, int] = {}
+    for chunk in text.chunks():
+        for at, line in enumerate(chunk.text.split("\n"), chunk.line):
+            if (name := tidy(line).strip('"')) and not name.startswith("#"):
+                lines.setdefault(name, at)
+    if not lines:
+        raise text.error(None, "the list names no feature", "write one feature a line")
+    return FeatureList(file, text.sha256, lines)

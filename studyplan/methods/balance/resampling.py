@@ -1,0 +1,113 @@
+"""Balancers that take rows away, or make new ones."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from studyplan.methods.balance.base import Balancer, class_sizes
+from studyplan.methods.options import Count, option
+from studyplan.methods.select.response import units_of
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.arrays import Floats, Ints, recode
+from studyplan.numerics.components import centred
+from studyplan.numerics.splitting import Purpose, divided, one_of_each, stream
+from studyplan.wording import counted
+
+_CHAWLA = (
+    "Chawla NV, Bowyer KW, Hall LO, Kegelmeyer WP (2002). SMOTE: synthetic minority over-sampling technique. "
+    "Journal of Artificial Intelligence Research 16:321–357."
+)
+
+
+class Downsample(Balancer):
+    """Leaves random units of the larger classes out of training, until each has as many units as the smallest.
+
+    A unit leaves whole, and one that holds several classes, such as a matched set, always stays. The model's
+    probabilities are then those of a population with equal classes, and no longer risks.
+    """
+
+    method: Literal["downsample"]
+
+    def sentence(self) -> str:
+        return "Random units of the larger classes were left out of training, until all classes had as many."
+
+    def balance(self, training: TrainingSet, source: TrainingSet) -> TrainingSet:
+        rows = np.flatnonzero(source.weights)
+        rows = rows[np.argsort(units_of(source)[rows], kind="stable")]
+        units, classes = recode(units_of(source)[rows]), recode(source.outcome.values[rows])
+        mixed, rng = divided(units, classes)[units], stream(source.seed, Purpose.BALANCING)
+        members = [classes == code for code in range(classes.max() + 1)]
+        fewest = min(len(np.unique(units[own])) for own in members)
+        staying = [units[mixed]]
+        for own in members:
+            pure, wanted = units[own & ~mixed], max(fewest - len(np.unique(units[own & mixed])), 0)
+            staying.append(pure[one_of_each(pure, rng, wanted)])
+        weights = training.weights.copy()
+        weights[rows[~np.isin(units, np.concatenate(staying))]] = 0
+        return replace(training, weights=weights)
+
+
+class Smote(Balancer):
+    """Adds synthetic training samples to the smaller classes, until each has as many samples as the largest.
+
+    Each lies at a random point between a sample and one of its nearest neighbours in the same class, by Euclidean
+    distance over the model's features. A class of one sample is copied. With many features it helps little, so select
+    or reduce first. The model's probabilities are those of a population with equal classes, and no longer risks.
+    """
+
+    citations = (_CHAWLA,)
+    oversamples = True
+
+    method: Literal["smote"]
+    neighbours: Count = option(5, "How many nearest neighbours to choose from.", "That is the number in its paper.")
+
+    def sentence(self) -> str:
+        return (
+            "The smaller classes were filled up with synthetic training samples (SMOTE), each between a sample and one "
+            f"of its {counted(self.neighbours, 'nearest neighbour')}."
+        )
+
+    def balance(self, training: TrainingSet, source: TrainingSet) -> TrainingSet:
+        sizes, rng = class_sizes(training), stream(training.seed, Purpose.BALANCING)
+        parents, made = [], []
+        for code in np.flatnonzero((sizes > 0) & (sizes < sizes.max())):
+            rows = np.flatnonzero((source.weights > 0) & (source.outcome.values == code))
+            order = np.argsort(units_of(source)[rows], kind="stable")
+            values = training.values(rows, training.columns)[order]
+            first, between = self._between(values, int(sizes.max() - sizes[code]), rng)
+            parents.append(rows[order][first])
+            made.append(between)
+        return _extended(training, source, np.concatenate(parents), np.vstack(made)) if made else training
+
+    def _between(self, values: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        """The row that each new one starts from, and its values. All rows take turns."""
+        deviations = centred(values)
+        products = deviations @ deviations.T
+        distances = np.diag(products) - 2 * products
+        np.fill_diagonal(distances, np.inf)
+        nearest = np.argsort(distances, axis=1, kind="stable")[:, : max(min(self.neighbours, len(values) - 1), 1)]
+        everyone = np.arange(len(values))
+        turns, extra = divmod(count, len(values))
+        first = np.concatenate([np.tile(everyone, turns), one_of_each(everyone, rng, extra)])
+        second = nearest[first, rng.integers(nearest.shape[1], size=count)]
+        return first, values[first] + rng.random((count, 1)) * (values[second] - values[first])
+
+
+def _extended(training: TrainingSet, source: TrainingSet, parents: Ints, made: Floats) -> TrainingSet:
+    """With new rows at the end. Each has the class, the unit and the batch of its parent."""
+    real, columns = np.arange(len(training.weights)), training.columns
+    rows = np.concatenate([real, parents])
+    matrix = np.zeros((len(rows), len(training.features)), order="F")
+    matrix[: len(real), columns], matrix[len(real) :, columns] = training.values(real, columns), made
+    classes = np.concatenate([training.outcome.values, source.outcome.values[parents]])
+    return replace(
+        training.with_matrix(matrix),
+        weights=np.concatenate([training.weights, np.ones(len(parents))]),
+        target=replace(training.outcome, values=classes),
+        context=training.context.take(rows),
+        units=units_of(training)[rows],
+        importance=None if training.importance is None else training.importance[rows],
+        depths=None,
+        memory=None,
+    )

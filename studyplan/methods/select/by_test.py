@@ -1,0 +1,89 @@
+"""Selection by any per-feature test, run on the training rows with the outcome as its only term."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from studyplan.errors import MethodError
+from studyplan.methods.select.base import ByPValue
+from studyplan.methods.select.response import units_of
+from studyplan.methods.tests.base import STATUSES, Comparison, Estimates, FeatureTest
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.arrays import Floats, Ints, indicators
+
+if TYPE_CHECKING:
+    from studyplan.numerics.ordering import Ordering
+
+
+class ByTest(ByPValue):
+    """It takes its outcomes and citations from its `test`, and hands it the options that both have."""
+
+    test: ClassVar[type[FeatureTest]]
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        super().__pydantic_init_subclass__(**options)
+        if test := vars(cls).get("test"):
+            cls.outcomes, cls.citations = test.outcomes, test.citations
+            if test.scales == {"counts"}:
+                cls.scales = test.scales
+
+    def own_test(self) -> FeatureTest:
+        return self.test.model_validate({name: value for name, value in self if name in self.test.model_fields})
+
+    def cited(self) -> tuple[str, ...]:
+        return self.own_test().cited()
+
+    def orderings(self, trainings: Sequence[TrainingSet]) -> Iterator["Ordering"]:
+        return map(self.ordering, trainings)
+
+    def ordering(self, training: TrainingSet) -> "Ordering":
+        return tested(self.own_test(), training)
+
+
+def tested(test: FeatureTest, training: TrainingSet) -> "Ordering":
+    """A test of two groups compares every pair of classes."""
+    rows, columns = training.rows, training.columns
+    values, comparison = training.values(rows, columns), _comparison(test, training, rows)
+    if test.reads_raw_counts:
+        if training.scale != "counts" or training.rescaling is not None:
+            remedy = "select with `limma` and `trend: true`, or remove the step that changes them"
+            raise MethodError(f"`{test.keyword()}` selects from counts, and the values are none by then; {remedy}")
+        if training.depths:
+            factors = training.depths.factors[rows]
+            values = values * factors[:, None]
+            comparison = replace(comparison, size_factors=factors, library_sizes=factors * training.depths.common)
+    if not (columns.size and comparison.contrasts.size):
+        return ordering_of([], training)
+    try:
+        return ordering_of([test.estimate(values, comparison)], training)
+    except MethodError as error:
+        raise error.among(rows, columns) from None
+
+
+def ordering_of(fits: Sequence[Estimates], training: TrainingSet) -> "Ordering":
+    """From estimates for its `columns`. A feature that predicts the outcome perfectly ranks first, not last."""
+    from studyplan.numerics.ordering import Known
+
+    p_values, statistics = np.full((2, sum(len(fit.p_value) for fit in fits), len(training.features)), np.nan)
+    if fits:
+        perfect = np.vstack([fit.status for fit in fits]) == list(STATUSES).index("separated")
+        p_values[:, training.columns] = np.where(perfect, 0.0, np.vstack([fit.p_value for fit in fits]))
+        statistics[:, training.columns] = np.vstack([fit.statistic for fit in fits])
+    return Known.smallest(p_values, statistics)
+
+
+def _comparison(test: FeatureTest, training: TrainingSet, rows: Ints) -> Comparison:
+    outcome = training.outcome.values[rows]
+    grouped = training.outcome.classes > 0 and not test.uses_order
+    terms: Floats = (outcome - outcome.mean())[:, None]
+    contrasts = np.ones((1, 1))
+    if grouped:
+        terms = indicators(np.unique(outcome, return_inverse=True)[1])
+        contrasts = np.array([level - against for against, level in combinations(np.eye(terms.shape[1]), 2)])
+    ranks = np.argsort(np.argsort(units_of(training)[rows], kind="stable"))
+    intercept = np.ones((len(rows), 1))
+    return Comparison(terms, intercept, contrasts, grouped, training.scale, ranks=ranks, seed=training.seed)

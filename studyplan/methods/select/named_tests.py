@@ -1,0 +1,216 @@
+"""The tests that select through `ByTest`, by their names in a plan."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from studyplan.methods.options import Count, option
+from studyplan.methods.select.base import ByPValue
+from studyplan.methods.select.by_t import ByCox
+from studyplan.methods.select.by_test import ByTest, tested
+from studyplan.methods.tests.by_ranks import SignedRank, Spearman, Wilcoxon
+from studyplan.methods.tests.categorical import ChiSquare, Fisher
+from studyplan.methods.tests.deseq2 import Deseq2
+from studyplan.methods.tests.edger import Edger
+from studyplan.methods.tests.limma import Limma
+from studyplan.methods.tests.mixed import Mixed
+from studyplan.methods.tests.one_sample import PairedT
+from studyplan.methods.tests.permutation import Permutation, Sam
+from studyplan.methods.tests.risk import Logistic
+from studyplan.methods.tests.several_groups import Kruskal
+from studyplan.methods.tests.voom import Voom
+from studyplan.methods.training import TrainingSet
+
+if TYPE_CHECKING:
+    from studyplan.numerics.ordering import Ordering
+
+
+class ByWilcoxon(ByTest):
+    """Selects the features with the smallest p-values in the Wilcoxon rank-sum test."""
+
+    test = Wilcoxon
+    title = "the Wilcoxon rank-sum test"
+
+    method: Literal["wilcoxon"]
+
+
+class ByKruskal(ByTest):
+    """Selects the features with the smallest p-values in the Kruskal-Wallis test."""
+
+    test = Kruskal
+    title = "the Kruskal-Wallis test"
+
+    method: Literal["kruskal"]
+
+
+class BySpearman(ByTest):
+    """Selects the features with the smallest p-values for their rank correlation with the outcome."""
+
+    test = Spearman
+    title = "the test of Spearman's correlation"
+
+    method: Literal["spearman"]
+
+
+class ByChiSquare(ByTest):
+    """Selects, of features with up to five different values, those with the smallest p-values in Pearson's test."""
+
+    test = ChiSquare
+    title = "Pearson's chi-square test"
+
+    method: Literal["chi-square"]
+
+
+class ByFisher(ByTest):
+    """Selects, of features with up to five different values, those with the smallest p-values in the exact test."""
+
+    test = Fisher
+    title = "Fisher's exact test"
+
+    method: Literal["fisher"]
+
+
+class ByLogistic(ByTest):
+    """Selects the features with the smallest Wald p-values in a logistic regression on that feature alone.
+
+    A feature that splits the classes perfectly has no Wald test, and ranks first.
+    """
+
+    test = Logistic
+    title = "the Wald test of a logistic regression"
+
+    method: Literal["logistic"]
+
+    def cited(self) -> tuple[str, ...]:
+        return ()
+
+
+class ByModeratedTest(ByTest):
+    robust: bool = Limma.model_fields["robust"]  # type: ignore[assignment]
+
+    def sentence(self) -> str:
+        return super().sentence() + " Its prior was estimated robustly against outlying variances." * self.robust
+
+
+class ByLimma(ByModeratedTest):
+    """Selects the features with the smallest p-values in limma's moderated t-test."""
+
+    test = Limma
+    title = "limma's moderated t-test"
+
+    method: Literal["limma"]
+    trend: bool = Limma.model_fields["trend"]  # type: ignore[assignment]
+
+    def sentence(self) -> str:
+        return super().sentence() + " The prior variance followed a trend in the mean." * self.trend
+
+
+class ByVoom(ByModeratedTest):
+    """Selects the features with the smallest p-values in voom. The model then gets the counts, as normalised.
+
+    For a model of log counts, use `log-cpm` under `preprocess` and select with `{method: limma, trend: true}`.
+    """
+
+    test = Voom
+    title = "the moderated t-test with voom's weights"
+
+    method: Literal["voom"]
+
+
+class ByEdger(ByModeratedTest):
+    """Selects the features with the smallest p-values in edgeR's test. The model gets the normalised counts."""
+
+    test = Edger
+    title = "edgeR's quasi-likelihood F-test"
+
+    method: Literal["edger"]
+
+
+class ByDeseq2(ByTest):
+    """Selects the features with the smallest p-values in DESeq2's test. The model gets the normalised counts."""
+
+    test = Deseq2
+    title = "DESeq2's Wald test"
+
+    method: Literal["deseq2"]
+
+
+class ByPermutations(ByTest):
+    permutations: Count
+
+    def sentence(self) -> str:
+        return f"{super().sentence()} The test drew {self.permutations:,} permutations of each training set."
+
+
+class ByPermutation(ByPermutations):
+    """Selects the features with the smallest permutation p-values. Their t statistics settle ties."""
+
+    test = Permutation
+    title = "a permutation test"
+
+    method: Literal["permutation"]
+    permutations: Count = option(1000, "How many in each training set.", "The smallest p-value is then 0.001.")
+
+
+class BySam(ByPermutations):
+    """Selects the features with the largest SAM statistics: t with a constant added below the line."""
+
+    test = Sam
+    title = "significance analysis of microarrays"
+
+    method: Literal["sam"]
+    permutations: Count = option(
+        20, "How many in each training set.", "All features share them, and the order of features needs none."
+    )
+    s0: float | None = Sam.model_fields["s0"]  # type: ignore[assignment]
+
+    def sentence(self) -> str:
+        return super().sentence() + ("" if self.s0 is None else f" Its constant was {self.s0:g}.")
+
+
+class ByTestOfUnits(ByTest):
+    """Its test takes the design's units and batches, as it does under `test`."""
+
+    needs_study = True
+
+
+class ByPairedT(ByTestOfUnits):
+    """Selects the features with the smallest p-values in the t-test within the design's pairs."""
+
+    test = PairedT
+    title = "the paired t-test"
+
+    method: Literal["paired-t"]
+
+
+class BySignedRank(ByTestOfUnits):
+    """Selects the features with the smallest p-values in the signed-rank test within the design's pairs."""
+
+    test = SignedRank
+    title = "the Wilcoxon signed-rank test"
+
+    method: Literal["signed-rank"]
+
+
+class ByMixed(ByTestOfUnits):
+    """Selects the features with the smallest p-values in a mixed model of the outcome, the units and the batches."""
+
+    test = Mixed
+    title = "a linear mixed model"
+
+    method: Literal["mixed"]
+
+
+class ByAuto(ByPValue):
+    """Selects as `cox` does for survival, as `voom` for counts, and otherwise as `limma`."""
+
+    title = "the test that suits the data (the Cox score for survival, voom for counts, and otherwise limma)"
+
+    method: Literal["auto"]
+
+    def orderings(self, trainings: Sequence[TrainingSet]) -> Iterator["Ordering"]:
+        for training in trainings:
+            if training.outcome.kind == "survival":
+                yield from ByCox(method="cox").orderings([training])
+            else:
+                counts = training.scale == "counts" and training.rescaling is None
+                yield tested(Voom(method="voom") if counts else Limma(method="limma"), training)
