@@ -2,27 +2,27 @@
 
 import numpy as np
 
-from studyplan.methods.metrics.scored import Scored, average, to_first_order
+from studyplan.methods.metrics.scored import Scored, Weights, average, to_first_order
 from studyplan.methods.metrics.survival import cox_slope
 from studyplan.numerics.arrays import Floats, expit
 
 
-def intercept(scored: Scored, weights: Floats) -> Floats:
+def intercept(scored: Scored, weights: Weights) -> Floats:
     """Calibration in the large: the shift of the values, or of the log odds, that makes their mean right."""
     if scored.kind == "continuous":
         return average(scored.observed - scored.predicted, weights)
     if np.ptp(scored.observed) == 0:
-        return _undefined(weights)
+        return _undefined(scored, weights)
     return to_first_order(*_logistic_fit(np.ones((1, len(scored.observed))), scored.log_odds, scored.observed), weights)
 
 
-def slope(scored: Scored, weights: Floats) -> Floats:
+def slope(scored: Scored, weights: Weights) -> Floats:
     """Undefined where the predictions are all alike, or separate the classes."""
     if scored.kind == "survival":
         return cox_slope(scored, weights)
     x = scored.predicted if scored.kind == "continuous" else scored.log_odds
     if np.ptp(x) <= 1e-9 * np.abs(x).max() or np.ptp(scored.observed) == 0:
-        return _undefined(weights)
+        return _undefined(scored, weights)
     x = x - x.mean()
     if scored.kind == "continuous":
         y = scored.observed - scored.observed.mean()
@@ -30,12 +30,12 @@ def slope(scored: Scored, weights: Floats) -> Floats:
         return to_first_order(fitted, x * (y - fitted * x) / (x @ x), weights)
     cases, controls = x[scored.cases], x[~scored.cases]
     if cases.min() >= controls.max() or controls.min() >= cases.max():
-        return _undefined(weights)
+        return _undefined(scored, weights)
     return to_first_order(*_logistic_fit(np.vstack([np.ones(len(x)), x]), 0.0, scored.observed), weights)
 
 
-def _undefined(weights: Floats) -> Floats:
-    return np.full(weights.shape[:-1], np.nan)
+def _undefined(scored: Scored, weights: Weights) -> Floats:
+    return to_first_order(np.nan, np.zeros(len(scored.observed)), weights)
 
 
 def _logistic_fit(design: Floats, offset: Floats | float, observed: Floats) -> tuple[float, Floats]:

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import AfterValidator, WithJsonSchema
 
 from studyplan.methods.metrics import calibration, measures, ranking, survival
-from studyplan.methods.metrics.scored import Scored, average
+from studyplan.methods.metrics.scored import Scored, Weights, average
 from studyplan.methods.options import GROUPED, OutcomeType, refuse
 from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.wording import offer
@@ -21,7 +21,7 @@ Pairer = Callable[[Scored], ranking.Pairing]
 class Metric:
     title: str
     outcomes: Collection[OutcomeType]
-    measure: Callable[[Scored, Floats], Floats]
+    measure: Callable[[Scored, Weights], Floats]
     range: Literal["share", "loss", "one-minus-loss", "free"]
     tuning_sign: Literal[-1, 0, 1] = 0
     """1 if more is better, -1 if less is, and 0 if tuning could win it with a useless model."""
@@ -65,7 +65,7 @@ def _balanced_trials(scored: Scored, units: Ints) -> float:
 
 
 def _ranking(title: str, outcomes: Collection[OutcomeType], pairs: Pairer) -> Metric:
-    def measure(scored: Scored, weights: Floats) -> Floats:
+    def measure(scored: Scored, weights: Weights) -> Floats:
         return ranking.share_in_order(pairs(scored), scored, weights)
 
     def trials(scored: Scored, units: Ints) -> float:

@@ -16,7 +16,7 @@ import numpy as np
 
 from studyplan.methods.metrics.catalogue import Metric, metrics_for
 from studyplan.methods.metrics.measures import moved
-from studyplan.methods.metrics.scored import Scored
+from studyplan.methods.metrics.scored import Resamples, Scored
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.splitting import Purpose, bootstrap_weights, permutations, stream
 
@@ -58,7 +58,9 @@ def paired_gain(repeats: Sequence[Scored], baseline: Sequence[Scored], units: In
     """Every metric minus the baseline's, on the same held-out samples."""
     resamples, figures = _resamples(repeats, units, seed), {}
     for name, metric in metrics_for(repeats[0].kind).items():
-        value, variance = _spread(_draws(metric, repeats, resamples) - _draws(metric, baseline, resamples), repeats)
+        value, variance = _spread(
+            _draws(metric, repeats, units, resamples) - _draws(metric, baseline, units, resamples), repeats
+        )
         figures[name] = _bounded(value, value - _Z * np.sqrt(variance), value + _Z * np.sqrt(variance))
     return figures
 
@@ -95,18 +97,16 @@ def _without_information(metric: Metric, apparent: Scored, seed: int) -> float:
 
 
 def _resamples(repeats: Sequence[Scored], units: Ints, seed: int) -> Floats:
-    """Draws by rows of the sheet. Only units that were ever held out are drawn."""
-    rows = np.unique(np.concatenate([scored.positions for scored in repeats]))
-    resamples = np.zeros((DRAWS, len(units)), order="F")
-    resamples[:, rows] = bootstrap_weights(units[rows], DRAWS, stream(seed, Purpose.INTERVALS))
-    return resamples
+    """Draws by unit codes. The first holds each unit once; the others are drawn from those that were ever held out."""
+    drawn = np.unique(np.concatenate([units[scored.positions] for scored in repeats]))
+    counts = np.ones((1 + DRAWS, units.max() + 1))
+    counts[1:, drawn] = bootstrap_weights(drawn, DRAWS, stream(seed, Purpose.INTERVALS))
+    return counts
 
 
-def _draws(metric: Metric, repeats: Sequence[Scored], resamples: Floats) -> Floats:
+def _draws(metric: Metric, repeats: Sequence[Scored], units: Ints, resamples: Floats) -> Floats:
     """For each repeat: the metric, and then its value in each resample."""
-    return np.array(
-        [np.append(metric.of(each), metric.measure(each, resamples[:, each.positions])) for each in repeats]
-    )
+    return np.array([metric.measure(each, Resamples(resamples, units[each.positions])) for each in repeats])
 
 
 def _spread(draws: Floats, repeats: Sequence[Scored]) -> tuple[float, float]:
@@ -124,7 +124,7 @@ def _spread(draws: Floats, repeats: Sequence[Scored]) -> tuple[float, float]:
 def interval(
     metric: Metric, repeats: Sequence[Scored], units: Ints, resamples: Floats, centre: float | None = None
 ) -> Interval:
-    value, variance = _spread(_draws(metric, repeats, resamples), repeats)
+    value, variance = _spread(_draws(metric, repeats, units, resamples), repeats)
     value = value if centre is None else centre
     if not np.isfinite(value + variance):
         return _bounded(value, np.nan, np.nan)

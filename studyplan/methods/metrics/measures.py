@@ -3,7 +3,7 @@
 import numpy as np
 
 from studyplan.methods.metrics.ranking import auc_pairs, ranked_folds, share_in_order
-from studyplan.methods.metrics.scored import CLOSEST, average
+from studyplan.methods.metrics.scored import CLOSEST, Weights, average
 from studyplan.methods.metrics.scored import Scored as Scored
 from studyplan.methods.metrics.survival import brier_curve
 from studyplan.numerics.arrays import Floats, Ints
@@ -13,26 +13,26 @@ def rankable_folds(observed: Floats, folds: Ints) -> list[Ints]:
     return ranked_folds(auc_pairs(Scored(observed, observed, folds)), folds)
 
 
-def auc(scored: Scored, weights: Floats) -> Floats:
+def auc(scored: Scored, weights: Weights) -> Floats:
     return share_in_order(auc_pairs(scored), scored, weights)
 
 
-def squared_error(scored: Scored, weights: Floats) -> Floats:
+def squared_error(scored: Scored, weights: Weights) -> Floats:
     return average((scored.predicted - scored.observed) ** 2, weights)
 
 
-def absolute_error(scored: Scored, weights: Floats) -> Floats:
+def absolute_error(scored: Scored, weights: Weights) -> Floats:
     return average(np.abs(scored.predicted - scored.observed), weights)
 
 
-def r2(scored: Scored, weights: Floats) -> Floats:
+def r2(scored: Scored, weights: Weights) -> Floats:
     centred = scored.observed - scored.observed.mean()
     square = average(centred**2, weights)
     spread = square - average(centred, weights) ** 2
     return 1 - squared_error(scored, weights) / np.where(spread > 1e-12 * square, spread, np.nan)
 
 
-def brier(scored: Scored, weights: Floats) -> Floats:
+def brier(scored: Scored, weights: Weights) -> Floats:
     """For several classes, summed over them; for survival, at the horizon."""
     if scored.kind == "survival":
         return brier_curve(scored, weights, slice(-1, None))[0]
@@ -41,18 +41,18 @@ def brier(scored: Scored, weights: Floats) -> Floats:
     return squared_error(scored, weights)
 
 
-def log_loss(scored: Scored, weights: Floats) -> Floats:
+def log_loss(scored: Scored, weights: Weights) -> Floats:
     return average(-np.log(np.maximum(scored.own_probability, CLOSEST)), weights)
 
 
-def balanced_accuracy(scored: Scored, weights: Floats) -> Floats:
+def balanced_accuracy(scored: Scored, weights: Weights) -> Floats:
     """The mean over the classes that occur, if at least two do."""
     correct = scored.correct
     recalls = [average(correct, weights, scored.observed == code) for code in np.unique(scored.observed)]
     return np.asarray(np.mean(recalls, axis=0) * (1.0 if len(recalls) > 1 else np.nan))
 
 
-def predictive_value(scored: Scored, weights: Floats, *, positive: bool) -> Floats:
+def predictive_value(scored: Scored, weights: Weights, *, positive: bool) -> Floats:
     """At the stated prevalence, or else at the samples' own."""
     value = average(scored.correct, weights, scored.called == positive)
     if scored.prevalence is None:

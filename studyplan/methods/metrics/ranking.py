@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from studyplan.methods.metrics.scored import Scored, to_first_order
+from studyplan.methods.metrics.scored import Scored, Weights, to_first_order
 from studyplan.methods.metrics.survival import status_at
 from studyplan.numerics.arrays import Floats, Ints, Mask, recode, tiles
 
@@ -88,7 +88,7 @@ def ranked_folds(pairing: Pairing, folds: Ints) -> list[Ints]:
     return ranked if 2 * sum(map(len, ranked)) >= len(folds) else []
 
 
-def share_in_order(pairing: Pairing, scored: Scored, weights: Floats) -> Floats:
+def share_in_order(pairing: Pairing, scored: Scored, weights: Weights) -> Floats:
     """The mean over the folds that hold a pair; pooled if too few do."""
     right, compared = np.zeros(scored.score.shape), np.zeros(len(scored.observed))
     folds = ranked_folds(pairing, scored.folds) or [np.arange(len(compared))]

@@ -120,13 +120,33 @@ class Scored:
         )
 
 
-def average(values: Floats | Mask, weights: Floats, among: Floats | Mask | float = 1.0) -> Floats:
+@dataclass(frozen=True)
+class Resamples:
+    """How often each sample counts in each draw, held by unit so that a sample that recurs costs no memory."""
+
+    counts: Floats
+    """Draws by units."""
+    units: Ints
+    """Of each sample."""
+
+
+Weights = Floats | Resamples
+"""Plain weights go with any predictions; resamples only with those of one setting."""
+
+
+def total(values: Floats, weights: Weights) -> Floats:
+    if isinstance(weights, Resamples):
+        return weights.counts @ np.bincount(weights.units, values, weights.counts.shape[1])
+    return values @ weights
+
+
+def average(values: Floats | Mask, weights: Weights, among: Floats | Mask | float = 1.0) -> Floats:
     """The mean with weights `weights * among`; NaN where they are all zero."""
     among = np.broadcast_to(among, np.broadcast_shapes(np.shape(among), values.shape)).astype(np.float64)
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.inner(weights, values * among) / np.inner(weights, among))
+        return np.asarray(total(values * among, weights) / total(among, weights))
 
 
-def to_first_order(value: Floats | float, influence: Floats, weights: Floats) -> Floats:
+def to_first_order(value: Floats | float, influence: Floats, weights: Weights) -> Floats:
     """A statistic under other weights than 1, from how much each sample moves it."""
-    return np.asarray(value + np.inner(weights - 1, influence))
+    return np.asarray(value + total(influence - influence.mean(axis=-1, keepdims=True), weights))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from studyplan.methods.metrics.scored import Scored, average, to_first_order
+from studyplan.methods.metrics.scored import Scored, Weights, average, to_first_order
 from studyplan.numerics.arrays import Floats, Mask
 from studyplan.numerics.follow_up import RiskSets, product_limit
 
@@ -19,7 +19,7 @@ def status_at(scored: Scored, time: float | Floats) -> tuple[Mask, Floats]:
     return had_it, (left > 0) / chance
 
 
-def brier_curve(scored: Scored, weights: Floats, chosen: slice = slice(None)) -> list[Floats]:
+def brier_curve(scored: Scored, weights: Weights, chosen: slice = slice(None)) -> list[Floats]:
     times, risks = (each[chosen] for each in scored.risk_curves)
     return [
         average((risk - had_it) ** 2, weights, known)
@@ -27,19 +27,19 @@ def brier_curve(scored: Scored, weights: Floats, chosen: slice = slice(None)) ->
     ]
 
 
-def integrated_brier(scored: Scored, weights: Floats) -> Floats:
+def integrated_brier(scored: Scored, weights: Weights) -> Floats:
     """The mean height of the curve from time 0, where it is 0, to the horizon, by the trapezoid rule."""
     times = scored.risk_curves[0]
     steps = np.diff(times, prepend=0.0)
     return np.tensordot((steps + np.append(steps[1:], 0.0)) / 2 / times[-1], brier_curve(scored, weights), 1)
 
 
-def deviance(scored: Scored, weights: Floats) -> Floats:
+def deviance(scored: Scored, weights: Weights) -> Floats:
     """Twice minus the log partial likelihood of the pooled predictions, for each event."""
     terms = RiskSets(scored.observed, scored.had_event).log_likelihoods(scored.predicted)
     return -2 * average(terms, weights, scored.had_event)
 
 
-def cox_slope(scored: Scored, weights: Floats) -> Floats:
+def cox_slope(scored: Scored, weights: Weights) -> Floats:
     """Of a Cox model with the prediction as its one covariate."""
     return to_first_order(*RiskSets(scored.observed, scored.had_event).slope(scored.predicted), weights)
