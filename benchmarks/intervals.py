@@ -1,62 +1,105 @@
 """How often the 95% intervals of cross-validated metrics hold the truth, in simulated studies.
 
-Run: .venv/bin/python benchmarks/intervals.py [STUDIES]
-The truth is how the model that was fitted to the whole study scores on 5,000 new samples.
+Run: .venv/bin/python benchmarks/intervals.py [STUDIES] [REPEATS]
+The truth is how the model that was fitted to the whole study scores on new samples. The learner is written here in a
+few lines, so that thousands of studies take minutes; folds, metrics and intervals are studyplan's.
 """
 
 import sys
-import tempfile
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
-import pandas as pd
-from sklearn.metrics import roc_auc_score
 
-import studyplan
-from studyplan.engine.execute import execute
-from studyplan.numerics.arrays import Floats
-from studyplan.progress import silent
+from studyplan.methods.metrics.catalogue import METRICS
+from studyplan.methods.metrics.intervals import Bootstrap
+from studyplan.methods.metrics.scored import Scored
+from studyplan.methods.options import OutcomeType
+from studyplan.numerics.arrays import Floats, Mask, expit
+from studyplan.numerics.follow_up import product_limit
+from studyplan.numerics.splitting import stratified_folds
 
-FEATURES, SHIFTED, NEW = 200, 10, 5000
+FEATURES, INFORMATIVE, SELECTED, PENALTY, FOLDS, NEW = 200, 10, 20, 1.0, 10, 10_000
+MEASURED: dict[OutcomeType, tuple[str, ...]] = {
+    "binary": ("auc", "brier", "accuracy"),
+    "continuous": ("r2",),
+    "survival": ("c_index",),
+}
+SIGNALS = {"none": 0.0, "weak": 0.5, "strong": 1.0}
 
 
-def simulate(samples: int, shift: float, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    case = np.resize(np.array([0.0, 1.0]), samples)
-    values = rng.normal(size=(samples, FEATURES))
-    values[:, :SHIFTED] += shift * case[:, None]
-    return values, case
+@dataclass(frozen=True)
+class Cohort:
+    values: Floats
+    outcome: Scored
+    """Its predictions are yet to be filled in."""
 
 
-def one_study(folder: Path, samples: int, shift: float, seed: int) -> list[float]:
-    """The estimate, its bounds and the truth."""
-    rng = np.random.default_rng([samples, seed])
-    (values, case), ids = simulate(samples, shift, rng), [f"s{number}" for number in range(samples)]
-    pd.DataFrame({"sample": ids, "group": case.astype(int)}).to_csv(folder / "samples.csv", index=False)
-    pd.DataFrame(values.T, [f"f{j}" for j in range(FEATURES)], ids).to_csv(folder / "matrix.csv", index_label="feature")
-    plan = {
-        "studyplan": 1,
-        "study": {"title": "Coverage", "seed": seed},
-        "design": {"outcome": "group"},
-        "data": {"samples": folder / "samples.csv", "matrix": folder / "matrix.csv"},
-        "model": {"select": {"method": "welch", "top": 20}, "learner": {"method": "ridge", "lambda": 0.3}},
-    }
-    record = execute(studyplan.load_plan(plan), 1, silent)
-    model, (new, new_case) = record.tables["model"], simulate(NEW, shift, rng)
-    scores = new[:, [int(name[1:]) for name in model["feature"]]] @ model["coefficient"].to_numpy()
-    auc = record.results.as_json()["validation"]["metrics"]["auc"]
-    return [auc["estimate"], auc["low"], auc["high"], roc_auc_score(new_case, scores)]
+def simulate(kind: OutcomeType, size: int, signal: float, rng: np.random.Generator) -> Cohort:
+    """The first features follow a hidden score, which is or drives the outcome."""
+    hidden = np.resize([-0.5, 0.5], size) if kind == "binary" else rng.normal(0, 0.6, size)
+    values = rng.normal(size=(size, FEATURES))
+    values[:, :INFORMATIVE] += signal * hidden[:, None]
+    observed, events = hidden + 0.5, None
+    if kind == "survival":
+        time, censoring = rng.exponential(np.exp(-2.5 * hidden)), rng.exponential(3, size)
+        observed, events = np.minimum(time, censoring), time <= censoring
+    return Cohort(values, Scored(observed, observed, np.zeros(size, dtype=np.intp), kind=kind, events=events))
+
+
+def train(cohort: Cohort, rows: Mask) -> Callable[[Floats], Floats]:
+    """Ridge on the features that covary most with the outcome; for survival, with its log-rank scores."""
+    values, outcome = cohort.values[rows], cohort.outcome.of(rows)
+    y = outcome.observed
+    if outcome.kind == "survival":
+        y = np.log(product_limit(y, outcome.had_event).before(y)) + outcome.had_event
+    covariances = (y - y.mean()) @ values
+    top = np.argsort(-np.abs(covariances))[:SELECTED]
+    centre = values[:, top].mean(axis=0)
+    x = values[:, top] - centre
+    beta = np.linalg.solve(x.T @ x + PENALTY * len(y) * np.eye(SELECTED), covariances[top])
+    if outcome.kind == "binary":
+        return lambda new: expit(8 * (new[:, top] - centre) @ beta)
+    return lambda new: y.mean() + (new[:, top] - centre) @ beta
+
+
+def validate(cohort: Cohort, rng: np.random.Generator) -> Scored:
+    outcome = cohort.outcome
+    strata = outcome.observed if outcome.events is None else outcome.events.astype(np.float64)
+    folds = stratified_folds(strata, outcome.positions, FOLDS, rng, classes=outcome.kind != "continuous")
+    predicted = np.empty(len(folds))
+    for fold in range(FOLDS):
+        predicted[folds == fold] = train(cohort, folds != fold)(cohort.values[folds == fold])
+    return replace(outcome, predicted=predicted, folds=folds)
+
+
+def one_study(new: Cohort, size: int, signal: float, repeats: int, seed: int) -> list[list[float | None]]:
+    """For each metric: the estimate, its bounds and the truth."""
+    rng = np.random.default_rng([size, seed])
+    cohort = simulate(new.outcome.kind, size, signal, rng)
+    held_out = [validate(cohort, rng) for _ in range(repeats)]
+    future = replace(new.outcome, predicted=train(cohort, np.ones(size, dtype=bool))(new.values))
+    bootstrap, metrics = Bootstrap(held_out, np.arange(size), seed), [METRICS[name] for name in MEASURED[future.kind]]
+    found = [bootstrap.interval(metric) for metric in metrics]
+    return [[at.estimate, at.low, at.high, float(metric.of(future))] for at, metric in zip(found, metrics, strict=True)]
+
+
+def summary(studies: Floats) -> str:
+    """The truth, the coverage, and how many times wider the intervals are than those scaled to cover 90%."""
+    estimate, low, high, truth = studies.T
+    reach = np.abs(truth - estimate) / np.maximum(np.where(truth > estimate, high - estimate, estimate - low), 1e-12)
+    cells = f"{truth.mean():.2f}", f"{np.mean(reach <= 1):.1%}", f"{np.mean(high - low):.3f}"
+    return " | ".join([*cells, f"{1 / np.quantile(reach, 0.9):.2f}"])
 
 
 if __name__ == "__main__":
-    studies = int(sys.argv[1]) if sys.argv[1:] else 200
-    print("| subjects | true AUC | mean estimate | coverage | mean width |\n" + "|---" * 5 + "|")
-    with tempfile.TemporaryDirectory() as scratch:
-        for samples in (50, 200):
-            for shift in (0.0, 0.5, 1.0):
-                found = [one_study(Path(scratch), samples, shift, seed) for seed in range(studies)]
-                estimate, low, high, truth = np.array(found).T
-                covered, width = np.mean((low <= truth) & (truth <= high)), np.mean(high - low)
-                print(
-                    f"| {samples} | {truth.mean():.2f} | {estimate.mean():.2f} | {covered:.1%} | {width:.2f} |",
-                    flush=True,
-                )
+    studies, repeats = (int(each) for each in [*sys.argv[1:], *["300", "5"][len(sys.argv) - 1 :]])
+    print("| metric | subjects | signal | truth | coverage | mean width | over the need |\n" + "|---" * 7 + "|")
+    for kind, size, (strength, signal) in product(MEASURED, (50, 500), SIGNALS.items()):
+        new = simulate(kind, NEW, signal, np.random.default_rng(0))
+        # Pairs are counted within blocks, or the truth would cost more than the study.
+        new = replace(new, outcome=replace(new.outcome, folds=np.arange(NEW) // 100))
+        found = np.array([one_study(new, size, signal, repeats, seed) for seed in range(studies)], dtype=float)
+        for at, name in enumerate(MEASURED[kind]):
+            print(f"| `{name}` | {size} | {strength} | {summary(found[:, at])} |", flush=True)

@@ -16,8 +16,6 @@ class Steps:
     times: Floats
     heights: Floats
     """One more than the times."""
-    greenwood: Floats
-    """The variance of the logarithm of each height."""
 
     def at(self, time: Floats | float) -> Floats:
         return np.asarray(self.heights[np.searchsorted(self.times, time, side="right")])
@@ -34,9 +32,7 @@ def product_limit(followed: Floats, ended: Mask, leave_first: Mask | None = None
     )
     ends = np.bincount(codes, ended)
     times, at_risk, ends = times[ends > 0], at_risk[ends > 0], ends[ends > 0]
-    with np.errstate(divide="ignore"):
-        variances = np.cumsum(ends / at_risk / (at_risk - ends))
-    return Steps(times, np.append(1.0, np.cumprod(1 - ends / at_risk)), np.append(0.0, variances))
+    return Steps(times, np.append(1.0, np.cumprod(1 - ends / at_risk)))
 
 
 class RiskSets:
@@ -50,6 +46,11 @@ class RiskSets:
     def log_likelihoods(self, scores: Floats) -> Floats:
         """What each sample would add by its event."""
         return scores - self._over_those_at_risk(np.logaddexp, scores)
+
+    def expected_events(self, scores: Floats) -> Floats:
+        """Each sample's cumulative hazard at its own time."""
+        hazards = np.exp(np.maximum(scores - scores.max(), -600))
+        return np.asarray(hazards * self._until_own_time(1 / self._over_those_at_risk(np.add, hazards)))
 
     def slope(self, scores: Floats) -> tuple[float, Floats]:
         """The Cox coefficient, and each sample's influence on it; NaN where the likelihood has no maximum."""

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from studyplan.methods.metrics.intervals import Interval
+from studyplan.plan.amendments import Deviation
 from studyplan.rules.finding import Finding
 
 
@@ -43,6 +44,8 @@ class ContrastSummary(Summary):
     lower: int
     untested: dict[str, int]
     """Features by status."""
+    post_hoc: bool = False
+    """It was added after the registration."""
 
 
 class TestingSummary(Summary):
@@ -51,6 +54,8 @@ class TestingSummary(Summary):
     features_tested: int
     significant: int
     contrasts: list[ContrastSummary]
+    post_hoc: bool = False
+    """It was added after the registration."""
 
 
 class ValidationSummary(Summary):
@@ -82,6 +87,8 @@ class ValidationSummary(Summary):
     unmendable: list[str]
     final_setting: dict[str, str | float]
     final_features: int
+    post_hoc: bool = False
+    """It was added after the registration."""
 
 
 class Results(Summary):
@@ -92,6 +99,8 @@ class Results(Summary):
     tests: dict[str, TestingSummary]
     validation: ValidationSummary | None = None
     alternatives: dict[str, "AlternativeResults"] = {}
+    deviations: list[Deviation] = []
+    """How the plan differs from its registration."""
 
     def as_json(self) -> dict[str, Any]:
         """A section that does not exist is left out; a figure that does not exist is null."""
@@ -120,3 +129,5 @@ class AlternativeResults(Results):
     settings: list[str]
     """Its changes to the plan, as written."""
     changes: list[Change]
+    post_hoc: bool = False
+    """It was added after the registration."""

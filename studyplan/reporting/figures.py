@@ -1,17 +1,18 @@
 """Draws the figures as SVG."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import pandas as pd
 
+from studyplan.engine.performance.chapter import held_out_items
 from studyplan.methods.registry import classes_in
-from studyplan.record.exhibits import Chart
+from studyplan.record.exhibits import Chart, Exhibits
 from studyplan.record.results import figure_name
 from studyplan.record.run_record import RunRecord
-from studyplan.reporting import curves
-from studyplan.reporting.canvas import BLUE, GREY, ORANGE, Drawer, label, panels, report_style, to_svg
+from studyplan.reporting.canvas import Drawer, report_style, to_svg
 from studyplan.reporting.contrast_figure import draw_contrast
+from studyplan.reporting.curves import stored_repeats
 
 MOST_CONTRASTS = 12
 
@@ -26,14 +27,15 @@ class Figure:
 
 def draw_figures(record: RunRecord) -> dict[str, Figure]:
     with report_style():
-        return {figure.name: figure for figure in (*_charts(record), *_test_figures(record), *_model_figures(record))}
+        charts = _charts((item for section in record.sections for item in section.items), record.chart_data)
+        return {figure.name: figure for figure in (*charts, *_test_figures(record), *_model_figure(record))}
 
 
-def _charts(record: RunRecord) -> Iterator[Figure]:
+def _charts(items: Iterable[object], chart_data: dict[str, pd.DataFrame]) -> Iterator[Figure]:
     found = classes_in("studyplan.reporting.charts")
     drawers = {each.kind: each for each in found if issubclass(each, Drawer) and hasattr(each, "kind")}
-    for chart in (item for section in record.sections for item in section.items if isinstance(item, Chart)):
-        data = {part: record.chart_data[f"{chart.name}-{part}"] for part in chart.parts}
+    for chart in (item for item in items if isinstance(item, Chart)):
+        data = {part: chart_data[f"{chart.name}-{part}"] for part in chart.parts}
         yield Figure(chart.name, chart.caption, to_svg(drawers[chart.kind]().draw(data, chart.labels)), data)
 
 
@@ -55,67 +57,15 @@ def _test_figures(record: RunRecord) -> Iterator[Figure]:
                 yield Figure(name, caption, to_svg(canvas), data)
 
 
-def _model_figures(record: RunRecord) -> Iterator[Figure]:
+def _model_figure(record: RunRecord) -> Iterator[Figure]:
+    """Earlier runs stored the predictions, but no chart of them."""
+    tables = {"validated": "predictions", "as written": "predictions_as_written"}
+    if record.results.validation is None or any(section.chapter == "prediction" for section in record.sections):
+        return
+    outcome, exhibits = record.plan.outcome, Exhibits()
+    held_out = {name: record.tables[table] for name, table in tables.items() if table in record.tables}
     series = {
-        name: record.tables[table]
-        for name, table in (("validated", "predictions"), ("as written", "predictions_as_written"))
-        if table in record.tables
+        name: stored_repeats(rows, outcome) for name, rows in held_out.items() if rows["cohort"].eq("study").all()
     }
-    if series:
-        outcome = record.plan.outcome
-        yield (
-            _risk_figure(series, outcome.coded_levels[1])
-            if outcome.grouped
-            else _value_figure(series, outcome.columns[0])
-        )
-
-
-def _stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat([frame.assign(series=name) for name, frame in frames.items()], ignore_index=True)
-
-
-def _colour(name: str) -> str:
-    return BLUE if name == "validated" else ORANGE
-
-
-def _risk_figure(series: dict[str, pd.DataFrame], positive: str) -> Figure:
-    rocs = {name: curves.roc(predictions, positive) for name, predictions in series.items()}
-    groups = {name: curves.calibration(predictions, positive) for name, predictions in series.items()}
-    canvas, (left, right) = panels(2)
-    for panel in (left, right):
-        panel.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=0.8)
-        panel.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    for name in series:
-        left.plot(
-            rocs[name]["false_positive_rate"],
-            rocs[name]["sensitivity"],
-            color=_colour(name),
-            label=name,
-        )
-        right.plot(
-            groups[name]["predicted"],
-            groups[name]["observed"],
-            "o-",
-            color=_colour(name),
-            markersize=4,
-        )
-    left.set(xlabel="1 − specificity", ylabel="Sensitivity")
-    left.legend(loc="lower right")
-    right.set(xlabel=label(f"Predicted risk of {positive}"), ylabel="Observed share")
-    caption = (
-        "Held-out predictions. Left: the ROC curve, averaged over folds; the diagonal is chance. Right: calibration, "
-        "in equal-sized groups of predicted risk; points on the diagonal mean that the risks are right."
-    )
-    return Figure("model", caption, to_svg(canvas), {"roc": _stacked(rocs), "calibration": _stacked(groups)})
-
-
-def _value_figure(series: dict[str, pd.DataFrame], outcome: str) -> Figure:
-    points = {name: curves.agreement(predictions) for name, predictions in series.items()}
-    canvas, (panel,) = panels(1)
-    for name, some in points.items():
-        panel.plot(some["predicted"], some["observed"], "o", color=_colour(name), markersize=3, label=name)
-        panel.axline((some["observed"].mean(),) * 2, slope=1, color=GREY, linestyle="--", linewidth=0.8)
-    panel.set(xlabel=label(f"Predicted {outcome}"), ylabel="Observed")
-    panel.legend(loc="best")
-    caption = f"Calibration: observed {outcome} against the held-out prediction, averaged over repeats."
-    return Figure("model", caption, to_svg(canvas), {"calibration": _stacked(points)})
+    if series and outcome.type in ("binary", "continuous"):
+        yield from _charts(held_out_items(exhibits, outcome, series)[:1], exhibits.chart_data)

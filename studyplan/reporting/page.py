@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -10,18 +11,29 @@ from markupsafe import Markup, escape
 
 from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.methods.tests.base import STATUSES
+from studyplan.plan.amendments import setting_text
 from studyplan.plan.decision import Decision
-from studyplan.record.results import ContrastSummary, figure_name
+from studyplan.record.results import ContrastSummary, ValidationSummary, figure_name
 from studyplan.record.run_record import RunRecord
 from studyplan.reporting.effects import effect_meaning
 from studyplan.reporting.figures import MOST_CONTRASTS, Figure
 from studyplan.reporting.fonts import font_faces
-from studyplan.reporting.summary import design_line, digits, headlines, with_interval
+from studyplan.reporting.summary import design_line, digits, headlines, p_value, with_interval
 from studyplan.wording import listed
 
 _TOP_FEATURES = 10
 _TOP_WEIGHTS = 15
+_MOST_COLUMNS = 4
 _FONTS_GO_HERE = "<style></style>"
+_COLUMN_MEANINGS = {
+    "Validated": "Validated: on held-out samples, with every step refitted in every training set.",
+    "As written": "As written: by the plan's own procedure, which the findings show to be flawed.",
+    "Apparent": "Apparent: on the training samples, and so too good.",
+    "External": "External: the final model, unchanged, on that cohort.",
+    "Clinical only": "Clinical only: a model without the features, validated on the same folds.",
+    "Gain": "Gain: the validated figure minus the clinical model's; for an error, below zero is better.",
+    "Batch only": "Batch only: a model that knows only the batch, validated on the same folds.",
+}
 
 
 @dataclass(frozen=True)
@@ -34,23 +46,39 @@ class ContrastSection:
     top: list[dict[str, object]]
 
 
-def render_page(record: RunRecord, figures: dict[str, Figure]) -> str:
+@dataclass(frozen=True)
+class MetricTable:
+    meanings: list[str]
+    columns: dict[str, dict[str, str]]
+
+
+def fill(template: str, **values: object) -> str:
+    """A self-contained page, with the fonts that its text needs."""
     environment = Environment(
         loader=PackageLoader("studyplan.templates", ""),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters |= {"digits": digits, "p": _p_value, "count": "{:,}".format}
+    environment.filters |= {"digits": digits, "p": p_value, "count": "{:,}".format}
     environment.filters |= {
         "code": _code,
         "sentence": _sentence,
         "listed": listed,
         "uri": _uri,
         "interval": with_interval,
+        "setting": setting_text,
     }
+    page = environment.get_template(template).render(**values)
+    # The user's text is escaped, so only the template can hold this tag.
+    return page.replace(_FONTS_GO_HERE, f"<style>{font_faces(page)}</style>", 1)
+
+
+def render_page(record: RunRecord, figures: dict[str, Figure]) -> str:
     validation = record.results.validation
-    page = environment.get_template("report.html").render(
+    details = [section for section in record.sections if section.chapter == "prediction"]
+    return fill(
+        "report.html",
         record=record,
         study=record.plan.study,
         figures=figures,
@@ -63,13 +91,12 @@ def render_page(record: RunRecord, figures: dict[str, Figure]) -> str:
         most_contrasts=MOST_CONTRASTS,
         statuses=STATUSES,
         validation=validation,
-        metric_columns=_metric_columns(record),
+        metric_tables=_metric_tables(validation) if validation else [],
         metric_titles={name: metric.title for name, metric in METRICS.items()},
-        model_figure=figures.get("model"),
+        model_sections=details,
+        model_figure=None if details else figures.get("model"),
         model_weights=record.tables["model"].head(_TOP_WEIGHTS) if validation else pd.DataFrame(),
     )
-    # The user's text is escaped, so only the template can hold this tag.
-    return page.replace(_FONTS_GO_HERE, f"<style>{font_faces(page)}</style>", 1)
 
 
 def _sentence(message: str) -> str:
@@ -84,10 +111,6 @@ def _code(text: str) -> Markup:
     if len(parts) % 2 == 0:
         return escape(text)
     return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))
-
-
-def _p_value(value: float) -> str:
-    return "< 1e−300" if value < 1e-300 else (f"{value:#.2g}" if value >= 1e-3 else f"{value:.1e}").replace("-", "−")
 
 
 def _uri(figure: Figure) -> str:
@@ -115,13 +138,19 @@ def _contrast_sections(record: RunRecord, figures: dict[str, Figure]) -> Iterato
             yield ContrastSection(name, summary.method, contrast, meaning, figures.get(figure_name(at, position)), top)
 
 
-def _metric_columns(record: RunRecord) -> dict[str, dict[str, str]]:
-    validation = record.results.validation
-    if validation is None:
-        return {}
-    columns = {"Validated": validation.metrics, "As written": validation.as_written, "Apparent": validation.apparent}
-    return {
-        title: {name: with_interval(figure, name) for name, figure in figures.items()}
-        for title, figures in columns.items()
+def _metric_tables(validation: ValidationSummary) -> list[MetricTable]:
+    """The model's own figures, its rivals', and the external cohorts', a few columns to a table."""
+    own = {"Validated": validation.metrics, "As written": validation.as_written, "Apparent": validation.apparent}
+    rivals = {"Clinical only": validation.baseline, "Gain": validation.gain, "Batch only": validation.batch_only}
+    cohorts = {f"External: {name}": figures for name, figures in (validation.external or {}).items()}
+    columns = [
+        (title, {name: with_interval(figure, name) for name, figure in figures.items()})
+        for title, figures in (own | cohorts | rivals).items()
         if figures
-    }
+    ]
+    size = ceil(len(columns) / ceil(len(columns) / _MOST_COLUMNS))
+    parts = (dict(columns[start : start + size]) for start in range(0, len(columns), size))
+    return [
+        MetricTable(list(dict.fromkeys(_COLUMN_MEANINGS[title.partition(":")[0]] for title in part)), part)
+        for part in parts
+    ]

@@ -1,5 +1,6 @@
 """The results in sentences, for page one and for the terminal."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from studyplan.methods.metrics.catalogue import METRICS
@@ -9,6 +10,8 @@ from studyplan.methods.tests.base import STATUSES, FeatureTest
 from studyplan.record.results import ContrastSummary, ValidationSummary
 from studyplan.record.run_record import RunRecord
 from studyplan.wording import counted, listed, percent
+
+_POST_HOC = " (post hoc)"
 
 
 @dataclass(frozen=True)
@@ -31,12 +34,16 @@ def with_interval(figure: Interval | None, name: str = "") -> str:
         return "not estimable"
     share = name in METRICS and METRICS[name].range == "share"
     estimate, low, high = (
-        f"{value:.2f}" if share and value is not None else digits(value)
+        f"{value:z.2f}".replace("-", "−") if share and value is not None else digits(value)
         for value in (figure.estimate, figure.low, figure.high)
     )
     if figure.low is None and figure.high is None:
         return estimate
     return f"{estimate} ({'−∞' if figure.low is None else low} to {'∞' if figure.high is None else high})"
+
+
+def p_value(value: float) -> str:
+    return "< 1e−300" if value < 1e-300 else (f"{value:#.2g}" if value >= 1e-3 else f"{value:.1e}").replace("-", "−")
 
 
 def design_line(record: RunRecord) -> str:
@@ -61,13 +68,13 @@ def headlines(record: RunRecord) -> list[Headline]:
         for contrast in results.tests[test.name].contrasts
         if correction
     ]
-    return [*([_model_headline(results.validation)] if results.validation else []), *lines]
+    return [*(_model_headlines(results.validation) if results.validation else []), *lines]
 
 
 def _contrast_headline(
     test: FeatureTest, contrast: ContrastSummary, correction: Correction, *, named: bool
 ) -> Headline:
-    topic = f"{contrast.contrast} ({test.keyword()}{f', {test.name}' * named})"
+    topic = f"{contrast.contrast} ({test.keyword()}{f', {test.name}' * named}){_POST_HOC * contrast.post_hoc}"
     if not contrast.features_tested:
         return Headline(
             topic, "No feature could be tested", f"{listed(STATUSES[each] for each in contrast.untested)}.".capitalize()
@@ -96,15 +103,55 @@ def _verbs(test: FeatureTest, contrast: ContrastSummary) -> tuple[str, str]:
     return ("differs", "differ") if contrast.levels or test.omnibus else ("follows it", "follow it")
 
 
+def _model_headlines(validation: ValidationSummary) -> list[Headline]:
+    name, title = validation.metric, METRICS[validation.metric].title
+    lines = [_model_headline(validation)] if validation.metrics or validation.unmendable else []
+    if cohorts := validation.external:
+        sizes = validation.external_samples or {}
+        scores = [with_interval(figures.get(name), name) for figures in cohorts.values()]
+        places = [cohort + (f" ({counted(sizes[cohort], 'sample')})" if cohort in sizes else "") for cohort in cohorts]
+        if len(cohorts) == 1:
+            result, detail = f"{title} {scores[0]}", f"The final model, unchanged, on the cohort {places[0]}."
+        else:
+            each = listed((f"{score} on {place}" for score, place in zip(scores, places, strict=True)), 5)
+            result, detail = f"{title} on {len(cohorts)} cohorts", f"The final model, unchanged, scores {each}."
+        lines.append(Headline("External validation" + _POST_HOC * validation.post_hoc, result, detail))
+    return lines
+
+
 def _model_headline(validation: ValidationSummary) -> Headline:
     name, title = validation.metric, METRICS[validation.metric].title
+    topic = "Prediction" + _POST_HOC * validation.post_hoc
     written = with_interval((validation.as_written or {}).get(name), name)
     if validation.metrics is None:
-        detail = f"{listed(validation.unmendable)} cannot be mended. As written, the model scores {title} {written}."
-        return Headline("Prediction", "No valid estimate of performance", detail)
-    detail = f"Cross-validated on {counted(validation.samples, 'sample')}, with its 95% interval."
-    if validation.pooled_auc and name == "auc":
-        detail += " It pools folds that hold one class only, which biases it downwards."
+        detail = f"{listed(validation.unmendable)} cannot be mended."
+        detail += f" As written, the model scores {title} {written}." * bool(validation.as_written)
+        return Headline(topic, "No valid estimate of performance", " ".join([detail, *_rivals(validation)]))
+    detail = f"On held-out samples of the study's {validation.samples:,}, with its 95% interval."
+    if validation.pooled_auc and METRICS[name].pairs:
+        detail += " It pools folds that are too small to be ranked alone, which biases it downwards."
     if validation.as_written:
         detail += f" The plan as written leaks, and gives {written}; this figure is with {listed(validation.mended)}."
-    return Headline("Prediction", f"{title} {with_interval(validation.metrics[name], name)}", detail)
+    result = f"{title} {with_interval(validation.metrics[name], name)}"
+    return Headline(topic, result, " ".join([detail, *_rivals(validation)]))
+
+
+def _rivals(validation: ValidationSummary) -> Iterator[str]:
+    """What the figure has to beat: the clinical model, the batch, and chance."""
+    name = validation.metric
+    if validation.baseline and validation.gain:
+        baseline, gain = with_interval(validation.baseline.get(name), name), validation.gain.get(name)
+        change = f"the features change that by {with_interval(gain, name)}{_verdict(gain, METRICS[name].better)}"
+        yield f"The clinical model alone scores {baseline}; {change}."
+    if validation.batch_only:
+        yield f"The batch alone scores {with_interval(validation.batch_only.get(name), name)}."
+    if validation.permutation_p is not None:
+        count = f" from {counted(validation.permutations, 'permutation')}" if validation.permutations else ""
+        yield f"Permutation test of the whole analysis: p = {p_value(validation.permutation_p)}{count}."
+
+
+def _verdict(gain: Interval | None, better: int) -> str:
+    if gain is None or gain.low is None or gain.high is None or not better:
+        return ""
+    worst, best = sorted((better * gain.low, better * gain.high))
+    return ", an improvement" if worst > 0 else ", for the worse" if best < 0 else ", so no added value is shown"

@@ -15,7 +15,6 @@ import studyplan
 from studyplan import StudyplanError
 from studyplan.engine.execute import execute
 from studyplan.progress import silent
-from studyplan.reporting.curves import roc
 
 TITLE = "<script>alert(1)</script> {{ 7*7 }} Größe"
 PLAN = {
@@ -91,8 +90,8 @@ def test_results_follow_their_schema(finished):
 
 
 def test_the_area_under_the_drawn_curve_is_the_reported_auc(finished):
-    curve = roc(finished.tables["predictions"], "case")
-    area = (curve["false_positive_rate"].diff() * curve["sensitivity"].rolling(2).mean()).sum()
+    curve = pd.read_csv(next(finished.folder.rglob("model-points.csv"))).query("panel == 0 and name == 'validated'")
+    area = (curve["x"].diff() * curve["y"].rolling(2).mean()).sum()
     assert area == pytest.approx(finished.results.validation.metrics["auc"].estimate, abs=0.003)
 
 

@@ -14,6 +14,7 @@ from studyplan.methods.options import GROUPED, OutcomeType, refuse
 from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.wording import offer
 
+_RANKS_WORTH_CALLS = 50
 Pairer = Callable[[Scored], ranking.Pairing]
 
 
@@ -35,10 +36,6 @@ class Metric:
     """For survival it reads `Scored.risks`."""
     reported: bool = True
     """Otherwise it serves only for tuning."""
-
-    @property
-    def outcome(self) -> str:
-        return next((kind for kind in ("binary", "continuous") if kind in self.outcomes), "survival")
 
     @property
     def better(self) -> int:
@@ -70,7 +67,9 @@ def _ranking(title: str, outcomes: Collection[OutcomeType], pairs: Pairer) -> Me
 
     def trials(scored: Scored, units: Ints) -> float:
         rows = np.concatenate(ranking.ranked_folds(pairs(scored), scored.folds) or [np.arange(len(units))])
-        return _balanced_trials(scored.of(rows), units[rows])
+        count = _balanced_trials(scored.of(rows), units[rows])
+        # Pairs outgrow units: a perfect ranking of many says more than as many right calls.
+        return float(count * max(np.sqrt(count / _RANKS_WORTH_CALLS), 1))
 
     return Metric(title, outcomes, measure, "share", 1, trials, pairs)
 

@@ -1,10 +1,5 @@
 """Estimates with 95% intervals, from a bootstrap of units over the predictions.
 
-That bootstrap holds the fitted models fixed, and so misses that each unit also trained the models that scored the
-others. For a linear learner without signal every pair of units then counts twice, which doubles a repeat's variance;
-with a strong signal it matters less. More repeats do nothing against that, so a single repeat's variance is added to
-that of the mean over repeats.
-
 Throughout, `units` holds a code for each row of the sheet, and a `Scored` says which rows it holds.
 """
 
@@ -16,11 +11,16 @@ import numpy as np
 
 from studyplan.methods.metrics.catalogue import Metric, metrics_for
 from studyplan.methods.metrics.measures import moved
+from studyplan.methods.metrics.refitting import widening
 from studyplan.methods.metrics.scored import Resamples, Scored
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.splitting import Purpose, bootstrap_weights, permutations, stream
 
 DRAWS = 1000
+SENTENCE = (
+    f"The 95% intervals come from {DRAWS:,} bootstrap samples of the {{units:,}} independent units. Where models were "
+    "refitted, they were widened as far as the predictions varied with the training set."
+)
 _Z = NormalDist().inv_cdf(0.975)
 _MOST_SHIFTS = 128
 
@@ -45,23 +45,21 @@ def estimate(metric: Metric, repeats: Sequence[Scored]) -> float:
 
 def cross_validated(repeats: Sequence[Scored], units: Ints, seed: int) -> Figures:
     """Every metric of held-out predictions, from any scheme."""
-    resamples = _resamples(repeats, units, seed)
-    return {name: interval(metric, repeats, units, resamples) for name, metric in metrics_for(repeats[0].kind).items()}
+    bootstrap = Bootstrap(repeats, units, seed)
+    return {name: bootstrap.interval(metric) for name, metric in metrics_for(repeats[0].kind).items()}
 
 
 def of_fixed_model(scored: Scored, units: Ints, seed: int) -> Figures:
     """Every metric of one model on one cohort."""
-    return cross_validated([scored], units, seed)
+    return cross_validated([replace(scored, folds=np.zeros_like(scored.folds))], units, seed)
 
 
 def paired_gain(repeats: Sequence[Scored], baseline: Sequence[Scored], units: Ints, seed: int) -> Figures:
     """Every metric minus the baseline's, on the same held-out samples."""
-    resamples, figures = _resamples(repeats, units, seed), {}
+    bootstrap, factor, figures = Bootstrap(repeats, units, seed), widening(repeats, units, baseline), {}
     for name, metric in metrics_for(repeats[0].kind).items():
-        value, variance = _spread(
-            _draws(metric, repeats, units, resamples) - _draws(metric, baseline, units, resamples), repeats
-        )
-        figures[name] = _bounded(value, value - _Z * np.sqrt(variance), value + _Z * np.sqrt(variance))
+        value, variance = _spread(bootstrap.draws(metric, repeats) - bootstrap.draws(metric, baseline))
+        figures[name] = _symmetric(value, factor * variance)
     return figures
 
 
@@ -79,79 +77,75 @@ def estimate_632(metric: Metric, repeats: Sequence[Scored], apparent: Scored, se
 
 def bootstrap_632(repeats: Sequence[Scored], apparent: Scored, units: Ints, seed: int) -> Figures:
     """Every metric by the .632+ rule, with the variance of its out-of-bag value."""
-    resamples = _resamples(repeats, units, seed)
+    bootstrap = Bootstrap(repeats, units, seed)
     return {
-        name: interval(metric, repeats, units, resamples, estimate_632(metric, repeats, apparent, seed))
+        name: bootstrap.interval(metric, estimate_632(metric, repeats, apparent, seed))
         for name, metric in metrics_for(apparent.kind).items()
     }
 
 
 def _without_information(metric: Metric, apparent: Scored, seed: int) -> float:
-    """The metric when predictions and outcomes are paired in every way."""
+    """The metric when predictions and outcomes are paired in every way, or for many samples in many ways."""
     if metric.pairs:
         return 0.5
     count = len(apparent.observed)
+    in_order = apparent.of(np.lexsort((apparent.score, apparent.observed)))
     (order,) = permutations(np.arange(count), 1, stream(seed, Purpose.INTERVALS, 1), within=False)
-    values = metric.of(apparent.predicting_as((order + np.arange(min(count, _MOST_SHIFTS))[:, None]) % count))
+    values = metric.of(in_order.predicting_as((order + np.arange(min(count, _MOST_SHIFTS))[:, None]) % count))
     return float(values.mean())
 
 
-def _resamples(repeats: Sequence[Scored], units: Ints, seed: int) -> Floats:
-    """Draws by unit codes. The first holds each unit once; the others are drawn from those that were ever held out."""
-    drawn = np.unique(np.concatenate([units[scored.positions] for scored in repeats]))
-    counts = np.ones((1 + DRAWS, units.max() + 1))
-    counts[1:, drawn] = bootstrap_weights(drawn, DRAWS, stream(seed, Purpose.INTERVALS))
-    return counts
+class Bootstrap:
+    """Draws from the units that were ever held out."""
+
+    def __init__(self, repeats: Sequence[Scored], units: Ints, seed: int) -> None:
+        self.repeats, self.units, self.widening = repeats, units, widening(repeats, units)
+        self.drawn = np.unique(np.concatenate([units[scored.positions] for scored in repeats]))
+        self.counts = np.ones((1 + DRAWS, units.max() + 1))
+        self.counts[1:, self.drawn] = bootstrap_weights(self.drawn, DRAWS, stream(seed, Purpose.INTERVALS))
+
+    def draws(self, metric: Metric, repeats: Sequence[Scored]) -> Floats:
+        """For each repeat: the metric, and then its value in each resample."""
+        return np.array([metric.measure(each, Resamples(self.counts, self.units[each.positions])) for each in repeats])
+
+    def interval(self, metric: Metric, centre: float | None = None) -> Interval:
+        if metric.predicts is None or (stated := self.repeats[0].prevalence) is None:
+            return self._interval(metric, self.repeats, centre)
+        # A rare disease magnifies each false alarm, so a spotless record must keep its width when it is moved.
+        own = self._interval(metric, [replace(each, prevalence=None) for each in self.repeats], None)
+        share = np.mean([each.cases.mean() for each in self.repeats], keepdims=True)
+        low, high = moved(np.array([own.low, own.high], dtype=float), share, stated, positive=metric.predicts)
+        value = estimate(metric, self.repeats) if centre is None else centre
+        return _bounded(value, np.minimum(low, value), np.maximum(high, value))
+
+    def _interval(self, metric: Metric, repeats: Sequence[Scored], centre: float | None) -> Interval:
+        value, variance = _spread(self.draws(metric, repeats))
+        value, variance = value if centre is None else centre, variance * self.widening
+        if metric.range == "free" or not np.isfinite(value + variance):
+            return _symmetric(value, variance)
+        if metric.trials is not None:
+            value = min(max(value, 0.0), 1.0)
+            trials = [count for each in repeats if (count := metric.trials(each, self.units[each.positions]))]
+            held_out = np.mean([len(np.unique(self.units[each.positions])) for each in repeats]) / len(self.drawn)
+            return _bounded(value, *_wilson(value, variance, float(np.mean(trials) / held_out)))
+        loss = value if metric.range == "loss" else 1 - value
+        factor = np.exp(_Z * np.sqrt(variance) / loss) if loss > 0 else 1.0
+        bounds = (loss / factor, loss * factor) if metric.range == "loss" else (1 - loss * factor, 1 - loss / factor)
+        return _bounded(value, *bounds)
 
 
-def _draws(metric: Metric, repeats: Sequence[Scored], units: Ints, resamples: Floats) -> Floats:
-    """For each repeat: the metric, and then its value in each resample."""
-    return np.array([metric.measure(each, Resamples(resamples, units[each.positions])) for each in repeats])
-
-
-def _spread(draws: Floats, repeats: Sequence[Scored]) -> tuple[float, float]:
-    """The estimate and its variance. A repeat in which the metric does not exist is passed over."""
+def _spread(draws: Floats) -> tuple[float, float]:
+    """The estimate and its variance. A repeat or a resample in which the metric does not exist is passed over."""
     draws = draws[np.isfinite(draws[:, 0])]
     if not len(draws):
         return np.nan, np.nan
-    value, deviations = float(draws[:, 0].mean()), np.ma.masked_invalid(draws[:, 1:] - draws[:, :1])
-    if deviations.count() < deviations.size / 2:
-        return value, np.nan
-    refitted = len(repeats) > 1 or np.ptp(repeats[0].folds) > 0
-    return value, float(deviations.mean(axis=0).var() + refitted * deviations.var(axis=1).mean())
+    deviations = np.ma.masked_invalid(draws[:, 1:] - draws[:, :1])
+    variance = deviations.mean(axis=0).var() if 2 * deviations.count() >= deviations.size else np.nan
+    return float(draws[:, 0].mean()), float(variance)
 
 
-def interval(
-    metric: Metric, repeats: Sequence[Scored], units: Ints, resamples: Floats, centre: float | None = None
-) -> Interval:
-    value, variance = _spread(_draws(metric, repeats, units, resamples), repeats)
-    value = value if centre is None else centre
-    if not np.isfinite(value + variance):
-        return _bounded(value, np.nan, np.nan)
-    if metric.predicts is not None and (stated := repeats[0].prevalence) is not None:
-        # A rare disease magnifies each false alarm, so a spotless record must keep its width when it is moved.
-        own = interval(metric, [replace(each, prevalence=None) for each in repeats], units, resamples)
-        share = np.mean([each.cases.mean() for each in repeats], keepdims=True)
-        low, high = moved(np.array([own.low, own.high], dtype=float), share, stated, positive=metric.predicts)
-        return _bounded(value, min(low, value), max(high, value))
-    if metric.trials is not None:
-        value = min(max(value, 0.0), 1.0)
-        return _bounded(value, *_wilson(value, variance, _trials(metric, repeats, units)))
-    margin = _Z * np.sqrt(variance)
-    if metric.range == "free":
-        return _bounded(value, value - margin, value + margin)
-    loss = value if metric.range == "loss" else 1 - value
-    factor = np.exp(margin / loss) if loss > 0 else 1.0
-    bounds = (loss / factor, loss * factor) if metric.range == "loss" else (1 - loss * factor, 1 - loss / factor)
-    return _bounded(value, *bounds)
-
-
-def _trials(metric: Metric, repeats: Sequence[Scored], units: Ints) -> float:
-    """What a repeat is worth, scaled up where each holds out only some of the samples."""
-    counts = [count for each in repeats if metric.trials and (count := metric.trials(each, units[each.positions]))]
-    held = [len(np.unique(units[each.positions])) for each in repeats]
-    ever = len(np.unique(np.concatenate([units[each.positions] for each in repeats])))
-    return float(np.mean(counts) * ever / np.mean(held))
+def _symmetric(value: float, variance: float) -> Interval:
+    return _bounded(value, value - _Z * np.sqrt(variance), value + _Z * np.sqrt(variance))
 
 
 def _bounded(*values: float) -> Interval:

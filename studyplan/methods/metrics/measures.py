@@ -2,19 +2,9 @@
 
 import numpy as np
 
-from studyplan.methods.metrics.ranking import auc_pairs, ranked_folds, share_in_order
-from studyplan.methods.metrics.scored import CLOSEST, Weights, average
-from studyplan.methods.metrics.scored import Scored as Scored
+from studyplan.methods.metrics.scored import CLOSEST, Scored, Weights, average
 from studyplan.methods.metrics.survival import brier_curve
-from studyplan.numerics.arrays import Floats, Ints
-
-
-def rankable_folds(observed: Floats, folds: Ints) -> list[Ints]:
-    return ranked_folds(auc_pairs(Scored(observed, observed, folds)), folds)
-
-
-def auc(scored: Scored, weights: Weights) -> Floats:
-    return share_in_order(auc_pairs(scored), scored, weights)
+from studyplan.numerics.arrays import Floats
 
 
 def squared_error(scored: Scored, weights: Weights) -> Floats:

@@ -52,7 +52,7 @@ def auc_pairs(scored: Scored) -> Pairing:
         times, risks = scored.risk_curves
         return pairs_at(scored, times[-1], risks[-1])
     if not scored.several_classes:
-        return _two_groups(scored.predicted, scored.cases, np.ones(len(scored.observed)))
+        return two_groups(scored.predicted, scored.cases, np.ones(len(scored.observed)))
 
     def among(rows: Ints) -> Iterator[Pairs]:
         codes = recode(scored.observed[rows])
@@ -65,7 +65,7 @@ def auc_pairs(scored: Scored) -> Pairing:
 
 def pairs_at(scored: Scored, time: float, risks: Floats) -> Pairing:
     """Those with the event by then against those still without it, weighted for censoring."""
-    return _two_groups(risks, *status_at(scored, time))
+    return two_groups(risks, *status_at(scored, time))
 
 
 def concordance_pairs(scored: Scored) -> Pairing:
@@ -76,7 +76,7 @@ def concordance_pairs(scored: Scored) -> Pairing:
     return lambda rows: iter([Pairs(scores[..., rows], levels[rows], upper[rows], np.ones(len(rows)))])
 
 
-def _two_groups(scores: Floats, cases: Mask, weights: Floats) -> Pairing:
+def two_groups(scores: Floats, cases: Mask, weights: Floats) -> Pairing:
     levels = np.where(weights > 0, cases, np.inf)
     return lambda rows: iter([Pairs(scores[..., rows], levels[rows], (cases & (weights > 0))[rows], weights[rows])])
 

@@ -100,6 +100,10 @@ class Scored:
             raise TypeError("this metric `needs_risks`")
         return self.times, self.risks
 
+    @property
+    def horizon(self) -> float:
+        return float(self.risk_curves[0][-1])
+
     def of(self, chosen: Mask | Ints) -> "Scored":
         return replace(
             self.predicting_as(chosen),

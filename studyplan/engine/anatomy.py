@@ -1,0 +1,133 @@
+"""What the final model is made of: how steady its features are, who sways it, and whether its lines are straight."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from studyplan.data.samples import Samples, TextTable
+from studyplan.engine.performance.view import Item
+from studyplan.methods.metrics.curves import by_sample
+from studyplan.methods.metrics.scored import Scored
+from studyplan.numerics.arrays import Floats
+from studyplan.numerics.follow_up import RiskSets
+from studyplan.record.curves import Curve, Plot, curves
+from studyplan.record.exhibits import CaptionedTable, Exhibits, Section
+from studyplan.record.run_record import TEXT
+from studyplan.wording import counted
+
+MOST_PANEL_TERMS = 12
+_MOST_INFLUENTIAL = 5
+_LARGEST_RESIDUAL = 6.0
+_PREDICTIONS = {"continuous": "predicted value", "survival": "log relative hazard"}
+
+
+def model_exhibits(
+    samples: Samples,
+    table: pd.DataFrame,
+    used: Sequence[Sequence[str]],
+    values: Floats | None,
+    apparent: Scored,
+    repeats: Sequence[Scored],
+) -> Exhibits:
+    """`table` has `feature` and the weights, `used` each fold's features, and `values` a column for each table row."""
+    exhibits, items = Exhibits(), list[Item]()
+    ranked = (
+        table.iloc[np.argsort(-np.abs(table.iloc[:, -1].to_numpy()), kind="stable")] if table.shape[1] > 1 else table
+    )
+    exhibits.tables["model"] = ranked.reset_index(drop=True)
+    if len(used) > 1:
+        items.append(_steadiness(exhibits, used))
+    if repeats:
+        items.append(_influence(exhibits, samples, apparent, repeats))
+    if values is not None and 0 < len(table) <= MOST_PANEL_TERMS and "coefficient" in table:
+        items += _partial_residuals(exhibits, table, values, apparent)
+    exhibits.sections += [Section(chapter="prediction", title="What the model rests on", items=items)] * bool(items)
+    return exhibits
+
+
+def _steadiness(exhibits: Exhibits, used: Sequence[Sequence[str]]) -> str:
+    counts, model = Counter(name for fold in used for name in fold), exhibits.tables["model"]
+    model["chosen"] = np.array([counts[name] for name in model["feature"]], dtype=np.float64) / len(used)
+    if all(count == len(used) for count in counts.values()):
+        return f"The models of all {len(used)} folds use the same {counted(len(counts), 'feature')}."
+    chosen = pd.DataFrame(
+        {"feature": pd.array(list(counts), dtype=TEXT), "chosen": np.array([*counts.values()]) / len(used)}
+    )
+    exhibits.tables["chosen"] = chosen.sort_values(["chosen", "feature"], ascending=[False, True], ignore_index=True)
+    return (
+        f"The models of the {len(used)} folds use a median of {np.median([*map(len, used)]):,g} features, and "
+        f"{len(counts):,} in all; `tables/chosen.csv` lists them. Of the final model's {len(model):,}, at least half "
+        f"of the folds chose {(model['chosen'] >= 0.5).sum():,}. Folds share most of their samples, so a new study "
+        "would agree less."
+    )
+
+
+def _influence(exhibits: Exhibits, samples: Samples, apparent: Scored, repeats: Sequence[Scored]) -> CaptionedTable:
+    """How far a sample pulls its own prediction, which any learner can tell."""
+
+    def prediction(scored: Scored) -> Floats:
+        return scored.predicted if scored.kind in _PREDICTIONS else scored.own_probability
+
+    rows, held_out = by_sample(repeats, [prediction(each) for each in repeats])
+    trained_on, fitted = by_sample([apparent], [prediction(apparent)])
+    rows, own, theirs = np.intersect1d(rows, trained_on, return_indices=True)
+    sheet, columns = samples.sheet.take(rows), samples.plan.outcome.columns
+    table = pd.DataFrame({"sample": sheet.ids, "fitted": fitted[theirs], "held_out": held_out[own]})
+    table["influence"] = table["fitted"] - table["held_out"]
+    order = np.argsort(-table["influence"].abs().to_numpy(), kind="stable")
+    exhibits.tables["influence"] = table.iloc[order].reset_index(drop=True)
+    cells = [
+        [sheet.ids[at], *(sheet.columns[name][at] for name in columns), *(f"{x:.3g}" for x in table.iloc[at, 1:3])]
+        for at in order[:_MOST_INFLUENTIAL]
+    ]
+    what = _PREDICTIONS.get(apparent.kind, "probability of their own class")
+    caption = (
+        f"The samples that sway the model most, by the {what} with and without them in the training set. Check their "
+        "records; to drop them for this alone would flatter the model. All are in `tables/influence.csv`."
+    )
+    shown = TextTable(columns=["Sample", *columns, "With", "Without"], rows=cells)
+    return CaptionedTable(caption=caption, table=shown, text_columns=1 + len(columns))
+
+
+def _partial_residuals(exhibits: Exhibits, table: pd.DataFrame, values: Floats, apparent: Scored) -> list[Item]:
+    """None unless the predictions are the sum of these terms."""
+    if apparent.several_classes:
+        return []
+    linear, residuals, variances = _working_fit(apparent)
+    terms = (values - values.mean(axis=0)) * table["coefficient"].to_numpy()
+    unsaturated = variances > 1e-6
+    if not unsaturated.any() or not np.ptp((linear - terms.sum(axis=1))[unsaturated]) <= 1e-4 * np.ptp(linear):
+        return []
+    limit = np.inf if apparent.kind == "continuous" else _LARGEST_RESIDUAL
+    points, plots = np.clip(residuals / np.maximum(variances, 1e-12), -limit, limit), []
+    for name, x, term in zip(table["feature"], values.T, terms.T, strict=True):
+        if len(np.unique(x)) > 2:
+            grid, order = np.linspace(np.quantile(x, 0.025), np.quantile(x, 0.975), 40), np.argsort(x)
+            line = np.interp(grid, x[order], term[order])
+            near = np.exp(-0.5 * ((grid[:, None] - x) / (x.std() * len(x) ** -0.2)) ** 2)
+            bend = np.clip(near @ residuals / np.maximum(near @ variances, 1e-12), -limit, limit)
+            lines = [
+                Curve("", x, term + points, "cloud"),
+                Curve("", grid, line + bend),
+                Curve("", grid, line, "reference"),
+            ]
+            plots.append(Plot(name, "Prepared value", "Partial residual", lines))
+    caption = (
+        "Partial residuals of the final model on its training samples. The dashed line is the model's term, and the "
+        "solid one a smooth of the points. A bend suggests that a straight line does not fit; a steeper slope is the "
+        "work of a penalty."
+    ) + f" Residuals beyond ±{limit:g} are drawn there." * bool(np.isfinite(limit))
+    return [curves(exhibits, "model-partial-residuals", caption, plots)] if plots else []
+
+
+def _working_fit(scored: Scored) -> tuple[Floats, Floats, Floats]:
+    """The linear predictor, observed minus expected, and its variance."""
+    if scored.kind == "survival":
+        expected = RiskSets(scored.observed, scored.had_event).expected_events(scored.predicted)
+        return scored.predicted, scored.had_event - expected, expected
+    residuals = scored.observed - scored.predicted
+    if scored.kind == "binary":
+        return scored.log_odds, residuals, scored.predicted * (1 - scored.predicted)
+    return scored.predicted, residuals, np.ones(len(residuals))

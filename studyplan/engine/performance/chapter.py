@@ -1,0 +1,78 @@
+"""The figures that suit each kind of outcome, and the permutation test's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from studyplan.data.samples import Samples
+from studyplan.engine.performance.classes import class_items
+from studyplan.engine.performance.survival import survival_items
+from studyplan.engine.performance.view import Item, Series, View
+from studyplan.methods.metrics.catalogue import METRICS
+from studyplan.methods.metrics.curves import by_sample, first_of_each
+from studyplan.methods.metrics.scored import Scored
+from studyplan.numerics.arrays import Floats
+from studyplan.plan.design import Outcome
+from studyplan.plan.model import Plan
+from studyplan.record.curves import Curve, Plot, curves
+from studyplan.record.exhibits import Chart, Exhibits, Section
+
+_BINS = 24
+
+
+@dataclass(frozen=True)
+class NullScores:
+    metric: str
+    permuted: Floats
+    observed: float
+
+
+def performance_exhibits(samples: Samples, series: Series, null: NullScores | None = None) -> Exhibits:
+    exhibits = Exhibits()
+    items = held_out_items(exhibits, samples.plan.outcome, series) if series else []
+    if null and np.isfinite(null.observed) and np.isfinite(null.permuted).any():
+        items.append(_null_chart(exhibits, null))
+    exhibits.sections += [Section(chapter="prediction", title="Held-out predictions", items=items)] * bool(items)
+    return exhibits
+
+
+def held_out_items(exhibits: Exhibits, outcome: Outcome, series: Series) -> list[Item]:
+    return _items(View(exhibits, outcome, series, "model", "Held-out predictions"))
+
+
+def cohort_items(exhibits: Exhibits, plan: Plan, scored: Scored, name: str) -> list[Item]:
+    """For the final model on an external cohort. `name` starts the names of the figures."""
+    return _items(View(exhibits, plan.outcome, {"external": [scored]}, name, "The final model on this cohort"))
+
+
+def _items(view: View) -> list[Item]:
+    kind = view.main[0].kind
+    return (_value_items if kind == "continuous" else survival_items if kind == "survival" else class_items)(view)
+
+
+def _value_items(view: View) -> list[Item]:
+    column, plots = view.outcome.columns[0], []
+    for name, repeats in view.series.items():
+        observed = first_of_each(repeats, [each.observed for each in repeats])
+        predicted = by_sample(repeats, [each.predicted for each in repeats])[1]
+        ends = np.array([observed.min(), observed.max()])
+        lines = [Curve("", predicted, observed, "cloud"), Curve("", ends, ends, "reference")]
+        plots.append(Plot(name.capitalize(), "Predicted", "Observed", lines))
+    averaged = ", averaged over repeats" * (len(view.main) > 1)
+    caption = f"{view.source}: observed {column} against predicted{averaged}. On the dashed line they agree."
+    return [curves(view.exhibits, view.name, caption, plots)]
+
+
+def _null_chart(exhibits: Exhibits, null: NullScores) -> Chart:
+    title, permuted = METRICS[null.metric].title, null.permuted[np.isfinite(null.permuted)]
+    # Scores that differ only by rounding cannot be cut into bins.
+    counts, edges = np.histogram(permuted.astype(np.float32).astype(np.float64), _BINS)
+    lines = [
+        Curve("permuted", np.append(edges[0], edges), np.concatenate([[0.0], counts, [0.0]]), "steps"),
+        Curve("observed", np.full(2, null.observed), np.array([0.0, counts.max()])),
+    ]
+    caption = (
+        f"The whole analysis, run on {len(null.permuted):,} permutations of the outcome, and on the real one. "
+        "The permuted scores show what it achieves without any signal."
+    )
+    return curves(exhibits, "model-permutations", caption, [Plot("Permutation test", title, "Permutations", lines)])

@@ -1,0 +1,120 @@
+"""The points of ROC, calibration and decision curves, over the repeats of a validation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from studyplan.methods.metrics.measures import moved
+from studyplan.methods.metrics.ranking import ranked_folds, two_groups
+from studyplan.methods.metrics.scored import Scored
+from studyplan.methods.metrics.survival import status_at
+from studyplan.numerics.arrays import Floats, Ints, Mask, recode
+from studyplan.numerics.follow_up import product_limit
+
+Points = tuple[Floats, Floats]
+THRESHOLDS = np.linspace(0.01, 0.95, 95)
+_ROC_GRID = np.linspace(0, 1, 401)
+
+
+@dataclass(frozen=True)
+class Risks:
+    """Predictions as the risks of one thing: a class, or the event by the horizon."""
+
+    scored: Scored
+    predicted: Floats
+    cases: Mask
+    weights: Floats
+
+    @classmethod
+    def of(cls, scored: Scored, code: int = 1) -> "Risks":
+        if scored.kind == "survival":
+            times, risks = scored.risk_curves
+            return cls(scored, risks[-1], *status_at(scored, times[-1]))
+        predicted = scored.predicted[code] if scored.several_classes else scored.predicted
+        return cls(scored, predicted, scored.observed == code, np.ones(len(predicted)))
+
+    @property
+    def share(self) -> float:
+        return float(self.weights @ self.cases / max(self.weights.sum(), 1))
+
+    @property
+    def judgeable(self) -> bool:
+        """Both cases and others are known."""
+        return len(np.unique(self.cases[self.weights > 0])) == 2
+
+
+def roc(repeats: Sequence[Risks]) -> Points:
+    """The folds' curves averaged vertically, so that the area under it is the reported AUC."""
+    heights = []
+    for each in repeats:
+        folds = ranked_folds(two_groups(each.predicted, each.cases, each.weights), each.scored.folds)
+        heights.append(np.mean([_one_roc(each, rows) for rows in folds or [np.arange(len(each.cases))]], axis=0))
+    return np.append(0.0, _ROC_GRID), np.append(0.0, np.mean(heights, axis=0))
+
+
+def _one_roc(risks: Risks, rows: Ints) -> Floats:
+    ranks, cases, weights = recode(-risks.predicted[rows]), risks.cases[rows], risks.weights[rows]
+    sides = weights * cases, weights * ~cases
+    hits, false_alarms = (np.cumsum(np.append(0.0, np.bincount(ranks, side))) / side.sum() for side in sides)
+    # Ties make slopes; a vertical step is read just to its right.
+    return np.asarray(np.interp(_ROC_GRID + 1e-9, false_alarms + 1e-12 * np.arange(len(hits)) / len(hits), hits))
+
+
+def calibration(repeats: Sequence[Risks]) -> Points:
+    """Equal-sized groups of predicted risk, pooled over repeats: about 15 samples each, and 3 to 10 groups.
+
+    For survival the observed risk is Kaplan and Meier's, and a group whose follow-up ends too early is left out.
+    """
+    first, predicted = repeats[0].scored, np.concatenate([each.predicted for each in repeats])
+    count = int(np.clip(len(np.unique(first.positions)) // 15, 3, 10))
+    groups = recode(np.searchsorted(np.quantile(predicted, np.arange(1, count) / count), predicted))
+    sizes = np.bincount(groups)
+    if first.kind == "survival":
+        followed = np.concatenate([each.scored.observed for each in repeats])
+        events = np.concatenate([each.scored.had_event for each in repeats])
+        members = (groups == group for group in range(len(sizes)))
+        observed = np.array([observed_risk(followed[own], events[own], first.horizon) for own in members])
+    else:
+        observed = np.bincount(groups, np.concatenate([each.cases for each in repeats])) / sizes
+    return (np.bincount(groups, predicted) / sizes)[~np.isnan(observed)], observed[~np.isnan(observed)]
+
+
+def observed_risk(followed: Floats, events: Mask, horizon: float) -> float:
+    """NaN if the last of them is censored before the horizon."""
+    left = float(product_limit(followed, events).at(horizon))
+    return 1 - left if followed.max() >= horizon or not left else np.nan
+
+
+def net_benefit(risks: Risks) -> Floats:
+    """Of acting from each of the `THRESHOLDS` on (Vickers and Elkin 2006), with risks moved to a stated prevalence."""
+    stated, cuts = risks.scored.prevalence, THRESHOLDS
+    if stated is not None and risks.scored.kind == "binary":
+        cuts = moved(THRESHOLDS, np.array(stated), risks.share, positive=True)
+    order = np.argsort(risks.predicted)
+    passed_over = np.searchsorted(risks.predicted[order], cuts)
+    sensitivity, false_alarms = (
+        1 - np.append(0.0, np.cumsum(side[order]))[passed_over] / side.sum()
+        for side in (risks.weights * risks.cases, risks.weights * ~risks.cases)
+    )
+    return benefit_of(sensitivity, false_alarms, prevalence_of(risks))
+
+
+def prevalence_of(risks: Risks) -> float:
+    return (risks.scored.prevalence if risks.scored.kind == "binary" else None) or risks.share
+
+
+def benefit_of(sensitivity: Floats | float, false_alarms: Floats | float, prevalence: float) -> Floats:
+    return sensitivity * prevalence - false_alarms * (1 - prevalence) * THRESHOLDS / (1 - THRESHOLDS)
+
+
+def by_sample(repeats: Sequence[Scored], values: Sequence[Floats]) -> tuple[Ints, Floats]:
+    """The rows that were ever held out, and the mean of their values."""
+    rows, codes = np.unique(np.concatenate([each.positions for each in repeats]), return_inverse=True)
+    return rows, np.bincount(codes, np.concatenate(values)) / np.bincount(codes)
+
+
+def first_of_each(repeats: Sequence[Scored], values: Sequence[Floats | Mask]) -> Floats:
+    """For the same rows, what never varies between repeats."""
+    first = np.unique(np.concatenate([each.positions for each in repeats]), return_index=True)[1]
+    return np.concatenate(values)[first].astype(np.float64)

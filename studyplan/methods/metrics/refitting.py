@@ -1,0 +1,69 @@
+"""By how much a bootstrap over held-out predictions understates the variance of a cross-validated figure.
+
+It holds the fitted models fixed, and so misses that each unit also trained the models that scored the others. That
+matters as far as the predictions depend on which units trained them, which the repeats reveal. The constants were set
+by simulation; `benchmarks/intervals.py` measures the coverage that they give.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from studyplan.methods.metrics.scored import Scored
+from studyplan.numerics.arrays import Floats, Ints, indicators, recode
+from studyplan.numerics.follow_up import RiskSets
+
+_SMALL_STUDY = 50
+"""Divided by the units, it allows for a variance that is itself estimated from few and skewed losses."""
+_MOST_ADDED, _MOST_ADDED_TO_ONE_REPEAT = 2.5, 1.5
+"""What pure noise needs. The bootstrap of a single repeat already holds the luck of its split."""
+
+
+def widening(repeats: Sequence[Scored], units: Ints, baseline: Sequence[Scored] | None = None) -> float:
+    """The factor for the variance of a metric, or of its gain over a baseline; 1 for a single fitted model."""
+    if len(repeats) == 1 and not np.ptp(repeats[0].folds):
+        return 1.0
+    rows = np.concatenate([each.positions for each in repeats])
+    predicted = _joined(repeats) - (0.0 if baseline is None else _joined(baseline))
+    predicted = predicted - predicted.mean(axis=1, keepdims=True)
+    unexplained = 1.0 if baseline is not None else _unexplained(predicted, repeats)
+    repeated = len(np.unique(rows)) < len(rows)
+    most = _MOST_ADDED if repeated else _MOST_ADDED_TO_ONE_REPEAT
+    # Chance in training cannot follow a held-out outcome, so predictions that do follow it hold little chance.
+    unstable = most * unexplained**2
+    if repeated:
+        fits = sum(len(np.unique(each.folds)) for each in repeats)
+        unstable = min(unstable, _instability(predicted, recode(rows), fits))
+    return 1 + min(unstable + _SMALL_STUDY / len(np.unique(units[rows])), most)
+
+
+def _joined(repeats: Sequence[Scored]) -> Floats:
+    """Classes, or one row, by the samples of all repeats."""
+    return np.hstack([np.atleast_2d(each.predicted) for each in repeats])
+
+
+def _instability(centred: Floats, samples: Ints, fits: int) -> float:
+    """The delete-d jackknife variance of a sample's prediction, over the variance of all predictions."""
+    times = np.bincount(samples)
+    means = np.array([np.bincount(samples, row) for row in centred]) / times
+    within = ((centred - means[:, samples]) ** 2).sum() / (len(samples) - len(times))
+    overall, held_out = (centred**2).sum() / len(samples), len(samples) / fits / len(times)
+    return float((1 - held_out) / held_out * within / overall) if overall else np.inf
+
+
+def _unexplained(centred: Floats, repeats: Sequence[Scored]) -> float:
+    """The share of the predictions' variance that does not follow the outcome."""
+    outcome = np.hstack([_as_numbers(each) for each in repeats])
+    outcome = outcome - outcome.mean(axis=1, keepdims=True)
+    shared = (centred * outcome).sum()
+    return float(1 - shared**2 / (centred**2).sum() / (outcome**2).sum()) if shared > 0 else 1.0
+
+
+def _as_numbers(scored: Scored) -> Floats:
+    """Shaped like the predictions; for survival, log-rank scores."""
+    if scored.several_classes:
+        return indicators(scored.observed.astype(np.intp), len(scored.predicted)).T
+    if scored.kind == "survival":
+        expected = RiskSets(scored.observed, scored.had_event).expected_events(np.zeros(len(scored.observed)))
+        return (scored.had_event - expected)[None]
+    return scored.observed[None]
