@@ -1,70 +1,40 @@
-"""Penalised logistic and linear regression, with `alpha` and `lambda` as glmnet defines them."""
+"""Lasso, ridge and elastic net, with `alpha` and `lambda` as glmnet defines them."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
-from studyplan.methods.context import Context
-from studyplan.methods.fitted import Predictor
-from studyplan.methods.learners.base import Learner
+from studyplan.methods.learners.linear import Batch, LinearLearner
 from studyplan.methods.literature import FRIEDMAN, ZOU
 from studyplan.methods.options import Positive, Some, option
-from studyplan.methods.training import TrainingSet, sharing_a_matrix
-from studyplan.numerics.arrays import Floats, Ints, expit
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.arrays import Floats
 from studyplan.wording import listed
 
 if TYPE_CHECKING:
-    from studyplan.numerics.penalised import Problem
+    from studyplan.numerics.problems import Path
 
 
-@dataclass(frozen=True)
-class LinearPredictor(Predictor):
-    coefficients: Floats
-    intercepts: Floats
-    sd: Floats
-    logistic: bool
-
-    def apply(self, values: Floats, context: Context) -> Floats:
-        linear: Floats = values @ self.coefficients + self.intercepts
-        return expit(linear) if self.logistic else linear
-
-    def weights(self) -> dict[str, Floats]:
-        return {"coefficient": self.coefficients[:, 0], "per_sd": self.coefficients[:, 0] * self.sd}
-
-
-def _problems(run: Sequence[TrainingSet]) -> tuple[Floats, Ints, list["Problem"]]:
-    """The shared matrix, cut down to the columns in use where that saves work, and those columns."""
-    from studyplan.numerics.penalised import Problem
-
-    used = np.logical_or.reduce([training.features for training in run])
-    narrow = used.mean() < 0.5
-    columns = np.flatnonzero(used) if narrow else np.arange(len(used))
-    problems = [Problem(each.weights, each.outcome.values, np.flatnonzero(each.features[columns])) for each in run]
-    return run[0].matrix.T[columns].T if narrow else run[0].matrix, columns, problems
-
-
-class Penalised(Learner):
+class Penalised(LinearLearner):
     citations: ClassVar[tuple[str, ...]] = (FRIEDMAN,)
-    outcomes = frozenset({"binary", "continuous"})
     path_option = "lambda"
-    compiled = True
+    grid_length: ClassVar[int] = 100
 
     penalty: Some[Positive] | None = option(
         None,
         "The size of the penalty. By default the inner loop chooses among 100, evenly spaced in the log, from the "
-        "smallest that keeps every coefficient of the outer training set zero down to 1/10,000 of that (1/100 for a "
-        "lasso or elastic net with more features than samples).",
+        "smallest that keeps every penalised coefficient of the outer training set zero down to 1/10,000 of that "
+        "(1/100 for a lasso or elastic net with more features than samples).",
         alias="lambda",
     )
 
     @property
-    @abstractmethod
-    def mix(self) -> float: ...
+    def mix(self) -> float:
+        """The lasso's share of the penalty."""
+        return 1.0
 
     @abstractmethod
     def penalty_name(self) -> str: ...
@@ -74,55 +44,40 @@ class Penalised(Learner):
         return self.penalty is None or len(self.penalty) > 1 or len(self.variants()) > 1
 
     def sentence(self) -> str:
-        size = f"lambda = {listed(self.penalty, 99, 'or')}" if self.penalty else "lambda from a path of 100 values"
-        return f"The model was a regression on standardised features with {self.penalty_name()} ({size})."
+        size = f"= {listed(self.penalty, 99, 'or')}" if self.penalty else f"from a path of {self.grid_length} values"
+        return f"The model was a regression on standardised features with {self.penalty_name()} (lambda {size})."
 
     def path(self, training: TrainingSet) -> Floats:
+        return np.array(sorted(self.penalty, reverse=True)) if self.penalty else self.grid(self.batch([training]))
+
+    def grid(self, alone: Batch) -> Floats:
         from studyplan.numerics.penalised import penalty_grid
 
-        if self.penalty:
-            return np.array(sorted(self.penalty, reverse=True))
-        matrix, _, (problem,) = _problems([training])
-        return penalty_grid(matrix, problem, self.mix, logistic=training.outcome.classes > 0)
+        return penalty_grid(alone.matrix, alone.problems[0], self.mix, self.grid_length)
 
-    def fit_each(self, trainings: Sequence[TrainingSet], paths: Sequence[Floats]) -> Iterator[Predictor]:
+    def solve(self, batch: Batch, paths: Sequence[Floats]) -> Iterable["Path"]:
         from studyplan.numerics.penalised import fit_paths
 
-        remaining = iter(paths)
-        for run in sharing_a_matrix(trainings):
-            matrix, columns, problems = _problems(run)
-            logistic = run[0].outcome.classes > 0
-            solved = fit_paths(matrix, problems, list(islice(remaining, len(run))), self.mix, logistic=logistic)
-            for training, path in zip(run, solved, strict=True):
-                chosen, coefficients, intercepts, sd = (
-                    columns[path.columns],
-                    path.coefficients,
-                    path.intercepts,
-                    path.sd,
-                )
-                # The solver standardises for itself, so a pending rescaling only changes the coefficients' units.
-                if training.rescaling is not None:
-                    shift, divisor = (part[chosen] for part in training.rescaling)
-                    intercepts, sd = intercepts + shift @ coefficients, sd / divisor
-                    coefficients = coefficients * divisor[:, None]
-                yield LinearPredictor(chosen, coefficients, intercepts, sd, logistic)
+        return fit_paths(batch.matrix, batch.problems, paths, self.mix)
+
+    def ridge_penalties(self, path: Floats) -> Floats:
+        return (1 - self.mix) * path
 
 
 class Lasso(Penalised):
-    """Logistic or linear regression with a penalty that sets most coefficients to zero."""
+    """Regression with a penalty that sets most coefficients to zero.
+
+    The outcome's type makes it linear, logistic, multinomial, proportional-odds or Cox regression (Breslow's ties).
+    """
 
     method: Literal["lasso"]
-
-    @property
-    def mix(self) -> float:
-        return 1.0
 
     def penalty_name(self) -> str:
         return "the lasso penalty"
 
 
 class Ridge(Penalised):
-    """Logistic or linear regression with a penalty that shrinks all coefficients and drops none."""
+    """Regression with a penalty that shrinks all coefficients and drops none. It serves the outcomes of `lasso`."""
 
     method: Literal["ridge"]
 

@@ -1,0 +1,187 @@
+"""Compiled quadratic expansions of the log-likelihoods that the regression learners share.
+
+A likelihood is a sum over *cells*, most often one a sample. It has one linear predictor for each *block*: one block a
+class in the multinomial model, and otherwise only one. `features` is coefficients by cells, and `blocks` says which
+linear predictor each coefficient adds to.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from studyplan.numerics.arrays import Floats, Ints, Mask
+
+Singles = NDArray[np.float32]
+Likelihood = tuple[int, Floats, Floats, Mask]
+"""The family, the outcome (blocks by cells), the cells' weights, and marks that the family interprets."""
+
+GAUSSIAN, LOGISTIC, MULTINOMIAL, BRESLOW, EFRON = range(5)
+
+# Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
+_FAST = {"reassoc", "contract", "nsz", "arcp"}
+_LEAST_CURVATURE = 1e-10
+
+kernel = njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+
+
+@kernel
+def dot(first: Floats | Singles, second: Floats | Singles) -> float:
+    total = first.dtype.type(0)
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total  # type: ignore[return-value]
+
+
+@kernel
+def predict(features: Floats, blocks: Ints, beta: Floats, out: Floats) -> None:
+    for k in range(len(out)):
+        for i in range(out.shape[1]):
+            out[k, i] = 0.0
+    for j in range(len(beta)):
+        coefficient, k = beta[j], blocks[j]
+        if coefficient != 0.0:
+            for i in range(out.shape[1]):
+                out[k, i] += coefficient * features[j, i]
+
+
+@kernel
+def expand(likelihood: Likelihood, linear: Floats, pull: Floats, curved: Floats, share: Floats) -> None:
+    """Fill in the gradient with respect to `linear`, and the curvature.
+
+    Where cells or blocks compete, `share` is each one's part of the total; see `contrast` and `information`.
+    """
+    family, outcome, weights, marks = likelihood
+    if family >= BRESLOW:
+        _cox(family == EFRON, outcome[0], weights, marks, linear[0], pull[0], curved[0], share[0])
+    elif family == MULTINOMIAL:
+        _multinomial(outcome, weights, linear, pull, curved, share)
+    else:
+        for i in range(len(weights)):
+            if family == GAUSSIAN:
+                error, bend = outcome[0, i] - linear[0, i], 1.0
+            elif marks[i]:  # the distance between two thresholds of a proportional-odds model
+                error = 1.0 / np.expm1(linear[0, i])
+                bend = error * (1.0 + error)
+            else:
+                fit = 1.0 / (1.0 + np.exp(-linear[0, i]))
+                error, bend = outcome[0, i] - fit, fit * (1.0 - fit)
+            pull[0, i], curved[0, i] = weights[i] * error, weights[i] * max(bend, _LEAST_CURVATURE)
+
+
+@kernel
+def _multinomial(outcome: Floats, weights: Floats, linear: Floats, pull: Floats, curved: Floats, share: Floats) -> None:
+    for i in range(len(weights)):
+        top, total = linear[0, i], 0.0
+        for k in range(len(linear)):
+            top = max(top, linear[k, i])
+        for k in range(len(linear)):
+            share[k, i] = max(np.exp(linear[k, i] - top), _LEAST_CURVATURE)
+            total += share[k, i]
+        for k in range(len(linear)):
+            share[k, i] /= total
+            pull[k, i], curved[k, i] = weights[i] * (outcome[k, i] - share[k, i]), weights[i] * share[k, i]
+
+
+@kernel
+def _cox(
+    efron: bool,
+    events: Floats,
+    weights: Floats,
+    last_of_tie: Mask,
+    linear: Floats,
+    pull: Floats,
+    curved: Floats,
+    share: Floats,
+) -> None:
+    """Cells are sorted by falling time, and `events` counts a cell's events.
+
+    The curvature is exact for Breslow's treatment of ties, and a bound from above for Efron's.
+    """
+    size, top = len(weights), linear[0]
+    for i in range(size):
+        top = max(top, linear[i])
+    risk, hazard, relief = np.empty(size), np.empty(size), np.empty(size)
+    mass = dying = died = deaths = 0.0
+    for i in range(size):
+        risk[i] = weights[i] * np.exp(max(linear[i] - top, -500.0))
+        mass += risk[i]
+        share[i], hazard[i], relief[i] = risk[i] / mass, 0.0, 0.0
+        if events[i] > 0.0:
+            dying, died, deaths = dying + risk[i], died + weights[i], deaths + events[i]
+        if last_of_tie[i] and died > 0.0:
+            turns = max(int(deaths + 0.5), 1) if efron else 1
+            for turn in range(turns):
+                jump = died / (turns * mass - turn * dying)
+                hazard[i] += jump
+                relief[i] += jump * turn / turns
+            dying = died = deaths = 0.0
+    cumulative = spared = 0.0
+    for i in range(size - 1, -1, -1):
+        if last_of_tie[i]:
+            cumulative, spared = cumulative + hazard[i], relief[i]
+        event = 1.0 if events[i] > 0.0 else 0.0
+        pull[i] = weights[i] * event - risk[i] * (cumulative - spared * event)
+        curved[i] = max(risk[i] * cumulative * (1.0 - share[i]), weights[i] * _LEAST_CURVATURE)
+
+
+@kernel
+def contrast(features: Floats, count: int, share: Floats, out: Floats) -> None:
+    """Take from each cell the risk-weighted mean of those who outlast it. That makes Cox's information diagonal.
+
+    Risk sets are nested, so Welford's update writes all their variances as sums of squares of these contrasts.
+    """
+    for j in range(count):
+        mean = 0.0
+        for i in range(len(share)):
+            out[j, i] = features[j, i] - mean
+            mean += share[i] * out[j, i]
+
+
+@kernel
+def carry(pull: Floats, share: Floats, to_contrasts: bool) -> None:
+    """Restate a gradient in place, so that it applies to the features' contrasts, or to the features again."""
+    later = 0.0
+    for i in range(len(pull) - 1, -1, -1):
+        plain = pull[i] if to_contrasts else pull[i] - share[i] * later
+        pull[i] = plain + share[i] * later if to_contrasts else plain
+        later += plain
+
+
+@kernel
+def information(features: Floats, blocks: Ints, chosen: Ints, curved: Floats, share: Floats) -> Floats:
+    """Of the chosen coefficients. For a Cox model the features are their contrasts."""
+    count, size = len(chosen), features.shape[1]
+    left, right = np.empty((count, size)), np.empty((count, size))
+    for a in range(count):
+        j, k = chosen[a], blocks[chosen[a]]
+        for i in range(size):
+            left[a, i] = curved[k, i] * features[j, i]
+            right[a, i] = share[k, i] * features[j, i] if len(curved) > 1 else features[j, i]
+    products: Floats = np.dot(left, right.T)
+    if len(curved) > 1:
+        for a in range(count):
+            for b in range(count):
+                own = dot(left[a], features[chosen[b]]) if blocks[chosen[a]] == blocks[chosen[b]] else 0.0
+                products[a, b] = own - products[a, b]
+    return products
+
+
+@kernel
+def safe_share(likelihood: Likelihood, linear: Floats, moved: Floats) -> tuple[float, float]:
+    """How much of a Newton step to take, and how far the whole step reaches.
+
+    These losses bend so gently that a step cut to this share lowers them (Bach 2010).
+    """
+    family, _, weights, marks = likelihood
+    if family == GAUSSIAN:
+        return 1.0, 0.0
+    low, high, most = 0.0, 0.0, 1.0
+    for k in range(len(linear)):
+        for i in range(len(weights)):
+            move = moved[k, i] - linear[k, i]
+            if family == LOGISTIC and marks[i]:  # thresholds must keep their order
+                move /= min(linear[k, i], 1.0)
+                most = min(most, 0.5 / max(-move, 0.5))
+            low, high = min(low, move), max(high, move)
+    reach = max(high, -low) if family == LOGISTIC else high - low
+    return min(most, np.log1p(reach) / reach if reach > 1.0 else 1.0), reach

@@ -1,0 +1,205 @@
+"""A regression on one training set: its standardised features, and the fit of the part that has no penalty."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from studyplan.errors import MethodError
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.cells import Response, cells_of
+from studyplan.numerics.families import (
+    BRESLOW,
+    Likelihood,
+    contrast,
+    expand,
+    information,
+    kernel,
+    predict,
+    safe_share,
+)
+from studyplan.numerics.moments import Moments, moments
+
+_MOST_NEWTON_STEPS = 200
+_SETTLED = 1e-7  # the largest change in a linear predictor
+_ALIASED = 1e-12  # a component's share of the largest variance
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What each row of the matrix weighs, the outcome, and the columns that may enter."""
+
+    weights: Floats
+    response: Response
+    columns: Ints
+    prior_sd: float
+    """Of a free coefficient per standard deviation, should the likelihood alone have no maximum."""
+    factors: Floats | None = None
+    """For each of `columns`, what its penalty is multiplied by; 0 leaves it free."""
+
+
+@dataclass(frozen=True)
+class Path:
+    """Solutions in the matrix's own units, which `sd` standardised."""
+
+    columns: Ints
+    coefficients: Floats
+    """Columns by settings by blocks."""
+    intercepts: Floats
+    """Settings by blocks, or by the thresholds of an ordinal outcome. A Cox model's centres it on the mean sample."""
+    sd: Floats
+    separated: bool
+    """The free columns separate the outcome, and were given the prior."""
+    aliased: bool
+    """Some free columns are constant, or combinations of the others."""
+
+
+class Prepared:
+    """A problem with its free part fitted: the intercepts, and the principal components of the free columns.
+
+    Components make aliased columns share their effect. The first class of a multinomial model has no free terms.
+    """
+
+    def __init__(self, matrix: Floats, problem: Problem, summary: Moments) -> None:
+        self.cells = cells = cells_of(problem.response, problem.weights)
+        self.total = float(problem.weights.sum())
+        self.weights, self.rows = problem.weights / self.total, np.flatnonzero(problem.weights)
+        self.mean, self.inverse_sd = summary.mean, np.zeros(len(summary.mean))
+        self.factors = np.ones(len(self.mean))
+        if problem.factors is not None:
+            self.factors[problem.columns] = problem.factors
+        varied = problem.columns[summary.squares[problem.columns] > 0]
+        self.inverse_sd[varied] = np.sqrt(self.total / summary.squares[varied])
+        is_free = self.factors[varied] == 0
+        self.columns, self.free_columns = varied[~is_free], varied[is_free]
+
+        features, start = cells.intercepts, cells.start
+        self._loadings = np.empty((0, 0))
+        if len(self.free_columns):
+            scores, self._loadings = self.components(self.standardised(matrix, self.free_columns))
+            features, start = np.vstack([features, scores]), np.pad(start, ((0, 0), (0, len(scores))))
+        self.aliased = bool(self._loadings.shape[1] < np.count_nonzero(self.factors == 0))
+        self._first_block = first = int(cells.blocks > 1)
+        self.start = start[first:].flatten()
+        self.free_features = np.concatenate([features] * (cells.blocks - first))
+        self.free_blocks = np.arange(first, cells.blocks).repeat(len(features))
+        self.priors, self.separated = np.zeros(len(self.start)), False
+        if len(self.free_columns):
+            slopes = np.tile(np.arange(len(features)) >= len(cells.intercepts), cells.blocks - first)
+            self._fit_free(slopes / (self.total * problem.prior_sd**2))
+
+    @property
+    def free(self) -> tuple[Floats, Ints, Floats, Floats]:
+        """The free part as terms of a descent, which reads no factor of theirs."""
+        return self.free_features, self.free_blocks, self.priors, self.priors
+
+    @property
+    def null_pull(self) -> Floats:
+        """Blocks by rows of the matrix: the gradient while every penalised coefficient is zero."""
+        linear, pull, curved, share = np.empty((4, *self.cells.likelihood[1].shape))
+        predict(self.free_features, self.free_blocks, self.start, linear)
+        expand(self.cells.likelihood, linear, pull, curved, share)
+        return self.by_row(pull)
+
+    def by_row(self, by_cell: Floats) -> Floats:
+        """Sums the cells of each row of the matrix."""
+        return np.array([np.bincount(self.cells.rows + 1, each, len(self.weights) + 1)[1:] for each in by_cell])
+
+    def by_cell(self, values: Floats) -> Floats:
+        """Takes features by training rows."""
+        return values.take(np.searchsorted(self.rows, self.cells.rows), axis=1) * (self.cells.rows >= 0)
+
+    def standardised(self, matrix: Floats, columns: Ints) -> Floats:
+        """Features by training rows."""
+        values: Floats = matrix.T[columns].take(self.rows, axis=1)
+        values -= self.mean[columns, None]
+        values *= self.inverse_sd[columns, None]
+        return values
+
+    def gradients(self, matrix: Floats, pull: Floats) -> Floats:
+        """Blocks by `columns`, standardised."""
+        centred = pull - pull.sum(axis=1, keepdims=True) * self.weights
+        gradients: Floats = (centred @ matrix)[:, self.columns] * self.inverse_sd[self.columns]
+        return gradients
+
+    def components(self, features: Floats) -> tuple[Floats, Floats]:
+        """Principal components by cells, and features by their loadings. Takes features by training rows."""
+        root = np.sqrt(self.weights[self.rows])
+        wide = len(features) > len(root)
+        products = (features.T @ features) * np.outer(root, root) if wide else (features * root**2) @ features.T
+        variances, vectors = np.linalg.eigh(products)
+        real = variances > _ALIASED * variances.max(initial=0.0)
+        lengths, vectors = np.sqrt(variances[real])[::-1], vectors[:, real][:, ::-1].copy()
+        if wide:
+            return self.by_cell((vectors * lengths).T / root), features @ (vectors * root[:, None] / lengths)
+        return self.by_cell(vectors.T @ features), vectors
+
+    def path(self, columns: Ints, standardised: Floats, free: Floats) -> Path:
+        """From `columns` by settings by blocks, which is overwritten, and settings by the free coefficients."""
+        cells, settings = self.cells, len(free)
+        cuts = len(cells.intercepts)
+        by_block = free.reshape(settings, cells.blocks - self._first_block, cuts + self._loadings.shape[1])
+        if self._first_block:
+            by_block = np.pad(by_block, ((0, 0), (1, 0), (0, 0)))
+            by_block -= by_block.mean(axis=1, keepdims=True)
+        if len(self.free_columns):
+            columns = np.concatenate([columns, self.free_columns])
+            order = np.argsort(columns)
+            unrotated = np.tensordot(self._loadings, by_block[:, :, cuts:], (1, 2))
+            columns, standardised = columns[order], np.concatenate([standardised, unrotated])[order]
+        standardised *= (cells.unit * self.inverse_sd[columns])[:, None, None]
+        centre = self.mean[columns] @ standardised.reshape(len(columns), settings * cells.blocks)
+        own = by_block[:, :, :cuts].reshape(settings, -1) if cuts else 0.0
+        intercepts = cells.offset + cells.unit * own - centre.reshape(settings, cells.blocks)
+        return Path(columns, standardised, intercepts, 1 / self.inverse_sd[columns], self.separated, self.aliased)
+
+    def _fit_free(self, priors: Floats) -> None:
+        """Under separation Newton's steps never shrink: that is how it shows."""
+        fitted = self._maximum()
+        if fitted is None:
+            self.priors, self.separated = priors, True
+            fitted = self._maximum()
+        if fitted is None:
+            raise MethodError("the regression did not converge; look for extreme values among its features")
+        self.start = fitted
+
+    def _maximum(self) -> Floats | None:
+        likelihood, beta = self.cells.likelihood, self.start.copy()
+        linear, moved, pull = np.empty((3, *likelihood[1].shape))
+        for _ in range(_MOST_NEWTON_STEPS):
+            predict(self.free_features, self.free_blocks, beta, linear)
+            curvature = derivatives(likelihood, self.free_features, self.free_blocks, linear, pull)
+            gradient = np.vecdot(self.free_features, pull[self.free_blocks]) - self.priors * beta
+            try:
+                step = np.linalg.solve(curvature + np.diag(self.priors), gradient)
+            except np.linalg.LinAlgError:
+                return None
+            predict(self.free_features, self.free_blocks, beta + step, moved)
+            taken, reach = safe_share(likelihood, linear, moved)
+            beta += taken * step
+            if reach < _SETTLED:
+                return beta if np.isfinite(beta).all() else None
+        return None
+
+
+@kernel
+def derivatives(likelihood: Likelihood, features: Floats, blocks: Ints, linear: Floats, pull: Floats) -> Floats:
+    """Returns the information of the features' coefficients at `linear`, and fills in `pull`."""
+    curved, share = np.empty_like(pull), np.empty_like(pull)
+    expand(likelihood, linear, pull, curved, share)
+    seen = features
+    if likelihood[0] >= BRESLOW:
+        seen = np.empty_like(features)
+        contrast(features, len(features), share[0], seen)
+    return information(seen, blocks, np.arange(len(features)), curved, share)
+
+
+def prepare(matrix: Floats, problems: Sequence[Problem]) -> list[Prepared]:
+    """The matrix has no gaps in the problems' columns."""
+    summary = moments(matrix, np.stack([problem.weights for problem in problems]))
+    return [Prepared(matrix, problem, summary[which]) for which, problem in enumerate(problems)]
+
+
+def free_fit(problem: Prepared) -> Path:
+    """The model of the intercepts and the free columns alone."""
+    return problem.path(problem.columns[:0], np.empty((0, 1, problem.cells.blocks)), problem.start[None])
