@@ -1,0 +1,86 @@
+"""Closed forms, and what an interval must not do."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from studyplan.methods.metrics import curves
+from studyplan.methods.metrics.catalogue import METRICS, metrics_for
+from studyplan.methods.metrics.intervals import cross_validated, estimate_632, of_fixed_model
+from studyplan.methods.metrics.refitting import widening
+from studyplan.methods.metrics.scored import Scored, risk_times
+
+
+def calls(hits, misses, false_alarms, rejections, **more):
+    counts = [hits, misses, false_alarms, rejections]
+    observed, predicted = np.repeat([1.0, 1, 0, 0], counts), np.repeat([0.9, 0.1, 0.9, 0.1], counts)
+    return Scored(observed, predicted, np.zeros(sum(counts), dtype=int), **more)
+
+
+def test_predictive_values_follow_bayes_rule():
+    figures = of_fixed_model(calls(45, 5, 10, 40, prevalence=0.01), np.arange(100), 1)
+    assert figures["ppv"].estimate == pytest.approx(0.009 / (0.009 + 0.2 * 0.99))
+    assert figures["npv"].estimate == pytest.approx(0.8 * 0.99 / (0.8 * 0.99 + 0.001))
+    assert 0.02 < figures["ppv"].low < figures["ppv"].estimate < figures["ppv"].high < 0.09
+
+
+def test_no_false_alarm_in_fifty_says_little_about_a_rare_disease():
+    ppv = of_fixed_model(calls(45, 5, 0, 50, prevalence=0.01), np.arange(100), 1)["ppv"]
+    assert ppv.estimate == 1
+    assert ppv.low < 0.2
+
+
+def test_each_sample_may_have_its_own_threshold():
+    scored = calls(2, 2, 2, 2)
+    assert METRICS["accuracy"].of(replace(scored, threshold=np.where(scored.cases, 0.05, 0.95))) == 1
+
+
+@pytest.mark.parametrize("prevalence", [None, 0.1])
+def test_net_benefit(prevalence):
+    benefit, share = curves.net_benefit(curves.Risks.of(calls(45, 5, 10, 40, prevalence=prevalence))), prevalence or 0.5
+    assert np.interp(0.2, curves.THRESHOLDS, benefit) == pytest.approx(0.9 * share - 0.2 * (1 - share) / 4)
+    # At one in ten, a predicted 0.9 is a risk of one half.
+    assert (np.interp(0.6, curves.THRESHOLDS, benefit) == 0) == bool(prevalence)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "error"), [(25, 0.5), (10, 0.2 * 0.632 / (1 - 0.368 * 0.4)), (30, 0.632 * 0.6 + 0.184)]
+)
+def test_632_plus_for_a_rule_that_fits_its_training_set_perfectly(wrong, error):
+    out_of_bag = calls(50 - wrong, wrong, wrong, 50 - wrong)
+    assert estimate_632(METRICS["accuracy"], [out_of_bag], calls(50, 0, 0, 50), 1) == pytest.approx(1 - error)
+
+
+def test_a_sample_that_is_held_out_again_and_again_counts_once():
+    once, units = calls(40, 10, 10, 40), np.arange(100)
+    again = once.of(np.tile(units, 20))
+    assert of_fixed_model(again, units, 1)["brier"].low == pytest.approx(of_fixed_model(once, units, 1)["brier"].low)
+
+
+def test_intervals_widen_as_far_as_predictions_vary_between_repeats():
+    rng, units = np.random.default_rng(0), np.arange(1000)
+    signal = rng.normal(size=1000)
+    outcome = signal + rng.normal(size=1000)
+
+    def factor(chance):
+        repeats = [
+            Scored(outcome, signal + rng.normal(0, chance, 1000), units % 10, kind="continuous") for _ in range(5)
+        ]
+        return widening(repeats, units)
+
+    assert factor(0.2) - factor(0) == pytest.approx(9 * 0.04 / 1.04, rel=0.15)
+    assert factor(0) < 1.1
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass", "ordinal", "continuous", "survival"])
+@pytest.mark.parametrize("classes", [1, 2])
+def test_a_useless_model_on_four_samples_gives_figures_or_none(kind, classes):
+    flat = np.full((3, 4), 1 / 3) if kind in ("multiclass", "ordinal") else np.full(4, 0.5)
+    scored = Scored(np.arange(4.0) % classes + (kind == "survival"), flat, np.arange(4), kind=kind, prevalence=0.1)
+    if kind == "survival":
+        scored = replace(scored, events=scored.observed < classes, risks=np.full((25, 4), 0.5), times=risk_times(1.5))
+    figures = cross_validated([scored, scored], np.arange(4), 1)
+    assert list(figures) == list(metrics_for(kind))
+    assert all(each.low is None or each.low <= each.estimate <= each.high for each in figures.values())
+    assert kind == "continuous" or figures["auc"].estimate == (0.5 if classes == 2 else None)
