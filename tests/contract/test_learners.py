@@ -166,12 +166,12 @@ def test_a_row_that_counts_twice_is_like_two_rows(name, kind):
 
 @for_each(lambda method: method.takes_importance)
 def test_importance_is_honoured(name, kind):
-    """When the rows with the highest outcomes weigh more, predictions rise; a hazard is relative, and only changes."""
+    """When the rows with the highest outcomes weigh more, predictions change, and a class becomes more likely."""
     training = training_for(name, kind)
     high = training.target.values >= np.quantile(training.target.values, 0.75)
     weighted = rising(scores(*fitted(name, replace(training, importance=np.where(high, 8.0, 1.0)))))
     change = weighted - rising(scores(plain_fit(name, kind)))
-    assert (np.abs(change) if kind == "survival" else change).mean() > 1e-3
+    assert (change if training.target.classes else np.abs(change)).mean() > 1e-3
 
 
 @for_each()

@@ -23,7 +23,7 @@ class Learner(Method):
     unpenalised: ClassVar[bool] = False
     """It fits one free coefficient a feature, and so needs many more subjects than features."""
     gives_degrees_of_freedom: ClassVar[bool] = False
-    """Its predictors give their degrees of freedom, as `tuning.rule` aic and bic need."""
+    """It gives the degrees of freedom of a fit, as `tuning.rule` aic and bic need."""
 
     def point(self, value: float) -> dict[str, float]:
         """A value of its path, as a setting."""
@@ -40,3 +40,7 @@ class Learner(Method):
     @abstractmethod
     def fit_each(self, trainings: Sequence[TrainingSet], paths: Sequence[Floats]) -> Iterator[Predictor]:
         """One predictor for each training set along its own path. The sets' features have no gaps."""
+
+    def degrees_of_freedom(self, training: TrainingSet, predictor: Predictor, path: Floats) -> Floats:
+        """Of a fit at each setting of its path, without intercepts. Asked only if it `gives_degrees_of_freedom`."""
+        raise NotImplementedError

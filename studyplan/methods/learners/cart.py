@@ -1,0 +1,94 @@
+"""A single decision tree, grown by scikit-learn once and pruned for each setting."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from studyplan.methods.context import Context
+from studyplan.methods.fitted import Predictor
+from studyplan.methods.learners.cases import CaseLearner, Cases
+from studyplan.methods.learners.scores import from_means
+from studyplan.methods.learners.trees import TreesPredictor, exported
+from studyplan.methods.literature import BREIMAN_TREES
+from studyplan.methods.options import Count, Some, option
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.arrays import Floats
+from studyplan.numerics.tree_nodes import joined, pruned
+from studyplan.wording import listed
+
+
+@dataclass(frozen=True)
+class TreePredictor(TreesPredictor):
+    """One tree for each setting."""
+
+    kind: str
+    overall: Floats
+    sizes: Floats
+    """The training samples in each node."""
+
+    @property
+    def trees_at_first_setting(self) -> int:
+        return 1
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        leaves = self.leaves(values)
+        return from_means(self.value[leaves], self.sizes[leaves], self.overall, self.kind)
+
+
+class DecisionTree(CaseLearner):
+    """One classification or regression tree, pruned by cost and complexity. Easy to read, but seldom the most accurate.
+
+    Splits lessen the Gini index, the squared error, or for survival the Poisson deviance of the events against those
+    expected; a survival leaf needs an event. For classes and survival, one more sample in each leaf stands for the
+    whole training set. A feature's importance is its share of what the splits gain. With the defaults nothing is tuned.
+    """
+
+    citations: ClassVar[tuple[str, ...]] = (BREIMAN_TREES,)
+    grids = ("min_leaf",)
+    path_option = "complexity"
+
+    method: Literal["cart"]
+    complexity: Some[Annotated[float, Field(ge=0, le=1)]] = option(
+        (0.02,),
+        "The share of the root's impurity that each split must remove to be kept.",
+        "Tuning would search every feature in thousands of training sets; give a list to tune it.",
+    )
+    min_leaf: Some[Count] = option((5,), "The fewest samples in a leaf.", "A smaller leaf estimates too little.")
+
+    @property
+    def has_choices(self) -> bool:
+        return len(self.complexity) > 1 or len(self.variants()) > 1
+
+    def sentence(self) -> str:
+        return (
+            f"The model was a decision tree with leaves of size {listed(self.min_leaf, 99, 'or')} or more, pruned at "
+            f"the complexity {listed(self.complexity, 99, 'or')}."
+        )
+
+    def path(self, training: TrainingSet) -> Floats:
+        return np.array(sorted(self.complexity, reverse=True))
+
+    def fit(self, cases: Cases, path: Floats) -> Predictor:
+        values = cases.standardised().astype(np.float32)
+        grown = self._grown(cases, values)
+        members = grown.decision_path(values).T
+        means = members @ (cases.responses * cases.importance[:, None]) / (members @ cases.importance)[:, None]
+        tree = exported(grown, cases)._replace(value=means)
+        at_root = grown.tree_.impurity[0] * grown.tree_.weighted_n_node_samples[0]
+        nodes = joined([pruned(tree, share * at_root) for share in path])
+        sizes = np.tile(members @ np.ones(len(values)), len(path))
+        return TreePredictor.of(cases, nodes, kind=cases.target.kind, overall=cases.overall, sizes=sizes)
+
+    def _grown(self, cases: Cases, values: Any) -> Any:
+        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+        settings = {"min_samples_leaf": self.min_leaf[0], "random_state": cases.library_seed()}
+        if cases.target.classes:
+            return DecisionTreeClassifier(**settings).fit(values, cases.target.values, cases.importance)
+        if cases.target.events is None:
+            return DecisionTreeRegressor(**settings).fit(values, cases.standardised_outcome()[0], cases.importance)
+        observed, expected = cases.responses.T
+        rates = np.divide(observed, expected, out=np.zeros(len(values)), where=expected > 0)
+        return DecisionTreeRegressor(criterion="poisson", **settings).fit(values, rates, cases.importance * expected)
