@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from studyplan.engine.crossvalidation import CrossValidation, HeldOut
+from studyplan.engine.selection import selection_decisions
 from studyplan.methods.metrics.catalogue import metrics_for
 from studyplan.methods.metrics.intervals import Figures
 from studyplan.methods.training import Note
@@ -18,6 +19,9 @@ def opening_decisions(loops: CrossValidation, changes: list[str], unmendable: li
     if unmendable:
         why = f"No way of validating can mend {listed(unmendable)}."
         decisions.append(decided("validation", "rule", "Gave the model's figures as written only.", why))
+    elif changes and not loops.scheme.holds_out:
+        why = "`fit_on: all` never reaches an external cohort."
+        decisions.append(decided("validation", "rule", "Fitted every step to the study's own samples.", why))
     elif changes:
         what = f"Validated the model again with {listed(changes)}. {loops.scheme.sentence()}"
         why = "The reported figure always comes from complete validation; the plan's own stands beside it."
@@ -31,7 +35,7 @@ def opening_decisions(loops: CrossValidation, changes: list[str], unmendable: li
     if not model.has_choices:
         decisions.append(decided("model", "plan", "Ran no inner loop.", "The plan fixes every setting."))
     notes = _of_clinical(loops, loops.trainer.stager.clinical)
-    return decisions + [decided("model", "data", what, why) for what, why in notes]
+    return [*decisions, *selection_decisions(loops.pipeline), *(decided("model", "data", *note) for note in notes)]
 
 
 def _of_clinical(loops: CrossValidation, values: Floats) -> list[Note]:
@@ -69,8 +73,7 @@ def fold_decisions(loops: CrossValidation, held_out: HeldOut, figures: Figures) 
         notes.append(
             (f"Over {counted(total, 'fold')} the choices were: {what}.", "`tables/folds.csv` lists each fold's.")
         )
-    of_steps = Counter(note for fold in held_out.folds for note in fold.notes)
-    notes += [(f"In {count} of {total} folds, {what}.", why) for (what, why), count in of_steps.items()]
+    notes += _counted_notes(held_out, "folds")
     if empty := sum(not fold.used.any() for fold in held_out.folds):
         instead = "uses the clinical columns alone" if loops.model.clinical else "predicts the training mean"
         what = f"{empty} of {total} folds have a model without features, which {instead}."
@@ -85,6 +88,15 @@ def fold_decisions(loops: CrossValidation, held_out: HeldOut, figures: Figures) 
         why = "The predictions are all alike, all on one side of the threshold, or separate the classes perfectly."
         notes.append((f"There is no estimate of {listed(absent)}.", why))
     return [decided("validation", "data", what, why) for what, why in notes]
+
+
+def baseline_decisions(held_out: HeldOut) -> list[Decision]:
+    return [decided("validation", "data", *note) for note in _counted_notes(held_out, "folds of the clinical model")]
+
+
+def _counted_notes(held_out: HeldOut, folds: str) -> list[Note]:
+    counts = Counter(note for fold in held_out.folds for note in fold.notes)
+    return [(f"In {count} of {len(held_out.folds)} {folds}, {what}.", why) for (what, why), count in counts.items()]
 
 
 def _spread(name: str, values: list[str | float]) -> str:

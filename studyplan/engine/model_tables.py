@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from studyplan.engine.anatomy import MOST_PANEL_TERMS, model_exhibits
 from studyplan.engine.crossvalidation import CrossValidation, HeldOut
 from studyplan.engine.scoring import prediction_rows
-from studyplan.methods.fitted_model import FittedModel
+from studyplan.record.exhibits import Exhibits
 from studyplan.record.run_record import TEXT
 
 
@@ -31,15 +32,28 @@ def fold_table(loops: CrossValidation, held_out: HeldOut) -> pd.DataFrame:
     )
 
 
-def term_names(loops: CrossValidation, model: FittedModel) -> list[str]:
-    """Of each column of the predictor."""
-    features = loops.pipeline.features
-    names = model.reduction.names if model.reduction else [features[column] for column in model.columns.tolist()]
-    if model.clinical:
-        names += model.clinical.names(loops.model.clinical, loops.trainer.stager.categorical)
-    return [names[at] for at in model.predictor.columns.tolist()]
-
-
-def model_table(loops: CrossValidation) -> pd.DataFrame:
-    model = loops.final.trained.model
-    return pd.DataFrame({"feature": pd.array(term_names(loops, model), dtype=TEXT), **model.predictor.weights()})
+def anatomy(loops: CrossValidation, held_out: HeldOut | None) -> Exhibits:
+    """The final model's terms, and how the folds' models differ from it."""
+    trained, features = loops.final.trained, np.array(loops.pipeline.features, dtype=object)
+    model, stager = trained.model, loops.trainer.stager
+    clinical = model.clinical.names(loops.model.clinical, stager.categorical) if model.clinical else []
+    names = np.array(
+        [*(model.reduction.names if model.reduction else features[model.columns]), *clinical], dtype=object
+    )
+    weights = {name.format(*loops.samples.model_levels): each for name, each in model.predictor.weights().items()}
+    table = pd.DataFrame({"feature": pd.array(names[model.predictor.columns], dtype=TEXT), **weights})
+    # One fold's components are not another's.
+    used = [[*features[fold.used], *clinical] for fold in held_out.folds] if held_out and not model.reduction else []
+    values = trained.terms(loops.samples.analysed) if len(table) <= MOST_PANEL_TERMS else None
+    repeats = held_out.repeats if held_out else []
+    shown = model_exhibits(loops.samples, table, used, values, loops.final.apparent, repeats)
+    if projection := model.reduction:
+        components = dict(zip(projection.names, projection.loadings.T, strict=True))
+        loadings = pd.DataFrame({"feature": pd.array(features[model.columns], dtype=TEXT), **components})
+        if "coefficient" in weights:
+            own = model.predictor.columns < len(projection.names)
+            loadings["coefficient"] = projection.feature_weights(
+                model.predictor.columns[own], weights["coefficient"][own]
+            )
+        shown.tables["loadings"] = loadings
+    return shown

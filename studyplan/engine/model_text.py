@@ -3,7 +3,7 @@
 from studyplan.engine.modelling import Modelled
 from studyplan.engine.permutation import MOST_DRAWS
 from studyplan.methods.metrics.catalogue import METRICS, metrics_for
-from studyplan.methods.metrics.intervals import DRAWS
+from studyplan.methods.metrics.intervals import SENTENCE
 from studyplan.methods.risks import aim_in_words
 from studyplan.methods.schemes.base import Scheme
 from studyplan.plan.model import Plan
@@ -83,15 +83,14 @@ def validation_sentences(plan: Plan, modelled: Modelled) -> list[str]:
             else f"The {listed(ranking)} {'were' if ranking[1:] else 'was'} computed in each fold and averaged; other "
             f"metrics pool {'all draws' if scheme.overlaps else 'the folds of a repeat'}."
         )
-    sentences.append(
-        f"The 95% intervals come from {DRAWS:,} bootstrap samples of the {summary.units} independent units, widened "
-        "by the variance of one repeat to allow for the dependence between folds."
-    )
+    sentences.append(SENTENCE.format(units=summary.units))
     return [*sentences, *_comparators(plan, scheme, summary), *_permutations(plan, scheme, summary)]
 
 
 def _procedure(plan: Plan, summary: ValidationSummary) -> list[str]:
     sentences = [plan.validation.sentence()] if plan.validation else []
+    if summary.metrics is None and summary.as_written is None:
+        return sentences
     early = [step.keyword() for _, step in plan.model_steps() if step.learns and step.fit_on == "all"]
     if plan.model and plan.model.balance and plan.model.balance.fit_on == "all":
         early.append(plan.model.balance.keyword())

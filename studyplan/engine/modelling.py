@@ -1,6 +1,6 @@
 """Validates the plan's model, completely and, where the plan leaks, also as written; then fits it to all samples."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,16 +10,17 @@ from studyplan.engine.blocks import Workers
 from studyplan.engine.comparators import batch_only, clinical_only
 from studyplan.engine.crossvalidation import CrossValidation, HeldOut, cross_validation_of
 from studyplan.engine.mend import mend
-from studyplan.engine.model_log import final_decisions, fold_decisions, opening_decisions
-from studyplan.engine.model_tables import fold_table, model_table, prediction_table
-from studyplan.engine.permutation import permutation_test
+from studyplan.engine.model_log import baseline_decisions, final_decisions, fold_decisions, opening_decisions
+from studyplan.engine.model_tables import anatomy, fold_table, prediction_table
+from studyplan.engine.performance import NullScores, performance_exhibits
+from studyplan.engine.permutation import PermutationTest, permutation_test
 from studyplan.engine.pipeline import Pipeline
 from studyplan.methods.fitted_model import FittedModel
 from studyplan.methods.metrics import intervals
 from studyplan.methods.metrics.catalogue import metrics_for
 from studyplan.methods.metrics.intervals import Figures
 from studyplan.numerics.arrays import tiles
-from studyplan.plan.decision import Decision
+from studyplan.plan.decision import Decision, decided
 from studyplan.plan.model import Plan
 from studyplan.progress import Progress
 from studyplan.record.exhibits import Exhibits
@@ -35,9 +36,9 @@ class Modelled:
     """Fitted to all samples by that plan."""
     held_out: HeldOut | None
     """From complete validation, or as written where nothing can mend the plan."""
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    decisions: list[Decision] = field(default_factory=list)
-    exhibits: Exhibits = field(default_factory=Exhibits)
+    tables: dict[str, pd.DataFrame]
+    decisions: list[Decision]
+    exhibits: Exhibits
 
     @property
     def mended(self) -> Plan:
@@ -51,55 +52,98 @@ class _Validated:
     figures: Figures
 
 
+@dataclass(frozen=True)
+class _Runs:
+    """Each is None where the plan does not call for it."""
+
+    proper: _Validated | None
+    as_written: _Validated | None
+    baseline: _Validated | None
+    batches: _Validated | None
+    null: PermutationTest | None
+
+    @property
+    def main(self) -> _Validated | None:
+        return self.proper or self.as_written
+
+
 def run_model(written: Pipeline, unmendable: list[str], jobs: int, progress: Progress) -> Modelled:
     """`unmendable` names the findings under which no figure is honest."""
     _require_values(written)
     mended, changes = mend(written.samples)
-    samples, workers = Samples(mended, written.samples.sheet) if changes else written.samples, Workers(jobs, progress)
-    loops = cross_validation_of(Pipeline(samples, written.dataset) if changes else written)
+    pipeline = Pipeline(Samples(mended, written.samples.sheet), written.dataset) if changes else written
+    loops, workers = cross_validation_of(pipeline), Workers(jobs, progress)
     compiles = any(learner.compiled for learner in loops.model.learner)
     progress("Fitting the model" + " (the first run compiles its solver, once)" * compiles, 0, 0)
-    apparent = intervals.of_fixed_model(loops.final.apparent, samples.independent, mended.study.seed)
+    model = replace(loops.final.trained.model, steps=pipeline.fit_steps(loops.everything.split.weights))
 
-    proper = None if unmendable else _validate(loops, workers, "Validating")
-    leaky = None
-    if changes or unmendable:
-        leaky = _validate(cross_validation_of(written) if changes else loops, workers, "Validating as written")
-    main = proper or leaky
-    resubstitutes = loops.scheme.holds_out and not written.samples.splits
-    baseline = _validate(clinical_only(main.loops), workers, "Validating the clinical model") if main else None
-    batches = _validate(batch_only(main.loops), workers, "Validating a model of batches") if main else None
-    null = permutation_test(loops, proper.held_out, workers) if proper and loops.scheme.permutations else None
+    leaky = cross_validation_of(written) if changes else loops if unmendable else None
+    runs = _run_all(None if unmendable else loops, leaky, workers)
+    summary = _summary(loops, runs, changes, unmendable)
+    if loops.scheme.holds_out and not written.samples.splits:
+        summary = summary.model_copy(update={"as_written": summary.apparent})
+    held_out = runs.main.held_out if runs.main else None
+    shown = _performance(loops, runs) + anatomy(loops, held_out)
+    decisions = [*opening_decisions(loops, changes, unmendable), *_decisions(runs), *final_decisions(loops)]
+    tables = _tables(runs) | shown.tables
+    return Modelled(summary, pipeline, model, held_out, tables, decisions, replace(shown, tables={}))
 
-    tables = {"model": model_table(loops)}
-    decisions = opening_decisions(loops, changes, unmendable)
-    for name, run in {"predictions": proper, "predictions_as_written": leaky}.items():
-        tables |= {name: prediction_table(run.loops, run.held_out)} if run else {}
-    if main:
-        tables["folds"] = fold_table(main.loops, main.held_out)
-        decisions += fold_decisions(main.loops, main.held_out, main.figures)
-    decisions += [*final_decisions(loops), *(null.decisions if null else [])]
 
-    model = replace(loops.final.trained.model, steps=loops.pipeline.fit_steps(loops.everything.split.weights))
-    summary = ValidationSummary(
+def _run_all(proper: CrossValidation | None, leaky: CrossValidation | None, workers: Workers) -> _Runs:
+    validated, as_written = _validate(proper, workers, "Validating"), _validate(leaky, workers, "Validating as written")
+    if (main := validated or as_written) is None:
+        return _Runs(None, None, None, None, None)
+    return _Runs(
+        validated,
+        as_written,
+        _validate(clinical_only(main.loops), workers, "Validating the clinical model"),
+        _validate(batch_only(main.loops), workers, "Validating a model of batches"),
+        permutation_test(main.loops, main.held_out, workers) if validated and main.loops.scheme.permutations else None,
+    )
+
+
+def _summary(loops: CrossValidation, runs: _Runs, changes: list[str], unmendable: list[str]) -> ValidationSummary:
+    samples, final = loops.samples, loops.final
+    return ValidationSummary(
         metric=loops.scheme.metric or "",
         samples=len(samples.analysed),
         units=len(np.unique(samples.independent)),
-        final_setting=loops.trainer.setting(loops.final.choice),
-        final_features=len(model.columns),
-        pooled_auc=main is not None and _pools_pairs(main.held_out),
+        final_setting=loops.trainer.setting(final.choice),
+        final_features=len(final.trained.model.columns),
+        pooled_auc=runs.main is not None and _pools_pairs(runs.main.held_out),
         mended=changes,
         unmendable=unmendable,
-        metrics=proper.figures if proper else None,
-        as_written=leaky.figures if leaky else apparent if resubstitutes else None,
-        apparent=apparent,
-        baseline=baseline.figures if baseline else None,
-        gain=_gain(proper, baseline) if proper and baseline else None,
-        batch_only=batches.figures if batches else None,
-        permutation_p=null.p_value if null else None,
-        permutations=len(null.permuted) if null else None,
+        metrics=runs.proper.figures if runs.proper else None,
+        as_written=runs.as_written.figures if runs.as_written else None,
+        apparent=intervals.of_fixed_model(final.apparent, samples.independent, samples.plan.study.seed),
+        baseline=runs.baseline.figures if runs.baseline else None,
+        gain=_gain(runs.proper, runs.baseline) if runs.proper and runs.baseline else None,
+        batch_only=runs.batches.figures if runs.batches else None,
+        permutation_p=runs.null.p_value if runs.null else None,
+        permutations=len(runs.null.permuted) if runs.null else None,
     )
-    return Modelled(summary, loops.pipeline, model, main.held_out if main else None, tables, decisions)
+
+
+def _tables(runs: _Runs) -> dict[str, pd.DataFrame]:
+    named = {"predictions": runs.proper, "predictions_as_written": runs.as_written}
+    tables = {name: prediction_table(run.loops, run.held_out) for name, run in named.items() if run}
+    return tables | ({"folds": fold_table(runs.main.loops, runs.main.held_out)} if runs.main else {})
+
+
+def _decisions(runs: _Runs) -> list[Decision]:
+    decisions = fold_decisions(runs.main.loops, runs.main.held_out, runs.main.figures) if runs.main else []
+    decisions += baseline_decisions(runs.baseline.held_out) if runs.baseline else []
+    if runs.main and not runs.proper and runs.main.loops.scheme.permutations:
+        why = "The leak would not recur under permutation, so its p-value would mislead."
+        decisions.append(decided("validation", "rule", "Ran no permutation test.", why))
+    return decisions + (runs.null.decisions if runs.null else [])
+
+
+def _performance(loops: CrossValidation, runs: _Runs) -> Exhibits:
+    named = {"validated": runs.proper, "as written": runs.as_written, "clinical only": runs.baseline}
+    series = {name: run.held_out.repeats for name, run in named.items() if run}
+    null = NullScores(loops.scheme.metric or "", runs.null.permuted, runs.null.observed) if runs.null else None
+    return performance_exhibits(loops.samples, series, null=null) if series else Exhibits()
 
 
 def _require_values(pipeline: Pipeline) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import repeat
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from studyplan.data.dataset import Dataset
 from studyplan.data.samples import Samples
 from studyplan.data.unprepared import unprepared
-from studyplan.engine.genes import genes_of
+from studyplan.engine.genes import feature_names, genes_of
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
 from studyplan.methods.training import Note, Target, TrainingSet
@@ -43,11 +44,10 @@ class Pipeline:
                 self._shared[at] = before, self.whole.matrix
             self.features_after.append(self.whole.features)
 
-    @property
+    @cached_property
     def features(self) -> list[str]:
         """The name of each column of `whole`. After `collapse` it is the gene's, which a dropped column may share."""
-        features = self.dataset.matrix.features
-        return [gene or own for gene, own in zip(self.genes.names, features, strict=True)] if self.genes else features
+        return feature_names(self.samples.plan, self.dataset.matrix.features, self.dataset.matrix.annotation)
 
     @property
     def gives_own_matrices(self) -> bool:

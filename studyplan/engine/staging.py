@@ -8,6 +8,7 @@ import numpy as np
 
 from studyplan.data.clinical import clinical_values
 from studyplan.engine.pipeline import Pipeline
+from studyplan.engine.selection import selecting
 from studyplan.methods.clinical import ClinicalCoding, clinical_coding, with_terms
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
@@ -48,6 +49,7 @@ class Stager:
         self.clinical = clinical_values(pipeline.samples.sheet, model.clinical, self.categorical)
         self.settings = [first | second for first, second in product(_grid(model.select), _grid(model.reduce))]
         """Of each variant of the selection and the reduction."""
+        self._select = selecting(pipeline, model.select) if model.select else None
         self.everyone = pipeline.with_outcome(pipeline.whole)
         self._selected_on_all: list[FittedStep] | None = None
         self._reduced_on_all: list[list[Projection]] | None = None
@@ -87,11 +89,11 @@ class Stager:
         ]
 
     def _selections(self, trainings: list[TrainingSet]) -> list[list[FittedStep]]:
-        if self.model.select is None:
+        if self._select is None:
             return [[] for _ in trainings]
         if self._selected_on_all is not None:
             return [self._selected_on_all] * len(trainings)
-        return self.model.select.fit_variants(trainings)
+        return self._select(trainings)
 
     def _selected(self, trainings: list[TrainingSet]) -> list[list[TrainingSet]]:
         selections = self._selections(trainings)

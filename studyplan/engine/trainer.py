@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import product, repeat
 
 import numpy as np
 
@@ -47,6 +47,8 @@ class Learnt:
     training: TrainingSet
     """After balancing."""
     predictor: Predictor
+    learner: Learner
+    path: Floats
 
     def predict(self, rows: Ints) -> Floats:
         training = self.staged.training
@@ -135,8 +137,9 @@ class Trainer:
             staged = [run[position][candidate.variant] for position in positions]
             try:
                 trainings = [self.stager.balanced(each.training) for each in staged]
-                fits = candidate.learner.fit_each(trainings, [paths[position] for position in positions])
-                yield from map(Learnt, staged, trainings, fits)
+                own = [paths[position] for position in positions]
+                fits = candidate.learner.fit_each(trainings, own)
+                yield from map(Learnt, staged, trainings, fits, repeat(candidate.learner), own)
             except MethodError as error:
                 # Components, clinical terms and made-up rows have no place in the user's matrix.
                 if self.model.reduce or self.model.clinical or one_by_one:

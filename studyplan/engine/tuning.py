@@ -132,8 +132,7 @@ class Tuner:
     def _by_criterion(self, tasks: list[Task], paths: list[list[Floats]]) -> Sequence[int | None]:
         criteria: list[list[Floats]] = [[] for _ in tasks]
         for at, learnt in self.trainer.along_paths(tasks, paths):
-            if (free := learnt.predictor.degrees_of_freedom()) is None:
-                raise TypeError("a learner that `gives_degrees_of_freedom` gave none")
+            free = learnt.learner.degrees_of_freedom(learnt.training, learnt.predictor, learnt.path)
             outcome = learnt.training.outcome.take(learnt.training.rows)
             size = len(outcome.values) if outcome.events is None else outcome.events.sum()
             weights = np.ones(len(outcome.values))

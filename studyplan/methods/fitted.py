@@ -111,10 +111,6 @@ class Predictor(Fitted):
         """What a reader should know of this fit, such as that it did not converge."""
         return ()
 
-    def degrees_of_freedom(self) -> Floats | None:
-        """At each setting, without the intercept; from a learner that `gives_degrees_of_freedom`."""
-        return None
-
     @abstractmethod
     def weights(self) -> dict[str, Floats]:
         """What a reader should know of each column at the first setting, by name. The last, if any, ranks them."""

@@ -30,6 +30,7 @@ class Purpose(IntEnum):
     BALANCING = 25
     SELECTION = 26
     LAYOUTS = 35
+    SEGMENTS = 36
 
 
 def stream(seed: int, purpose: Purpose, *place: int) -> np.random.Generator:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
 from studyplan.methods.balance.base import Balancer
 from studyplan.methods.learners.base import Learner
@@ -13,7 +13,7 @@ from studyplan.methods.reduce.base import Reducer
 from studyplan.methods.registry import AnyOf
 from studyplan.methods.risks import Recalibrating, Threshold
 from studyplan.methods.schemes.kfold import Folds
-from studyplan.methods.select.base import Selector
+from studyplan.methods.select.base import Selector, refuse_unfit_tests
 
 
 class Tuning(Options):
@@ -43,7 +43,9 @@ class Tuning(Options):
 class Model(Options):
     """A model that predicts the outcome from the features."""
 
-    select: Annotated[Selector, AnyOf("select")] | None = option(None, "Chooses features by the outcome.")
+    select: Annotated[Selector, AnyOf("select"), BeforeValidator(refuse_unfit_tests)] | None = option(
+        None, "Chooses features by the outcome."
+    )
     reduce: Annotated[Reducer, AnyOf("reduce")] | None = option(None, "Replaces the features by a few components.")
     balance: Annotated[Balancer, AnyOf("balance")] | None = option(None, "Evens out the classes of a training set.")
     learner: Some[Annotated[Learner, AnyOf("learners")]] = option(

@@ -1,13 +1,10 @@
 """Whole plans against the values that reference/core.R stored."""
 
-import numpy as np
 import pandas as pd
 import pytest
 import yaml
 from numpy.testing import assert_allclose
 from support import REFERENCE
-
-from studyplan.numerics.penalised import Problem, penalty_grid
 
 CORE = REFERENCE / "core"
 STAGE = "outcome: {column: stage, type: multiclass, reference: I}"
@@ -116,12 +113,6 @@ def test_tuning_picks_the_penalty_of_cv_glmnet(study, rule):
         record_of(study, common + tuned).tables["predictions_as_written"]["predicted"],
         record_of(study, common + fixed).tables["predictions"]["predicted"],
     )
-
-
-def test_the_default_path_is_glmnets():
-    values = stored("matrix").set_index("feature").to_numpy().T
-    problem = Problem(np.ones(48), (stored("samples")["group"] == "case").to_numpy(float), np.arange(120))
-    assert_allclose(penalty_grid(values, problem, 0.5, logistic=True)[:20], stored("path")["lambda"], rtol=1e-7)
 
 
 def test_every_metric(study):

@@ -4,17 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from model_support import WHOLE_MODEL, loops_of, patients
 from numpy.testing import assert_allclose, assert_array_equal
 from support import two_groups
 
-import studyplan
 from studyplan import BlockedError, PlanError
 from studyplan.data.samples import Samples
-from studyplan.engine.crossvalidation import cross_validation_of
 from studyplan.engine.mend import leaks, mend
-from studyplan.engine.pipeline import Pipeline
-from studyplan.engine.review import read_dataset, review_files
-from studyplan.progress import silent
 
 SCHEMES = [
     "{scheme: kfold, folds: 4, repeats: 1}",
@@ -26,42 +22,7 @@ SCHEMES = [
     "{scheme: holdout, fold_column: site, held_out: b}",
     "{scheme: leave-batch-out, column: site}",
 ]
-WHOLE_MODEL = """
-design: {subject: patient}
-filters: [{method: variance, keep: 0.8}]
-preprocess: [standardize]
-model:
-  select: {method: welch, top: [5, 20]}
-  reduce: {method: pca, components: [1, 3]}
-  balance: weights
-  clinical: [age, stage]
-  learner: {method: ridge, lambda: [1, 0.1]}
-  threshold: youden
-  recalibrate: logistic
-  tuning: {folds: 3}
-"""
 RIDGE = "design: {subject: patient}\nmodel: {learner: {method: ridge, lambda: 1}}\n"
-
-
-def patients():
-    """Two samples of each of 24 patients, at three sites."""
-    sheet, matrix = two_groups(48, 30, shifted=0)
-    patient, rng = np.arange(48) // 2, np.random.default_rng(4)
-    matrix.iloc[:5] += patient % 2
-    return sheet.assign(
-        patient=patient,
-        group=np.where(patient % 2, "case", "control"),
-        site=np.array(["a", "b", "c"])[patient // 8],
-        age=np.where(patient % 7, rng.normal(50, 9, 24)[patient], np.nan),
-        stage=rng.choice(["early", "late", "middle"], 24)[patient],
-    ), matrix
-
-
-def loops_of(study, sections):
-    review, dataset = review_files(
-        studyplan.load_plan(study.plan(sections)), "all", lambda plan, cohort: read_dataset(plan, cohort, silent)
-    )
-    return cross_validation_of(Pipeline(Samples(review.plan, dataset.cohort.sheet), dataset))
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)

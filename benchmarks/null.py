@@ -1,0 +1,76 @@
+"""Validation on pure noise: the mean AUC should be one half, and the permutation p-value uniform.
+
+Run: .venv/bin/python benchmarks/null.py [STUDIES]
+Each study has 40 subjects and 200 features. Its model tunes the size of a selection and a ridge penalty.
+"""
+
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.stats import kstest
+
+import studyplan
+from studyplan.engine.analysis import analyse
+from studyplan.engine.branches import review_branches
+from studyplan.progress import silent
+
+SUBJECTS, FEATURES, PERMUTATIONS = 40, 200, 19
+MODEL = {
+    "select": {"method": "welch", "top": [5, 20]},
+    "learner": {"method": "ridge", "lambda": [0.1, 1, 10]},
+    "tuning": {"folds": 3},
+}
+KFOLD = {"folds": 5, "repeats": 1}
+DESIGNS: dict[str, tuple[int, float, Mapping[str, object]]] = {
+    "5-fold": (1, 0.0, KFOLD),
+    "5-fold, three samples a subject": (3, 0.0, KFOLD),
+    "5-fold, batches that track the outcome": (1, 1.0, KFOLD),
+    "bootstrap": (1, 0.0, {"scheme": "bootstrap", "repeats": 5}),
+}
+"""Samples a subject, the shift between two batches with 30% and 70% cases, and the scheme."""
+
+
+def one_study(folder: Path, design: str, seed: int) -> tuple[float, float]:
+    each, shift, validation = DESIGNS[design]
+    rng, subject = np.random.default_rng([list(DESIGNS).index(design), seed]), np.repeat(np.arange(SUBJECTS), each)
+    case = subject % 2
+    batch = case ^ (subject < 0.3 * SUBJECTS)
+    values = rng.normal(size=(FEATURES, SUBJECTS))[:, subject] + rng.normal(size=(FEATURES, len(subject)))
+    values += shift * rng.normal(size=(FEATURES, 1)) * batch
+    ids = [f"s{number}" for number in range(len(subject))]
+    sheet = pd.DataFrame({"sample": ids, "group": case, "subject": subject, "batch": batch})
+    sheet.to_csv(folder / "samples.csv", index=False)
+    pd.DataFrame(values, [f"f{j}" for j in range(FEATURES)], ids).to_csv(folder / "matrix.csv", index_label="feature")
+    plan = {
+        "studyplan": 1,
+        "study": {"title": "Noise", "seed": seed},
+        "design": {"outcome": "group", "subject": "subject"},
+        "data": {"samples": folder / "samples.csv", "matrix": folder / "matrix.csv"},
+        "batches": {"columns": ["batch"] if shift else []},
+        "model": MODEL,
+        "validation": {**validation, "permutations": PERMUTATIONS},
+    }
+    branches = review_branches(studyplan.load_plan(plan), "all", silent)
+    found = analyse(branches.reviews[None], branches.dataset(None), 1, silent).results.as_json()["validation"]
+    return found["metrics"]["auc"]["estimate"], found["permutation_p"]
+
+
+if __name__ == "__main__":
+    studies = int(sys.argv[1]) if sys.argv[1:] else 200
+    print(
+        "| design | mean AUC | its standard error | p ≤ 0.05 | p ≤ 0.25 | p ≤ 0.5 | test of uniformity |\n"
+        + "|---" * 7
+        + "|"
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        for design in DESIGNS:
+            auc, p_values = np.array([one_study(Path(scratch), design, seed) for seed in range(studies)]).T
+            shares = " | ".join(f"{np.mean(p_values <= level + 1e-9):.1%}" for level in (0.05, 0.25, 0.5))
+            # Each p-value is spread over its step, since the test is for continuous values.
+            spread = p_values - np.random.default_rng(0).random(studies) / (PERMUTATIONS + 1)
+            error, uniform = auc.std() / np.sqrt(studies), kstest(spread, "uniform").pvalue
+            print(f"| {design} | {auc.mean():.3f} | {error:.3f} | {shares} | p = {uniform:.2f} |", flush=True)
