@@ -45,6 +45,7 @@ def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
             # The analysis itself logs the decisions on gene sets, since each alternative has its own.
             of_sets = replace(primary.gene_sets, decisions=[])
             shown = sum((stage(primary.pipeline, progress) for stage in stages), of_sets)
+            shown += primary.modelled.exhibits if primary.modelled else Exhibits()
             shown += size_of_the_study(primary.pipeline.samples, primary.results.features, progress)
         results, of_alternatives = run_alternatives(branches, primary, jobs, progress)
     return _record(branches, primary, results, shown + of_alternatives)
