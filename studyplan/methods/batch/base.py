@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from studyplan.methods.context import Context
+from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
 from studyplan.methods.options import Label, option
 from studyplan.methods.training import Note, TrainingSet
@@ -50,6 +51,12 @@ class KnownBatches:
         if names := sorted(others - {""}):
             which = f"the samples of {' / '.join(self.columns)} {listed(names)}" if self.columns else "all samples"
             yield f"`{keyword}` left {which} uncorrected.", why
+
+
+class BatchwiseStep(FittedStep):
+    """It leaves a sample as it is unless it knows the sample's batch."""
+
+    batches: KnownBatches
 
 
 class BatchCorrection(Step):

@@ -1,7 +1,7 @@
 """Corrections of each batch's location and scale."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from studyplan.methods.training import Note
 from studyplan.numerics import combat
 from studyplan.numerics.arrays import Floats, Ints, Mask, indicators
 from studyplan.numerics.moments import Moments
+from studyplan.numerics.positions import renumbered
 from studyplan.wording import counted
 
 JOHNSON = (
@@ -41,6 +42,17 @@ class LocationScale(BatchEffects):
             return block
 
         return rewritten(values, self.columns, change)
+
+    def narrowed(self, kept: Mask) -> Self:
+        own = kept[self.columns]
+        effects = combat.Effects(self.effects.shift[:, own], self.effects.spread[:, own])
+        return replace(
+            self,
+            columns=renumbered(self.columns, kept),
+            level=self.level[own],
+            slopes=self.slopes[:, own],
+            effects=effects,
+        )
 
 
 def _absence(keyword: str, fit: combat.TwoWayFit, corrected: Mask) -> tuple[Note, ...]:

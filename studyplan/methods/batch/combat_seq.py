@@ -1,12 +1,13 @@
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
 from studyplan.methods.batch.base import rewritten
 from studyplan.methods.batch.protection import CONFOUNDED, BatchEffects, Estimated, Protectable
-from studyplan.numerics.arrays import Floats, Ints, indicators, tiles
+from studyplan.numerics.arrays import Floats, Ints, Mask, indicators, tiles
 from studyplan.numerics.linear import span
+from studyplan.numerics.positions import marked, renumbered
 
 ZHANG = (
     "Zhang Y, Parmigiani G, Johnson WE (2020). ComBat-seq: batch effect adjustment for RNA-seq count data. "
@@ -52,6 +53,21 @@ class CountEffects(BatchEffects):
             return block
 
         return rewritten(values, self.columns, change)
+
+    def reads(self, wanted: Mask) -> Mask:
+        return wanted | marked(self.depth_columns, len(wanted))
+
+    def narrowed(self, kept: Mask) -> Self:
+        own = kept[self.columns]
+        return replace(
+            self,
+            depth_columns=renumbered(self.depth_columns, kept),
+            columns=renumbered(self.columns, kept),
+            level=self.level[own],
+            slopes=self.slopes[:, own],
+            shift=self.shift[:, own],
+            dispersions=self.dispersions[:, own],
+        )
 
 
 class CombatSeq(Protectable):

@@ -3,13 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
-from studyplan.methods.batch.base import ByBatch, KnownBatches, outcome_terms
+from studyplan.methods.batch.base import BatchwiseStep, ByBatch, KnownBatches, outcome_terms
 from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep
 from studyplan.methods.options import option
 from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, Mask
@@ -23,6 +22,13 @@ class BatchEffects(ABC):
     def remove(self, values: Floats, batches: Ints, terms: Floats | None) -> Floats:
         """Rows of the batch -1 stay as they are. Without `terms`, every sample is taken to have the mean outcome."""
 
+    def reads(self, wanted: Mask) -> Mask:
+        """As for a fitted step."""
+        return wanted
+
+    @abstractmethod
+    def narrowed(self, kept: Mask) -> Self: ...
+
 
 @dataclass(frozen=True)
 class Estimated:
@@ -32,7 +38,7 @@ class Estimated:
 
 
 @dataclass(frozen=True)
-class Frozen(FittedStep):
+class Frozen(BatchwiseStep):
     keyword: str
     batches: KnownBatches
     estimated: Estimated
@@ -56,6 +62,13 @@ class Frozen(FittedStep):
             yield what, "The training set had fewer than two samples of that batch, or the batch is unknown."
         for why in dict.fromkeys(why for _, why in self.estimated.remarks):
             yield f"`{self.keyword}` could not correct every feature in full", why
+
+    def reads(self, wanted: Mask) -> Mask:
+        return self.estimated.effects.reads(wanted) if self.estimated.effects else wanted
+
+    def narrowed(self, kept: Mask) -> "Frozen":
+        effects = self.estimated.effects
+        return Frozen(self.keyword, self.batches, Estimated(effects.narrowed(kept) if effects else None, ()))
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,16 @@
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
-from studyplan.methods.batch.base import ByBatch, KnownBatches, rewritten
+from studyplan.methods.batch.base import BatchwiseStep, ByBatch, KnownBatches, rewritten
 from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep
 from studyplan.methods.training import Note, TrainingSet
-from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.numerics.drift import FEWEST_FOR_A_CURVE, Curve, fit_curves
 from studyplan.numerics.moments import moments
+from studyplan.numerics.positions import renumbered
 from studyplan.wording import counted
 
 DUNN = (
@@ -25,7 +25,7 @@ def _positions(context: Context) -> Floats:
 
 
 @dataclass(frozen=True)
-class Drift(FittedStep):
+class Drift(BatchwiseStep):
     batches: KnownBatches
     columns: Ints
     curves: list[Curve]
@@ -53,6 +53,10 @@ class Drift(FittedStep):
             what = f"`qc-drift` corrected {counted(count, 'sample')} for the batch's level only."
             yield what, "Their place in the run is not known."
         yield from self.remarks
+
+    def narrowed(self, kept: Mask) -> Self:
+        curves = [Curve(curve.knots, curve.heights[:, kept[self.columns]]) for curve in self.curves]
+        return replace(self, columns=renumbered(self.columns, kept), curves=curves, remarks=())
 
 
 class QcDrift(ByBatch):

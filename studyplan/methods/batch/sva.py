@@ -7,10 +7,10 @@ import numpy as np
 from studyplan.errors import MethodError
 from studyplan.methods.batch.base import BatchCorrection, outcome_terms, rewritten
 from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep
 from studyplan.methods.options import GROUPED, Count, option
+from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.training import Note, TrainingSet
-from studyplan.numerics.arrays import Floats, Ints, tiles
+from studyplan.numerics.arrays import Floats, tiles
 from studyplan.numerics.components import centred
 from studyplan.numerics.moments import moments
 from studyplan.numerics.splitting import Purpose, stream
@@ -24,10 +24,9 @@ PARKER = (
 
 
 @dataclass(frozen=True)
-class Surrogates(FittedStep):
+class Surrogates(AcrossFeatures):
     """Arrays have one row for each of `columns`, the features that vary."""
 
-    columns: Ints
     means: Floats
     projection: Floats
     effects: Floats

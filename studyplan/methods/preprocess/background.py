@@ -6,6 +6,7 @@ import numpy as np
 from studyplan.methods.context import Context
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
+from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.preprocess.per_sample import require_sizes
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats, Ints
@@ -33,10 +34,8 @@ def _signals(block: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class WithoutBackground(FittedStep):
+class WithoutBackground(AcrossFeatures):
     """A control or a new sample whose values are all equal becomes all gaps."""
-
-    columns: Ints
 
     def apply(self, values: Floats, context: Context) -> Floats:
         return within_rows(values, self.columns, _signals)

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from studyplan.methods.fitted import FittedStep, KeptFeatures
 from studyplan.methods.method import Step
 from studyplan.methods.options import Label, option
 from studyplan.methods.training import TrainingSet, moments_of
-from studyplan.numerics.arrays import Floats, Ints, group_means
+from studyplan.numerics.arrays import Floats, Ints, Mask, group_means
+from studyplan.numerics.positions import marked, renumbered
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,13 @@ class MergedFeatures(FittedStep):
 
     def onto(self, training: TrainingSet) -> TrainingSet:
         return KeptFeatures.at(self.carriers, len(training.features)).onto(super().onto(training))
+
+    def reads(self, wanted: Mask) -> Mask:
+        return wanted | marked(self.members[wanted[self.carriers]], len(wanted))
+
+    def narrowed(self, kept: Mask) -> Self:
+        own = kept[self.members] & kept[self.carriers]
+        return replace(self, members=renumbered(self.members[own], kept), carriers=renumbered(self.carriers[own], kept))
 
 
 class Collapse(Step):

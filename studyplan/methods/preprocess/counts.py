@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from studyplan.methods.context import Context
 from studyplan.methods.fitted import FittedStep, Unchanged
 from studyplan.methods.method import Step
 from studyplan.methods.options import Positive, option
+from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.preprocess.per_sample import require_sizes, span, totals
 from studyplan.methods.training import Depths, Note, TrainingSet
-from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.numerics.depths import geometric_mean, ratio_reference, ratios_against, tmm_against, tmm_reference
 
 ANDERS = "Anders S, Huber W (2010). Differential expression analysis for sequence count data. Genome Biology 11:R106."
@@ -25,10 +26,9 @@ ROBINSON = (
 
 
 @dataclass(frozen=True)
-class CommonDepth(FittedStep):
+class CommonDepth(AcrossFeatures):
     """Gives counts as if every library had `common` reads. A control or new sample without reads becomes all gaps."""
 
-    columns: Ints
     common: float
 
     @abstractmethod
@@ -67,6 +67,8 @@ class ByTotal(CommonDepth):
 
 @dataclass(frozen=True)
 class ByTmm(CommonDepth):
+    holds_samples = True
+
     reference: Floats
     usual: float
     """The geometric mean of the training samples' factors."""
@@ -169,6 +171,12 @@ class AtCommonDepth(FittedStep):
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         yield from self.sizing.notes(training)
+
+    def reads(self, wanted: Mask) -> Mask:
+        return self.sizing.reads(wanted)
+
+    def narrowed(self, kept: Mask) -> Self:
+        return replace(self, sizing=self.sizing.narrowed(kept))
 
 
 @dataclass(frozen=True)

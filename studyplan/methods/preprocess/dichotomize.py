@@ -1,5 +1,5 @@
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator
@@ -9,7 +9,7 @@ from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
 from studyplan.methods.options import option, refuse
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import Floats, indicators, tiles
+from studyplan.numerics.arrays import Floats, Mask, indicators, tiles
 
 _SMALLEST_SIDE = 0.1
 
@@ -20,6 +20,9 @@ class Cut(FittedStep):
 
     def apply(self, values: Floats, context: Context) -> Floats:
         return np.heaviside(values - self.points, 0.0)
+
+    def narrowed(self, kept: Mask) -> Self:
+        return replace(self, points=self.points[kept])
 
 
 def _best_points(values: Floats, outcome: Floats) -> Floats:

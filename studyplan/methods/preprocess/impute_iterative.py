@@ -7,7 +7,7 @@ import numpy as np
 from studyplan.methods.context import Context
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.options import Count, option
-from studyplan.methods.preprocess.impute_simple import TROYANSKAYA, FilledGaps, Imputation
+from studyplan.methods.preprocess.impute_simple import TROYANSKAYA, FilledFromOthers, Imputation
 from studyplan.methods.training import Note, TrainingSet, moments_of
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.wording import counted
@@ -39,7 +39,7 @@ def _loadings(complete: Floats, count: int) -> Floats:
 
 
 @dataclass(frozen=True)
-class Components(FilledGaps):
+class Components(FilledFromOthers):
     columns: Ints
     """The features that vary in training; the others are filled with their one value."""
     sd: Floats

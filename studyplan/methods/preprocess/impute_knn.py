@@ -7,7 +7,7 @@ import numpy as np
 from studyplan.methods.context import Context
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.options import Count, option
-from studyplan.methods.preprocess.impute_simple import TROYANSKAYA, FilledGaps, Imputation
+from studyplan.methods.preprocess.impute_simple import TROYANSKAYA, FilledFromOthers, Imputation
 from studyplan.methods.training import Note, TrainingSet, moments_of
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.neighbours import nearest_features
@@ -15,8 +15,10 @@ from studyplan.wording import counted
 
 
 @dataclass(frozen=True)
-class NeighbourFeatures(FilledGaps):
+class NeighbourFeatures(FilledFromOthers):
     """It holds the training values, and seeks neighbours only for the features that turn out to have gaps."""
+
+    holds_samples = True
 
     columns: Ints
     """The features that at least half of the training samples show."""

@@ -1,8 +1,8 @@
 """Imputation by one value for each feature."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from studyplan.methods.context import Context
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
 from studyplan.methods.options import Scale, Share, option
+from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.training import Note, TrainingSet, moments_of
-from studyplan.numerics.arrays import Floats, tiles
+from studyplan.numerics.arrays import Floats, Mask, tiles
 from studyplan.wording import counted, percent
 
 TROYANSKAYA = (
@@ -47,6 +48,17 @@ class FilledGaps(FittedStep):
         yield (what, "Tests treat them as measured.") if gaps else ("Filled no gap.", "No feature with values had one.")
         if unseen := len(columns) - len(fillable):
             yield f"Left {counted(unseen, 'feature')} without values.", "No sample has one to fill from."
+
+    def narrowed(self, kept: Mask) -> Self:
+        return replace(self, fill=self.fill[kept])
+
+
+@dataclass(frozen=True)
+class FilledFromOthers(AcrossFeatures, FilledGaps):
+    """Fills a gap in one of its `columns` from the sample's values in the others."""
+
+    def narrowed(self, kept: Mask) -> Self:
+        return replace(super().narrowed(kept), fill=self.fill[kept])
 
 
 class ImputeMean(Imputation):

@@ -7,8 +7,9 @@ from studyplan.methods.context import Context
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
 from studyplan.methods.options import Count, Share, option
+from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.arrays import Floats
 from studyplan.numerics.moments import moments
 from studyplan.numerics.ranks import within_rows
 from studyplan.wording import counted
@@ -32,8 +33,7 @@ def _straightened(values: Floats, reference: Floats, span: float) -> Floats:
 
 
 @dataclass(frozen=True)
-class LoessReferences(FittedStep):
-    columns: Ints
+class LoessReferences(AcrossFeatures):
     references: Floats
     """The training mean of each feature at the start of each round."""
     span: float

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from studyplan.methods.method import Step
 from studyplan.methods.options import Share, option
 from studyplan.methods.preprocess.impute_simple import times
 from studyplan.methods.training import Note, TrainingSet
-from studyplan.numerics.arrays import Floats
+from studyplan.numerics.arrays import Floats, Mask
 from studyplan.wording import counted
 
 
@@ -38,6 +38,9 @@ class Limits(FittedStep):
         if earlier := np.count_nonzero(sides * ~gaps):
             what = f"Left {counted(int(earlier), 'cell')} out of range as an earlier step had filled them."
             yield what, "`out-of-range` fills gaps only, so it belongs before any imputation or averaging."
+
+    def narrowed(self, kept: Mask) -> Self:
+        return replace(self, below=self.below[kept], above=self.above[kept])
 
 
 class OutOfRangeValues(Step):

@@ -12,6 +12,7 @@ from studyplan.methods.context import Context
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
 from studyplan.methods.options import Positive, Scale, option
+from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, tiles
 from studyplan.numerics.ranks import row_medians
@@ -52,9 +53,7 @@ def span(figures: Floats, training: TrainingSet) -> str:
 
 
 @dataclass(frozen=True)
-class MedianCentred(FittedStep):
-    columns: Ints
-
+class MedianCentred(AcrossFeatures):
     def apply(self, values: Floats, context: Context) -> Floats:
         return values - _medians(values, self.columns)[:, None]
 
@@ -64,10 +63,9 @@ class MedianCentred(FittedStep):
 
 
 @dataclass(frozen=True)
-class DividedBySize(FittedStep):
+class DividedBySize(AcrossFeatures):
     """A control or a new sample without a positive size becomes all gaps."""
 
-    columns: Ints
     common: float
 
     @abstractmethod

@@ -5,6 +5,7 @@ import numpy as np
 
 from studyplan.methods.context import Context
 from studyplan.methods.fitted import FittedStep, Unchanged
+from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.preprocess.per_sample import Normalisation
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, tiles
@@ -27,8 +28,7 @@ def _positions(values: Floats, columns: Ints) -> Floats:
 
 
 @dataclass(frozen=True)
-class ReferenceQuantiles(FittedStep):
-    columns: Ints
+class ReferenceQuantiles(AcrossFeatures):
     reference: Floats
 
     def apply(self, values: Floats, context: Context) -> Floats:

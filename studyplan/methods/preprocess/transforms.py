@@ -10,6 +10,7 @@ from studyplan.methods.context import Context
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
 from studyplan.methods.options import Scale, option
+from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.numerics.ranks import within_rows
@@ -54,9 +55,8 @@ class Logged(FittedStep):
 
 
 @dataclass(frozen=True)
-class LogRatios(FittedStep):
+class LogRatios(AcrossFeatures):
     offset: float
-    columns: Ints
 
     def apply(self, values: Floats, context: Context) -> Floats:
         return within_rows(values, self.columns, self._centred)
@@ -124,7 +124,7 @@ class Clr(Logarithm):
 
     def fit(self, training: TrainingSet) -> FittedStep:
         self.require_positive(training)
-        return LogRatios(self.offset, training.columns)
+        return LogRatios(training.columns, self.offset)
 
 
 class Sqrt(Transform):

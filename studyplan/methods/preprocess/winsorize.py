@@ -1,6 +1,6 @@
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
 from studyplan.methods.options import option
 from studyplan.methods.training import Note, TrainingSet
-from studyplan.numerics.arrays import Floats
+from studyplan.numerics.arrays import Floats, Mask
 from studyplan.wording import counted, percent
 
 
@@ -25,6 +25,9 @@ class Clipped(FittedStep):
         values = training.scaled_matrix()
         moved = int(((values < self.low) | (values > self.high))[training.rows].sum())
         yield f"Moved {counted(moved, 'value')} in.", "They lay beyond their feature's limits."
+
+    def narrowed(self, kept: Mask) -> Self:
+        return replace(self, low=self.low[kept], high=self.high[kept])
 
 
 class Winsorize(Step):
