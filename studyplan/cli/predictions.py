@@ -1,0 +1,40 @@
+"""The command `predict`."""
+
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from studyplan.api import predictions
+from studyplan.cli.commands import app
+from studyplan.cli.terminal import complain, progress_line, say
+from studyplan.plan.source import Source
+from studyplan.plan.yaml_text import parse
+from studyplan.wording import counted
+
+
+@app.command()
+def predict(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `run` wrote, or its `model`.")],
+    matrix: Annotated[Path, typer.Option(metavar="FILE", help="The new measurements, before any step.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    samples: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A sheet, if the model needs batches or clinical columns.")
+    ] = None,
+    read: Annotated[str, typer.Option(metavar="OPTIONS", help="As in `data.matrix`, such as 'sheet: Data'.")] = "",
+    read_samples: Annotated[str, typer.Option(metavar="OPTIONS", help="As in `data.samples`.")] = "",
+) -> None:
+    """Score new samples with the locked model of a run."""
+    options = {"read": _options("--read", read), "read_samples": _options("--read-samples", read_samples)}
+    with progress_line() as progress, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        table = predictions.predict(folder, matrix, samples, out, progress=progress, **options)
+    for warning in caught:
+        complain(f"warning: {warning.message}")
+    say(f"Scored {counted(int(table['predicted'].notna().sum()), 'sample')}: {out}")
+
+
+def _options(name: str, text: str) -> dict[str, Any]:
+    """The braces round a mapping may be left out."""
+    return parse(Source(name, text=text if text.lstrip().startswith("{") else f"{{{text}}}"))[0] if text else {}

@@ -1,0 +1,133 @@
+"""Reads a matrix that no plan names, with or without a sheet, as the study's own was read."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+
+from studyplan.data.cells import is_gap, is_number, tidy
+from studyplan.data.cohort import read_cohort, read_sheet
+from studyplan.data.formats.base import MATRIX, MatrixSource, Request
+from studyplan.data.formats.opening import IN_MEMORY, SourceWithData, open_matrix
+from studyplan.data.headings import is_summary, names_ids
+from studyplan.data.matching import Names
+from studyplan.data.matrix import Matrix, read_matrix
+from studyplan.data.questions import OpenQuestionError
+from studyplan.data.rewording import in_other_terms
+from studyplan.data.sheet import Sheet
+from studyplan.data.tables import Table, is_note
+from studyplan.plan.files import FeatureColumns, MatrixFile
+from studyplan.plan.loader import plan_from_values
+from studyplan.plan.model import Plan
+from studyplan.plan.source import Span
+from studyplan.progress import Progress
+from studyplan.wording import listed
+
+_IDS = f"(ids{IN_MEMORY}"
+_IN_PLAN_TERMS = {
+    "`data.matrix`": "`--read`",
+    "`data.matrix.": "`--read` as `",
+    "`data.samples`": "`--read-samples`",
+    "`data.samples.": "`--read-samples` as `",
+    "data.matrix.": "",
+    "data.samples.": "",
+    "list such samples under `data.exclude`": "take such samples out of the sheet",
+    ", which is relative to the plan": "",
+}
+
+
+@dataclass(frozen=True)
+class _Unwritten(SourceWithData):
+    """There is no plan's text to quote."""
+
+    def complaint(self, span: Span, message: str, remedy: str) -> str:
+        return f"{message}\n   remedy: {remedy}"
+
+
+@dataclass(frozen=True)
+class NewFiles:
+    matrix: Mapping[str, Any]
+    samples: Mapping[str, Any] | None
+    """Each is what a plan would hold under `data`."""
+    held: dict[str, Any]
+    """DataFrames and AnnData, by the name that stands for their file."""
+
+
+def read_new(
+    files: NewFiles, features: Collection[str], annotation: Collection[str], progress: Progress
+) -> tuple[Sheet, Matrix]:
+    """`features` are some that the matrix should hold, and `annotation` columns that are known to be no samples."""
+    with in_other_terms(_IN_PLAN_TERMS):
+        data = {"matrix": dict(files.matrix), "samples": files.samples and dict(files.samples)}
+        plan = plan_from_values({"studyplan": 1, "study": {"title": "-"}, "data": data}, _Unwritten(held=files.held))
+        spec, known = plan.data.matrix or MatrixFile(), set(features)
+        source = open_matrix(Request(plan, MATRIX, str(spec.file), spec), Names(spec, [], []), progress)
+        side = source.samples_in or spec.samples_in or _side(source.table, spec, known)
+        changes: dict[str, Any] = {"repeated_ids": "number", "columns": spec.columns or _wanted(source, side, known)}
+        if files.samples is None:
+            ids = _ids_in_rows(source.table, spec) if side == "rows" else _ids_in_header(source, spec, annotation)
+            plan = _with_ids(plan, source.table, ids)
+            changes |= {"other_samples": "ignore", "samples_in": side}
+        plan = plan.replaced(MATRIX, spec.model_copy(update=changes))
+        return read_sheet(plan), read_matrix(plan, read_cohort(plan), progress)
+
+
+def _id_at(table: Table, spec: MatrixFile) -> int:
+    return table.position(spec.id) if spec.id and table.has(spec.id) else table.id_at
+
+
+def _side(table: Table, spec: MatrixFile, features: set[str]) -> Literal["columns", "rows"]:
+    if not (across := features.intersection(table.header)):
+        return "columns"
+    at = _id_at(table, spec)
+    down = features.intersection(tidy(cells[at]) for _, cells in table.rows())
+    if len(down) == len(across):
+        message = f"{table.name}: the model's features stand both in the header and in the first column"
+        raise OpenQuestionError(message, MATRIX, [{"samples_in": "columns"}, {"samples_in": "rows"}])
+    return "rows" if len(across) > len(down) else "columns"
+
+
+def _wanted(source: MatrixSource, side: str, features: set[str]) -> FeatureColumns:
+    """Columns that are not needed may hold anything."""
+    present = [name for name in dict.fromkeys(source.table.header) if name in features] if side == "rows" else []
+    return FeatureColumns.model_validate({"names": present} if present else {"except": []})
+
+
+def _ids_in_rows(table: Table, spec: MatrixFile) -> list[str]:
+    at = _id_at(table, spec)
+    rows = (cells for _, cells in table.rows() if not (is_note(cells) and len(cells[0].split()) > 1))
+    return _bare([name for cells in rows if (name := tidy(cells[at])) and not is_summary(name)], spec, "")
+
+
+def _ids_in_header(source: MatrixSource, spec: MatrixFile, annotation: Collection[str]) -> list[str]:
+    table = source.table
+    id_column = spec.id or source.id_column or table.header[table.id_at]
+    others = {"", id_column, *source.about, *source.flags, *annotation}
+
+    def holds_values(at: int) -> bool:
+        cells = [row[at] for row in table.top if not is_gap(row[at])]
+        return not cells or any(map(is_number, cells))
+
+    names = [name for at, name in enumerate(table.header) if name not in others and holds_values(at)]
+    return _bare([name for name in names if not (is_summary(name) or _names_features(name))], spec, source.prefix)
+
+
+def _names_features(heading: str) -> bool:
+    return names_ids(heading) and not heading.lower().startswith(("sample", "patient", "subject"))
+
+
+def _bare(names: list[str], spec: MatrixFile, usual_prefix: str) -> list[str]:
+    prefix, suffix = spec.sample_prefix or usual_prefix, spec.sample_suffix or ""
+    marked = (name for name in names if name.startswith(prefix) and name.endswith(suffix))
+    return [name.removeprefix(prefix).removesuffix(suffix) for name in marked]
+
+
+def _with_ids(plan: Plan, table: Table, ids: list[str]) -> Plan:
+    """The plan with a sheet that holds nothing but these ids."""
+    if not ids:
+        message = f"no sample was found among {listed(table.header, 5)}"
+        raise table.error(None, message, "give each sample a column or a row of numbers, or name them with `--samples`")
+    held = {**getattr(plan.source, "held", {}), _IDS: pd.DataFrame({"sample": list(dict.fromkeys(ids))})}
+    data = plan.data.model_validate({"matrix": plan.data.matrix, "samples": {"file": _IDS, "id": "sample"}})
+    return plan.replaced(("data",), data).with_source(_Unwritten(held=held))

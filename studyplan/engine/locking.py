@@ -1,0 +1,129 @@
+"""Locks the final model: cuts its steps down to the features that matter, and notes what its training values were."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass, replace
+
+import numpy as np
+
+from studyplan.engine.modelling import Modelled
+from studyplan.engine.pipeline import Pipeline
+from studyplan.methods.batch.base import ByBatch
+from studyplan.methods.fitted import FittedStep
+from studyplan.methods.fitted_model import FittedModel
+from studyplan.methods.method import Step
+from studyplan.methods.options import Options
+from studyplan.methods.preprocess.per_sample import totals
+from studyplan.numerics.arrays import Floats, Ints, tiles
+from studyplan.numerics.positions import marked, renumbered
+from studyplan.numerics.robust import evenly_spaced
+from studyplan.plan.model import Plan
+from studyplan.record.locked import LockedModel, LockedStep, ModelInput, Reading, TrainingRanges
+
+_LANDMARKS = 20
+_OF_THESE_FILES = {"file", "scale", "annotation", "annotation_sheet", "columns", "sample_names", "already"}
+_FOLD = 10
+"""By how much the mean of unlogged values may differ before the scale is in doubt."""
+
+
+def lock(modelled: Modelled) -> LockedModel:
+    pipeline, model, learner = modelled.pipeline, modelled.model, str(modelled.summary.final_setting["learner"])
+    samples, plan = pipeline.samples, pipeline.samples.plan
+    matrix, clinical = _input(pipeline, model), plan.model.clinical if plan.model else ()
+    width = np.arange(len(model.columns))
+    head = replace(model, steps=(), selection=width, columns=width)
+    parts = [*((step.keyword, step.fit) for step in matrix.steps), (learner, head)]
+    return LockedModel(
+        title=plan.study.title,
+        outcome=samples.model_target.kind,
+        levels=samples.model_levels,
+        horizon=plan.outcome.horizon,
+        inputs=(matrix,),
+        model=head,
+        clinical=clinical,
+        categorical={column: levels for column, levels in plan.design.categorical.items() if column in clinical},
+        replicate_columns=_replicate_columns(pipeline),
+        holds_samples=tuple(dict.fromkeys(name for name, fit in parts if any(_holding_samples(fit)))),
+    )
+
+
+def _input(pipeline: Pipeline, model: FittedModel) -> ModelInput:
+    plan, matrix = pipeline.samples.plan, pipeline.dataset.matrix
+    needed = marked(model.columns, len(matrix.features))
+    for fit in reversed(model.steps):
+        needed = fit.reads(needed)
+    positions, prepared_names = np.flatnonzero(needed), pipeline.features
+    landmarks = evenly_spaced(np.arange(len(needed)), _LANDMARKS)
+    return ModelInput(
+        name="main",
+        scale=plan.scale,
+        features=_at(matrix.features, positions),
+        steps=tuple(
+            _step(plan, step, fit.narrowed(needed)) for step, fit in zip(pipeline.steps, model.steps, strict=True)
+        ),
+        columns=renumbered(model.columns, needed),
+        names=_at(prepared_names, model.columns) if pipeline.genes else (),
+        ranges=_ranges(pipeline, model.columns, positions),
+        reading=Reading(
+            _options(plan.data.matrix),
+            _options(plan.data.samples),
+            _at(matrix.features, landmarks),
+            tuple(matrix.annotation),
+        ),
+    )
+
+
+def _at(names: list[str], positions: Ints) -> tuple[str, ...]:
+    return tuple(map(names.__getitem__, positions.tolist()))
+
+
+def _options(section: Options | None) -> str:
+    return json.dumps(
+        section.model_dump(mode="json", exclude_defaults=True, exclude=_OF_THESE_FILES) if section else {}
+    )
+
+
+def _step(plan: Plan, step: Step, fit: FittedStep) -> LockedStep:
+    if not isinstance(step, ByBatch):
+        return LockedStep(step.keyword(), fit, step.merges_replicates)
+    order = plan.batches.run_order if plan.batches and "batches.run_order" in step.needs else None
+    return LockedStep(step.keyword(), fit, False, step.corrected_columns(plan.batch_columns), order)
+
+
+def _replicate_columns(pipeline: Pipeline) -> tuple[str, ...]:
+    """A new sample has no outcome, so that is asked for only where it told a subject's specimens apart."""
+    samples = pipeline.samples
+    by = tuple(column for step in pipeline.steps for column in step.replicate_columns)
+    blind = tuple(column for column in by if column not in samples.plan.outcome.columns)
+    return blind if blind and samples.sheet.combinations(blind).max() == samples.replicates.max() else by
+
+
+def _ranges(pipeline: Pipeline, columns: Ints, needed: Ints) -> TrainingRanges:
+    rows = pipeline.whole.rows
+    low, high = np.empty(len(columns)), np.empty(len(columns))
+    for tile in tiles(len(columns), len(rows)):
+        values = pipeline.whole.values(rows, columns[tile])
+        low[tile], high[tile] = np.fmin.reduce(values), np.fmax.reduce(values)
+    raw = pipeline.dataset.matrix.values[: len(pipeline.samples.sheet)]
+    means = sample_means(raw, needed)
+    least, most = float(np.fmin.reduce(means)), float(np.fmax.reduce(means))
+    if pipeline.samples.plan.scale in ("counts", "intensity") and least >= 0:
+        return TrainingRanges(low, high, least / _FOLD, most * _FOLD)
+    some = raw[:, evenly_spaced(needed, 1000)]
+    margin = max(float(np.ptp(some[~np.isnan(some)])) / 2, most - least) if needed.size else 0.0
+    return TrainingRanges(low, high, least - margin, most + margin)
+
+
+def sample_means(values: Floats, columns: Ints) -> Floats:
+    """NaN for a sample without a value there."""
+    present = np.zeros(len(values))
+    for tile in tiles(len(columns), len(values)):
+        present += np.count_nonzero(~np.isnan(values[:, columns[tile]]), axis=1)
+    return totals(values, columns) / np.where(present > 0, present, np.nan)
+
+
+def _holding_samples(part: object) -> Iterator[bool]:
+    yield bool(getattr(part, "holds_samples", False))
+    inner = [getattr(part, each.name) for each in fields(part)] if is_dataclass(part) else []
+    for each in part if isinstance(part, tuple | list) else inner:
+        yield from _holding_samples(each)

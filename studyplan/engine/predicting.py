@@ -1,0 +1,144 @@
+"""Scores new files with a locked model."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from studyplan.data.matrix import Matrix
+from studyplan.data.new_matrix import NewFiles, read_new
+from studyplan.data.sheet import Sheet
+from studyplan.engine.new_samples import clinical_of, positions_of, prepare, why_needed
+from studyplan.errors import DataError, MethodError, StudyplanError
+from studyplan.methods.context import Context
+from studyplan.methods.training import Note
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.progress import Progress
+from studyplan.record.locked import LockedModel, ModelInput
+from studyplan.record.model_folder import damaged, load_model
+from studyplan.wording import counted, listed, offer
+
+_OF_THE_VALUES = ("missing_values", "out_of_range")
+"""These options say what cells mean, however the file is laid out."""
+
+
+def predict_files(folder: Path, files: NewFiles, progress: Progress) -> tuple[pd.DataFrame, list[Note]]:
+    locked = load_model(folder)
+    with threadpool_limits(1), _as_damage(folder):
+        (own,) = locked.inputs
+        guesses = _guesses(own, files)
+    sheet, matrix = _read(own, guesses, progress)
+    name = str(files.matrix["file"])
+    _require_columns(locked, sheet if files.samples else None)
+    with threadpool_limits(1), _as_damage(folder):
+        return _scores(locked, own, sheet, matrix, name)
+
+
+@contextmanager
+def _as_damage(folder: Path) -> Iterator[None]:
+    """The files are checked before they reach the model, so arrays that do not fit each other are the model's own."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, MethodError) as error:
+        raise damaged(folder, f"its parts do not fit together: {error}") from None
+
+
+def _guesses(own: ModelInput, files: NewFiles) -> list[NewFiles]:
+    """First as the study's files were laid out, then as plain ones. What the user states holds in both."""
+    matrix, sheet = _without_files(own.reading.matrix), _without_files(own.reading.sheet)
+    plain = {key: matrix[key] for key in _OF_THE_VALUES if key in matrix}
+    layouts = [(each, other) for each in (matrix, plain) for other in (sheet, {})]
+    guesses = [
+        replace(files, matrix=each | dict(files.matrix), samples=files.samples and other | dict(files.samples))
+        for each, other in layouts
+    ]
+    return [
+        each
+        for at, each in enumerate(guesses)
+        if (each.matrix, each.samples) not in [(e.matrix, e.samples) for e in guesses[:at]]
+    ]
+
+
+def _without_files(options: str) -> dict[str, Any]:
+    """A model must not make `predict` open a file that the user did not give. Which way a matrix lies is found anew."""
+    return {key: each for key, each in json.loads(options).items() if key not in ("file", "annotation", "samples_in")}
+
+
+def _read(own: ModelInput, guesses: list[NewFiles], progress: Progress) -> tuple[Sheet, Matrix]:
+    features = (*own.features, *own.reading.landmarks)
+    for files in guesses[:-1]:
+        try:
+            return read_new(files, features, own.reading.annotation, progress)
+        except StudyplanError:
+            continue
+    return read_new(guesses[-1], features, own.reading.annotation, progress)
+
+
+def _require_columns(locked: LockedModel, sheet: Sheet | None) -> None:
+    uses = dict.fromkeys(locked.replicate_columns, "to average replicates")
+    for step in (step for each in locked.inputs for step in each.steps):
+        uses |= dict.fromkeys((*step.batch_columns, *filter(None, [step.run_order])), f"for `{step.keyword}`")
+    uses |= dict.fromkeys(locked.clinical, "as a predictor")
+    if absent := [column for column in uses if sheet is None or column not in sheet.columns]:
+        needs = f"the model needs {listed(f'`{column}` {uses[column]}' for column in absent)}"
+        if sheet is None:
+            raise DataError(f"{needs}\n   remedy: give a sample sheet with `--samples`")
+        remedy = f"add or rename the column; {offer(absent[0], list(sheet.columns))}"
+        raise DataError(f"{sheet.name} lacks {counted(len(absent), 'column')}: {needs}\n   remedy: {remedy}")
+    if sheet is not None and locked.replicate_columns:
+        for row in np.flatnonzero(sheet.gaps(locked.replicate_columns[0]))[:1]:
+            raise sheet.error(row, f"has no `{locked.replicate_columns[0]}`", "fill it in")
+
+
+def _columns(own: ModelInput, matrix: Matrix, name: str) -> Ints:
+    remedy = "give a matrix that holds them under these ids, or run the plan again on the features that both have"
+    columns = positions_of(own.features, matrix.features, name, why_needed(own), remedy)
+    if "repeated_ids" not in json.loads(own.reading.matrix):
+        numbered = {each.removesuffix(" (2)") for each in matrix.features if each.endswith(" (2)")}
+        for feature in sorted(
+            numbered.intersection(own.features) - {e.removesuffix(" (2)") for e in own.features if e.endswith(" (2)")}
+        )[:1]:
+            raise DataError(f"{name} holds the feature `{feature}` more than once\n   remedy: keep one of them")
+    return columns
+
+
+def _scores(
+    locked: LockedModel, own: ModelInput, sheet: Sheet, matrix: Matrix, name: str
+) -> tuple[pd.DataFrame, list[Note]]:
+    columns = _columns(own, matrix, name)
+    values, sides = matrix.values[:, columns], None if matrix.out_of_range is None else matrix.out_of_range[:, columns]
+    groups = sheet.combinations(locked.replicate_columns) if locked.replicate_columns else np.arange(len(sheet))
+    prepared = prepare(own, values, sides, sheet, groups)
+    if 2 * prepared.off_scale.sum() > len(sheet):
+        found = " ".join(f"{what} {why}" for what, why in prepared.notes)
+        message = f"{name}: its values are not on the model's scale, `{own.scale}`, and were not scored\n   {found}"
+        raise DataError(f"{message}\n   remedy: give the values as the study's matrix had them, before any step")
+    clinical, of_clinical = clinical_of(locked, sheet)
+    predicted = locked.model.predict(prepared.values, Context.plain(len(sheet)), clinical)
+    table, notes = _table(locked, predicted), [*prepared.notes, *of_clinical]
+    measured = ~np.isnan(values).all(axis=1) if sides is None else (~np.isnan(values) | (sides != 0)).any(axis=1)
+    if (unscored := prepared.off_scale | (~np.isin(groups, groups[measured]) & (len(columns) > 0))).any():
+        table.loc[unscored] = None
+        what = f"Left {counted(int(unscored.sum()), 'sample')} without a score: {listed(sheet.ids[unscored], 5)}."
+        notes.append((what, "They have no value in any feature that the model needs, or are on another scale."))
+    table.insert(0, "sample", sheet.ids.tolist())
+    return table, notes
+
+
+def _table(locked: LockedModel, predicted: Floats) -> pd.DataFrame:
+    levels, model = np.array(locked.levels, dtype=object), locked.model
+    if predicted.ndim == 2:
+        chances = {f"probability_{level}": each for level, each in zip(levels, predicted.T, strict=True)}
+        return pd.DataFrame({"predicted": levels[predicted.argmax(axis=1)], **chances})
+    table = pd.DataFrame({"predicted": predicted})
+    if model.threshold is not None:
+        table["call"] = levels[(predicted >= model.threshold).astype(np.intp)]
+    if model.hazard is not None and locked.horizon is not None:
+        table["risk"] = model.hazard.risks(predicted, np.array([locked.horizon]))[:, 0]
+    return table

@@ -1,0 +1,89 @@
+"""`LockedModel`: all that is needed to score a new sample. Its classes and their fields are a stored format."""
+
+from dataclasses import dataclass
+
+from studyplan.methods.fitted import FittedStep
+from studyplan.methods.fitted_model import FittedModel
+from studyplan.methods.options import OutcomeType, Scale
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.wording import listed
+
+
+@dataclass(frozen=True)
+class LockedStep:
+    keyword: str
+    fit: FittedStep
+    merges_replicates: bool = False
+    batch_columns: tuple[str, ...] = ()
+    """The columns of the sheet by which it corrects."""
+    run_order: str | None = None
+    """The column of the sheet that it reads a sample's place in the run from."""
+
+
+@dataclass(frozen=True)
+class TrainingRanges:
+    low: Floats
+    high: Floats
+    """Of each feature that the learner gets, after all steps."""
+    lowest_mean: float
+    highest_mean: float
+    """A sample whose mean value as read lies outside these is taken to be on another scale."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the study's files were read, which is the first guess for new ones."""
+
+    matrix: str = "{}"
+    sheet: str = "{}"
+    """Each is JSON of the options in the plan's section, without those that name files or samples."""
+    landmarks: tuple[str, ...] = ()
+    """Some features, needed or not, by which to tell which way a matrix lies."""
+    annotation: tuple[str, ...] = ()
+    """Columns that described the features, and so are no samples."""
+
+
+@dataclass(frozen=True)
+class ModelInput:
+    """One matrix, and its way to the learner."""
+
+    name: str
+    scale: Scale
+    features: tuple[str, ...]
+    """Those that must be measured. The steps take and give these alone."""
+    steps: tuple[LockedStep, ...]
+    columns: Ints
+    """The positions among them that the learner gets."""
+    names: tuple[str, ...]
+    """The genes that those have become, if a step collapses features."""
+    ranges: TrainingRanges
+    reading: Reading
+
+    @property
+    def learner_features(self) -> tuple[str, ...]:
+        return self.names or tuple(map(self.features.__getitem__, self.columns.tolist()))
+
+
+@dataclass(frozen=True)
+class LockedModel:
+    title: str
+    outcome: OutcomeType
+    levels: tuple[str, ...]
+    """The classes, in the order of the model's probabilities; of two, it predicts the second."""
+    horizon: float | None
+    inputs: tuple[ModelInput, ...]
+    model: FittedModel
+    """Without steps of its own. It takes the inputs' `columns` side by side, in their order."""
+    clinical: tuple[str, ...]
+    categorical: dict[str, tuple[str, ...]]
+    """The levels of the clinical columns that have some."""
+    replicate_columns: tuple[str, ...]
+    holds_samples: tuple[str, ...]
+    """The methods that keep values of single training samples."""
+
+    @property
+    def statement(self) -> str:
+        if not self.holds_samples:
+            return "This model holds summaries of the training samples, and no sample's profile."
+        methods = listed(f"`{name}`" for name in self.holds_samples)
+        return f"This model holds values of training samples, for {methods}. Share it only as you would the data."

@@ -1,0 +1,137 @@
+"""Frozen dataclasses as JSON and plain arrays, and back.
+
+A stored name is only ever looked up among the classes that `storable` finds: nothing is imported or called by it.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from functools import cache
+from inspect import isabstract
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from studyplan.methods.registry import method_families, methods_in
+from studyplan.plan.loader import annotation_parts
+
+ARRAY_KINDS = "biufU"
+_NOT_FINITE = ("nan", "inf", "-inf")
+
+
+class UnknownPartError(ValueError):
+    """A class or a field that this release does not have."""
+
+
+def stored_name(kind: type) -> str:
+    """With its package, which may hold the class in any of its modules."""
+    return f"{kind.__module__.split('.')[-2]}.{kind.__name__}"
+
+
+@cache
+def stored_fields(kind: type) -> dict[str, Any]:
+    hints = get_type_hints(kind)
+    return {each.name: hints[each.name] for each in fields(kind) if each.init}
+
+
+def required_fields(kind: type) -> set[str]:
+    return {each.name for each in fields(kind) if each.init and each.default is each.default_factory is MISSING}
+
+
+@cache
+def storable(root: type) -> dict[str, type]:
+    """The project's dataclasses that the annotations of `root` allow, at any depth, by their stored names."""
+    methods_in(*method_families())  # a class is known as a subclass only once its module is loaded
+    seen, waiting = set[type](), [root]
+    while waiting:
+        if (kind := waiting.pop()) not in seen and kind.__module__.startswith("studyplan."):
+            seen.add(kind)
+            waiting += [*kind.__subclasses__(), *_classes_in_fields(kind)]
+    concrete = [kind for kind in seen if is_dataclass(kind) and not isabstract(kind)]
+    named = {stored_name(kind): kind for kind in concrete}
+    if len(named) < len(concrete):
+        raise TypeError("two stored classes of one package have the same name")
+    return named
+
+
+def _classes_in_fields(kind: type) -> Iterator[type]:
+    for hint in stored_fields(kind).values() if is_dataclass(kind) else ():
+        yield from (part for part in annotation_parts(hint) if isinstance(part, type))
+
+
+@dataclass
+class Codec:
+    """For values of the dataclass `root`. JSON has lists and scalars as they are, and anything else as `{TAG: ...}`."""
+
+    root: type
+    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+    def encoded(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": str(value)}
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if isinstance(value, np.ndarray) and value.dtype.kind in ARRAY_KINDS:
+            self.arrays[name := str(len(self.arrays))] = value
+            return {"array": name}
+        if isinstance(value, tuple | list):
+            return list(value) if set(map(type, value)) == {str} else [self.encoded(each) for each in value]
+        if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+            return {"mapping": {key: self.encoded(each) for key, each in value.items()}}
+        kind: type = type(value)
+        if kind not in storable(self.root).values():
+            raise TypeError(f"a {kind.__name__} cannot be stored")
+        return {stored_name(kind): {name: self.encoded(getattr(value, name)) for name in stored_fields(kind)}}
+
+    def decoded(self, stored: Any, hint: Any) -> Any:
+        """Raises `ValueError` unless what is stored is of the annotated type."""
+        origin, inner = get_origin(hint) or hint, get_args(hint)
+        if origin in (Union, UnionType):
+            return self._one_of(stored, inner)
+        if isinstance(stored, list) and origin in (tuple, list):
+            if origin is tuple and inner[-1] is not Ellipsis:
+                return tuple(self.decoded(*pair) for pair in zip(stored, inner, strict=True))
+            if inner[0] is str and set(map(type, stored)) <= {str}:
+                return origin(stored)
+            return origin(self.decoded(each, inner[0]) for each in stored)
+        value = self._tagged(stored, inner) if isinstance(stored, dict) else stored
+        if not (value in inner if origin is Literal else isinstance(value, _ACCEPTED.get(origin, origin))):
+            raise ValueError("a value is not of its field's type")
+        return value
+
+    def _one_of(self, stored: Any, hints: tuple[Any, ...]) -> Any:
+        for hint in hints[:-1]:
+            try:
+                return self.decoded(stored, hint)
+            except UnknownPartError:
+                raise
+            except ValueError:
+                continue
+        return self.decoded(stored, hints[-1])
+
+    def _tagged(self, stored: dict[str, Any], inner: tuple[Any, ...]) -> Any:
+        ((tag, content),) = stored.items()
+        if tag == "float" and content in _NOT_FINITE:
+            return float(content)
+        if tag == "array" and isinstance(content, str) and content in self.arrays:
+            return self.arrays[content]
+        if not isinstance(content, Mapping) or (tag == "mapping" and not inner):
+            raise ValueError("an entry is malformed, or its array is missing")
+        if tag == "mapping":
+            return {key: self.decoded(each, inner[-1]) for key, each in content.items()}
+        if (kind := storable(self.root).get(tag)) is None:
+            raise UnknownPartError(tag[:60])
+        hints = stored_fields(kind)
+        for name in content.keys() - hints.keys():
+            raise UnknownPartError(f"{tag}.{name[:60]}")
+        for name in required_fields(kind) - content.keys():
+            raise ValueError(f"{tag} lacks `{name}`")
+        return kind(**{name: self.decoded(each, hints[name]) for name, each in content.items()})
+
+
+# As for a type checker, a whole number serves where a float is annotated.
+_ACCEPTED: dict[Any, Any] = {float: (float, int)}
