@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from studyplan.data.dataset import Dataset
+from studyplan.data.positions import step_positions
 from studyplan.data.samples import Samples
 from studyplan.data.unprepared import unprepared
 from studyplan.engine.genes import feature_names, genes_of
@@ -28,6 +29,7 @@ class Pipeline:
         self._start = replace(
             unprepared(samples.plan, dataset.matrix.values, dataset.context),
             genes=self.genes.codes if self.genes else None,
+            positions=step_positions(samples.plan, dataset.matrix.features, dataset.matrix.annotation),
             units=self._padded(samples.fold_groups) if samples.plan.model else None,
         )
         self.fitted_to_all: list[FittedStep] = []

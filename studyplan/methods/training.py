@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from studyplan.methods.context import Context
 from studyplan.methods.options import OutcomeType, Scale
+from studyplan.methods.positions import Positions
 from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
 from studyplan.numerics.moments import Moments, moments
 from studyplan.numerics.ranks import row_quantiles
@@ -90,6 +91,8 @@ class TrainingSet:
     """Whether a batch correction has changed the values."""
     genes: Ints | None = None
     """For a step that merges features: a code for each feature's gene, and -1 where it has none."""
+    positions: Positions | None = None
+    """For a step that treats neighbours together: each feature's place."""
     seed: int = 0
     """For a method that draws random numbers: the plan's, and from a model's selector on, one for each fold."""
     fold_notes: tuple[Note, ...] = ()
