@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from studyplan.data.factors import Factor
+from studyplan.data.identities import Identities
 from studyplan.methods.context import Context
 from studyplan.methods.options import Scale
 from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
 from studyplan.numerics.components import Components, principal_components
+from studyplan.numerics.likeness import Twins, profile_distances, twins
 from studyplan.numerics.moments import moments
 from studyplan.numerics.ranks import row_medians, row_quantiles
 from studyplan.numerics.robust import distances, evenly_spaced
@@ -47,6 +49,7 @@ class Survey:
     context: Context
     units: Ints
     """The largest unit of each of the study's samples."""
+    identities: Identities | None = None
 
     @property
     def study(self) -> slice:
@@ -127,6 +130,15 @@ class Survey:
         np.fill_diagonal(apart, np.nan)
         nearest, usual = row_quantiles(apart, [0.0, 0.25])
         return nearest, usual
+
+    @cached_property
+    def apart(self) -> Floats:
+        """The distance between the profiles of each two of the study's samples."""
+        return profile_distances(self.shown[self.study])
+
+    @cached_property
+    def twins(self) -> list[Twins]:
+        return twins(self.shown[self.study], self.apart)
 
     @property
     def log_depths(self) -> Floats:

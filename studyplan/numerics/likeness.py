@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.arrays import Floats
 from studyplan.numerics.components import centred
 from studyplan.numerics.ranks import row_medians
 from studyplan.numerics.robust import distances, median
@@ -41,15 +41,10 @@ class Twins:
         return self.ratio == 0
 
 
-def twins(values: Floats, related: Mask | None = None) -> list[Twins]:
-    """The pairs of rows that are the same, or far more alike than the rest, each once.
-
-    `related` marks the pairs that are expected to be alike. They are returned only if they are the same.
-    """
-    apart = _profile_distances(values)
+def twins(values: Floats, apart: Floats | None = None) -> list[Twins]:
+    """The pairs of rows that are the same, or far more alike than the rest. `apart` spares `profile_distances`."""
+    apart = profile_distances(values) if apart is None else apart.copy()
     equal = list(_equal(values, apart))
-    if related is not None:
-        apart[related] = np.nan
     # An exact copy is found through its first row, and must not be that row's nearest neighbour.
     later = [pair.second for pair in equal]
     apart[later], apart[:, later] = np.nan, np.nan
@@ -62,13 +57,13 @@ def twins_between(first: Floats, second: Floats) -> list[Twins]:
     They are compared as they are; and, as after another normalisation, with each matrix standardised on its own.
     """
     both = np.vstack([first, second])
-    versions = [_profile_distances(both)]
+    versions = [profile_distances(both)]
     equal = {pair: _telling(both, pair) for pair in _equal(both, versions[0])}
     found = [pair for pair, telling in equal.items() if telling]
     tied = [pair.second for pair, telling in equal.items() if not telling]
     if min(len(first), len(second)) >= FEWEST_ROWS:
         standardised = np.vstack([centred(each, standardize=True) for each in (first, second)])
-        versions.append(_profile_distances(np.where(np.isnan(both), np.nan, standardised)))
+        versions.append(profile_distances(np.where(np.isnan(both), np.nan, standardised)))
         # Replicates within a matrix would hide a copy in the other, so each row is judged by the other's rows alone.
         side = np.arange(len(both)) >= len(first)
         versions = [np.where(np.equal.outer(side, side), np.nan, each) for each in versions]
@@ -80,7 +75,7 @@ def twins_between(first: Floats, second: Floats) -> list[Twins]:
     return sorted(Twins(*rows, ratio) for rows, ratio in across.items() if rows[1] >= 0)
 
 
-def _profile_distances(values: Floats) -> Floats:
+def profile_distances(values: Floats) -> Floats:
     """Between each two rows, whatever their overall levels, in units of the values' spread; NaN on the diagonal."""
     profiles = np.where(np.isnan(values), np.nan, centred(values))
     profiles -= row_medians(profiles)[:, None]

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from studyplan.methods.options import (
     Conditions,
@@ -14,12 +14,14 @@ from studyplan.methods.options import (
     Scale,
     Shorthand,
     Some,
+    distinct,
     option,
     refuse,
 )
 
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first", "year-first"]
+EarlierStep = Literal["normalised", "batch-corrected", "corrected-with-outcome", "filtered-by-outcome"]
 
 
 class TableOptions(Options):
@@ -110,6 +112,9 @@ class MatrixFile(TableOptions):
     out_of_range: OutOfRange | None = option(None, "Such cells are gaps until the step `out-of-range` fills them.")
     annotation: Label | None = option(None, "A table with a row for each feature, its id first.")
     annotation_sheet: Label | None = option(None, "The sheet to read, if that is a workbook with several.")
+    already: Annotated[tuple[EarlierStep, ...], OneOrMore(dump_alone=False), AfterValidator(distinct)] | None = option(
+        None, "What was done to the values before they came. The log records it, and the rules judge it."
+    )
     other_samples: Literal["refuse", "ignore"] = option(
         "refuse",
         "What to do with samples that the sheet does not list.",
@@ -132,10 +137,21 @@ class MatrixFile(TableOptions):
 
 
 class Exclusion(Options):
-    """One sample that is left out."""
+    """One sample that is left out, or all that a rule finds."""
 
-    sample: Label = Field(description="Its id.")
+    sample: Label | None = option(None, "Its id.")
+    rule: Label | None = option(
+        None,
+        "`outlying-sample`, `sample-mismatch`, or `duplicate-samples`, which keeps the first of each set of copies. "
+        "It is applied once, to the samples that all other conditions leave.",
+    )
     reason: Label = Field(description="Why; printed in the report.")
+
+    @model_validator(mode="after")
+    def _sample_or_rule(self) -> Self:
+        if (self.sample is None) == (self.rule is None):
+            raise refuse("an exclusion names one `sample` or one `rule`", "give one of the two")
+        return self
 
 
 class Controls(Options):
@@ -160,3 +176,7 @@ class Data(Options):
     controls: Controls | None = option(None, "QC pools and blanks.")
     include: Conditions = option({}, "`{column: value or values}`: only samples that meet all conditions are used.")
     exclude: Annotated[tuple[Exclusion, ...], OneOrMore(dump_alone=False)] = option((), "Samples to leave out.")
+
+    @property
+    def already(self) -> tuple[EarlierStep, ...]:
+        return (self.matrix.already if self.matrix else None) or ()

@@ -149,7 +149,7 @@ class BatchIgnored(_BatchRule):
     """
 
     name = "batch-ignored"
-    quiet = "There is one batch, a step corrects it, or `batch-confounded` already covers the contrast."
+    quiet = "There is one batch, a step corrects it or `already` did, or `batch-confounded` already covers the contrast."
     bad, good = planned_days(34, 6, "test: welch"), planned_days(34, 6)
 
     def applies(self, plan: Plan) -> bool:
@@ -159,6 +159,8 @@ class BatchIgnored(_BatchRule):
         plan = evidence.plan
         corrections = [step for _, step in plan.steps() if isinstance(step, BatchCorrection)]
         corrected = {column for step in corrections for column in step.corrected_columns(plan.batch_columns)}
+        if {"batch-corrected", "corrected-with-outcome"} & set(plan.data.already):
+            return
         known = evidence.has(*plan.batch_columns)
         if known and all(balance.confounded for _, balance in self.worst(evidence)):
             raise NotAssessableError(_COVERED)

@@ -30,6 +30,17 @@ def all_rules() -> dict[str, Rule[Any]]:
     return dict(sorted({rule.name: rule for rule in reversed(_parts())}.items()))
 
 
+def excluding_rules(plan: Plan) -> list[tuple[Rule[Any], str]]:
+    """The rules that `data.exclude` names, each with the plan's reason."""
+    able = {name: rule for name, rule in all_rules().items() if rule.excludes}
+    for at, each in enumerate(plan.data.exclude):
+        if each.rule and each.rule not in able:
+            message = f"`{each.rule}` is no rule that finds samples to leave out"
+            blind = [name for name, rule in able.items() if rule.reads is not RunEvidence]
+            raise plan.error(("data", "exclude", at, "rule"), message, offer(each.rule, blind))
+    return [(able[each.rule], each.reason) for each in plan.data.exclude if each.rule]
+
+
 def judge(plan: Plan, evidence: Sequence[Evidence]) -> Judgement:
     """The check before a run. Rules on results are listed as not assessable."""
     if any(isinstance(given, RunEvidence) for given in evidence):
@@ -38,6 +49,7 @@ def judge(plan: Plan, evidence: Sequence[Evidence]) -> Judgement:
         if waiver.rule not in all_rules():
             message = f"there is no rule `{waiver.rule}`"
             raise plan.error(("waive", at, "rule"), message, offer(waiver.rule, list(all_rules())))
+    excluding_rules(plan)
     waiting = [
         RuleState(rule=rule.name, state="not assessable", reason=ONLY_IN_RUN)
         if rule.applies(plan)
@@ -59,6 +71,12 @@ def judge_run(evidence: RunEvidence, findings: list[Finding], states: list[RuleS
     judged = {each.rule for each in [*states, *new_states]} | again
     states += [RuleState(rule=name, state="not applicable") for name in all_rules() if name not in judged]
     return _concluded(evidence.plan, [*findings, *new_findings], [*states, *new_states])
+
+
+def unmendable_rules(findings: list[Finding], evidence: RunEvidence) -> list[str]:
+    """The rules under whose findings no way of validating gives an honest figure."""
+    early = _judged([evidence], {rule.name for rule in _parts() if rule.precedes_model})[0]
+    return sorted({each.rule for each in [*findings, *early] if each.evidence.get("unmendable")})
 
 
 def judge_cohort(evidence: Sequence[Evidence]) -> list[Finding]:

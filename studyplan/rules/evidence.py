@@ -71,6 +71,13 @@ class SheetEvidence(Evidence):
             raise NotAssessableError(self.lacking)
         return self.samples
 
+    @property
+    def real(self) -> Samples:
+        """Planned counts will not do."""
+        if self.found is None or self.found.sheet.planned:
+            raise NotAssessableError(self.lacking)
+        return self.found
+
     @cached_property
     def analyses(self) -> list[Analysis]:
         """Tests that do not fit the outcome are left to `test-mismatch`."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from math import sin
 
 import numpy as np
 
@@ -14,6 +13,8 @@ from studyplan.numerics.arrays import Floats
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
 from studyplan.rules.evidence import BlindMatrix, NotAssessableError, RunEvidence
+from studyplan.rules.made_up import noise, sheet_text, with_matrix
+from studyplan.rules.remedies import exclusion_remedy
 from studyplan.rules.rule import Example, Flag, Rule
 from studyplan.wording import counted, listed, percent
 
@@ -27,15 +28,8 @@ _MOST_DESCRIBED = 3
 
 def _example(story: str, change: Callable[[int, int], float] = lambda sample, feature: 0.0) -> Example:
     """Twelve samples, the first six on Monday; `change` is added to 24 features of noise."""
-    sheet = [f"s{at},{('control', 'case')[at % 2]},{('monday', 'tuesday')[at // 6]}" for at in range(12)]
-    matrix = [
-        ",".join([f"f{row}", *(f"{8 + sin((12 * row + at) ** 2) + change(at, row):.2f}" for at in range(12))])
-        for row in range(24)
-    ]
-    header = ",".join(["feature", *(f"s{at}" for at in range(12))])
-    return Example(
-        f"batches: {{columns: [day]}}  # {story}", "\n".join(["sample,group,day", *sheet]), "\n".join([header, *matrix])
-    )
+    sheet = sheet_text(12, day=lambda at: ("monday", "tuesday")[at // 6])
+    return with_matrix(f"batches: {{columns: [day]}}  # {story}", sheet, lambda *cell: noise(*cell) + change(*cell))
 
 
 def _batch_place(plan: Plan, factor: Factor) -> Place:
@@ -43,7 +37,7 @@ def _batch_place(plan: Plan, factor: Factor) -> Place:
 
 
 class OutlyingSample(Rule[BlindMatrix]):
-    """A sample seems to have failed. It is flagged, and stays in the analysis.
+    """A sample seems to have failed. It stays in the analysis, unless `data.exclude` names it or this rule.
 
     It has no values, or lies 4 robust standard deviations from the rest and is also far out in plain terms: it lacks
     20 percentage points more of its values than its batch, has under a fifth of its batch's library size, is shifted as
@@ -52,7 +46,7 @@ class OutlyingSample(Rule[BlindMatrix]):
     """
 
     name = "outlying-sample"
-    on_cohorts = True
+    on_cohorts = excludes = True
     quiet = "A whole batch or over a fifth of the samples differ; a few samples have another profile, but share it."
     reads = BlindMatrix
     bad = _example("every value of s3 is 5 lower", lambda sample, feature: -5.0 * (sample == 3))
@@ -61,16 +55,19 @@ class OutlyingSample(Rule[BlindMatrix]):
     def applies(self, plan: Plan) -> bool:
         return plan.data.matrix is not None
 
+    def suspects(self, evidence: BlindMatrix) -> dict[str, str]:
+        return {evidence.values.samples[row]: reason for row, reason in outliers(evidence.values.survey).items()}
+
     def check(self, evidence: BlindMatrix) -> Iterator[Flag]:
-        survey, ids = evidence.values.survey, evidence.values.samples
-        if found := {ids[row]: reason for row, reason in outliers(survey).items()}:
+        survey = evidence.values.survey
+        if found := self.suspects(evidence):
             described = [f"{sample} {reason}." for sample, reason in found.items()][:_MOST_DESCRIBED]
             yield Flag(
                 "warning",
                 ("data", "matrix"),
                 f"{counted(len(found), 'sample')} may have failed: {listed(found, 5)}",
                 f"{' '.join(described)} A failed sample can make or hide a result. None was dropped.",
-                "look at the laboratory's records; if it did fail, list it under `data.exclude` with the reason",
+                f"look at the laboratory's records; if it did fail, {exclusion_remedy(found)}",
                 {"samples": list(found), "reasons": list(found.values())},
             )
         elif not can_judge(survey):

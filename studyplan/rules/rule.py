@@ -50,6 +50,10 @@ class Rule(ABC, Generic[E]):
     """It judges data rather than an analysis, and so external cohorts too."""
     restates: ClassVar[bool] = False
     """As the part of a rule that reads results: its findings take the place of the earlier part's."""
+    excludes: ClassVar[bool] = False
+    """`data.exclude` may name it, to leave out its `suspects`."""
+    precedes_model: ClassVar[bool] = False
+    """It reads results, and what it finds can make a model's validation unmendable."""
     reads: type[E]
 
     @abstractmethod
@@ -57,3 +61,7 @@ class Rule(ABC, Generic[E]):
 
     @abstractmethod
     def check(self, evidence: E) -> Iterator[Flag]: ...
+
+    def suspects(self, evidence: E) -> dict[str, str]:
+        """The ids of the samples at fault, each with why, in words that follow its id."""
+        return {}

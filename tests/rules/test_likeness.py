@@ -25,14 +25,6 @@ def test_an_exact_copy_a_noisy_one_and_a_shifted_one():
     assert pairs(twins(values)) == [(0, 10, True), (0, 11, True), (1, 20, False), (2, 30, False)]
 
 
-def test_related_rows_may_be_alike():
-    values = profiles()
-    values[1] = values[0] + 0.01 * profiles(seed=1)[0]
-    subjects = np.arange(40) // 2
-    assert twins(values)
-    assert not twins(values, np.equal.outer(subjects, subjects))
-
-
 @pytest.mark.parametrize("seed", range(10))
 def test_data_of_few_dimensions_have_no_twins(seed):
     rng = np.random.default_rng(seed)

@@ -1,0 +1,118 @@
+"""Finds labels that the values contradict: single ones, and runs that have slipped along the rows.
+
+Values are standardised, without gaps.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.linear import span
+from studyplan.numerics.moments import moments
+from studyplan.numerics.robust import median, robust_sd
+from studyplan.numerics.splitting import Purpose, stratified_folds, stream
+
+FEWEST_IN_A_CLASS = 4
+
+_FOLDS = 10
+_FEWEST_MARKERS = 10
+_MARKER_T = 2.5
+_LEAST_SEPARATION = 4.0
+_STEPS = (1, -1, 2, -2, 3, -3)
+_STARTS = 8
+_CHANCE = 0.001
+_LEAST_GAIN = 2.0
+
+
+def misfits(values: Floats, classes: Ints, units: Ints) -> dict[int, int] | None:
+    """The rows that sit with another class, and that class. None if no two classes are large enough to tell."""
+    large = [code for code in np.unique(classes) if len(np.unique(units[classes == code])) >= FEWEST_IN_A_CLASS]
+    found: dict[int, tuple[float, int]] = {}
+    for pair in combinations(large, 2):
+        rows = np.flatnonzero(np.isin(classes, pair))
+        second = classes[rows] == pair[1]
+        excess = _excess(_held_out_scores(values[rows], second, units[rows]), second, len(np.unique(units[rows])))
+        for at in np.flatnonzero(excess > 1):
+            claim = float(excess[at]), int(pair[0] if second[at] else pair[1])
+            found[int(rows[at])] = max(found.get(int(rows[at]), claim), claim)
+    return {row: code for row, (_, code) in sorted(found.items())} if len(large) > 1 else None
+
+
+def _held_out_scores(values: Floats, second: Mask, units: Ints) -> Floats:
+    """Each row's place on the line between the shrunken centroids of the other folds, from their midpoint."""
+    count = min(_FOLDS, len(np.unique(units)))
+    folds = stratified_folds(second.astype(np.float64), units, count, stream(0, Purpose.OUTER_FOLDS), classes=True)
+    training = np.not_equal.outer(np.arange(count), folds)
+    low, high = (moments(values, (training & side).astype(np.float64)) for side in (~second, second))
+    variance = (low.squares + high.squares) / (low.count + high.count - 2)
+    variance += np.median(variance, axis=1, keepdims=True) / 4 + 1e-12
+    t = (high.mean - low.mean) / np.sqrt(variance * (1 / low.count + 1 / high.count))
+    least = np.sort(np.abs(t), axis=1)[:, -min(_FEWEST_MARKERS + 1, t.shape[1])] * (t.shape[1] > _FEWEST_MARKERS)
+    weights = np.sign(t) * np.maximum(np.abs(t) - np.minimum(least, _MARKER_T)[:, None], 0) / np.sqrt(variance)
+    weights /= np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), 1e-12)
+    midpoints = np.einsum("ij,ij->i", weights, low.mean + high.mean) / 2
+    return np.asarray((values @ weights.T - midpoints)[np.arange(len(values)), folds])
+
+
+def _excess(scores: Floats, second: Mask, units: int) -> Floats:
+    """How far each row lies from its own class as a share of what it takes; 0 unless it lies among the other."""
+    side = second.astype(np.intp)
+    centres = np.array([median(scores[side == each]) for each in (0, 1)])
+    pooled = max(robust_sd(scores - centres[side]), 1e-9)
+    spreads = np.array([max(robust_sd(scores[side == each]), pooled) for each in (0, 1)])
+    gap = centres[1] - centres[0]
+    # The spread of few units is itself uncertain.
+    bar = _LEAST_SEPARATION * (1 + 6 / units)
+    if gap < bar * pooled:
+        return np.zeros(len(scores))
+    toward = (scores - centres[side]) * np.where(second, -1, 1)
+    among = toward > np.maximum(2 * gap / 3, gap - 3 * spreads[1 - side])
+    return np.where(among, toward / spreads[side] / bar, 0.0)
+
+
+@dataclass(frozen=True)
+class Slip:
+    """The values of `rows` go with the outcome that is written `step` rows further down."""
+
+    rows: range
+    step: int
+
+    def sources(self, count: int) -> Ints:
+        sources = np.arange(count)
+        sources[self.rows] = np.roll(sources[self.rows], -self.step)
+        return sources
+
+
+def slip(values: Floats, terms: Floats, nuisance: Floats, independent: int) -> Slip | None:
+    """The shift of the outcome's `terms` that fits the leading features far better than they do as written, if any.
+
+    `independent` is how many of the rows are so.
+    """
+    from scipy.special import betaincinv, chdtri
+
+    count, width = values.shape
+    cuts = np.unique(np.linspace(0, count, _STARTS + 1).round().astype(int))[1:-1].tolist()
+    runs = [range(count), *(run for cut in cuts for run in (range(cut), range(cut, count)))]
+    slips = [Slip(run, step) for run in runs for step in _STEPS]
+    beside = span(nuisance)
+    rest = values - beside @ (beside.T @ values)
+    rest /= np.maximum(np.linalg.norm(rest, axis=0), 1e-9)
+    leading = min(_FEWEST_MARKERS, max(width // 10, 1))
+
+    def explained(sources: Ints) -> float:
+        basis = span(terms[sources] - beside @ (beside.T @ terms[sources]))
+        return float(np.partition(((basis.T @ rest) ** 2).sum(axis=0), -leading)[-leading:].mean())
+
+    degrees, left = span(terms - terms.mean(axis=0)).shape[1], min(independent - 1, count - beside.shape[1])
+    if not 0 < degrees < left:
+        return None
+    shares = [explained(each.sources(count)) for each in slips]
+    # Beyond what any feature would reach by chance, and beyond chance for a hidden trait that splits the samples.
+    level = _CHANCE / len(slips)
+    bar = max(1 - betaincinv((left - degrees) / 2, degrees / 2, level * leading / width), chdtri(degrees, level) / left)
+    best, written = max(shares), min(explained(np.arange(count)), 1 - 1e-9)
+    if best < bar or np.log1p(-min(best, 1 - 1e-9)) > _LEAST_GAIN * np.log1p(-written):
+        return None
+    return slips[shares.index(best)]

@@ -1,0 +1,140 @@
+"""Rules on what the sheet seems to know of the design, and the plan does not say."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from studyplan.data.cohort import named_columns
+from studyplan.data.layout import layout_of
+from studyplan.data.roles import UNIT_ROLES, Columns, Guess
+from studyplan.data.samples import Samples
+from studyplan.methods.literature import LEEK
+from studyplan.numerics.splitting import divided
+from studyplan.plan.design import Batches
+from studyplan.plan.model import Plan
+from studyplan.rules.balance import Balance, balances
+from studyplan.rules.evidence import SheetEvidence
+from studyplan.rules.made_up import sheet_text
+from studyplan.rules.remedies import pasted, pasted_list
+from studyplan.rules.rule import Example, Flag, Rule
+from studyplan.rules.units import REPEATS
+from studyplan.wording import listed
+
+_MOST_GAPS = 0.5
+
+
+def _unnamed(samples: Samples) -> Columns:
+    """A column that only chooses samples has no role in the analysis."""
+    named = {column for column, place in named_columns(samples.plan).items() if "include" not in place[:3]}
+    return Columns(samples.sheet, named)
+
+
+def _worst_balance(samples: Samples, column: str) -> Balance | None:
+    """As if the column held the only batches."""
+    if samples.plan.design.outcome is None:
+        return None
+    declared = samples.plan.replaced(("batches",), Batches(columns=(column,)))
+    return next(iter(balances(layout_of(Samples(declared, samples.sheet), None))), None)
+
+
+class BatchUndeclared(Rule[SheetEvidence]):
+    """The plan is silent on batches, or the sheet has a likely plate, site or date column that it does not name.
+
+    No rule can judge batches that it does not know of, and no test adjusts for them. It is a note, and a warning if
+    `batch-confounded` or `batch-imbalanced` would hold for that column.
+    """
+
+    name = "batch-undeclared"
+    quiet = "The plan has `columns: []` and the sheet has no such column; or the declared batches determine it."
+    reads = SheetEvidence
+    citations = (LEEK,)
+    _SHEET = sheet_text(12, plate=lambda at: at // 6 + 1)
+    bad, good = Example("batches: {columns: []}", _SHEET), Example("batches: {columns: [plate]}", _SHEET)
+
+    def applies(self, plan: Plan) -> bool:
+        return True
+
+    def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
+        plan = evidence.plan
+        # Silence shows without the sheet.
+        columns = self._likely(evidence.real) if plan.batches or evidence.measured else []
+        if columns:
+            yield self._flag(evidence.real, columns)
+        elif plan.batches is None:
+            yield Flag(
+                "note",
+                ("batches",),
+                "the plan does not say whether the samples were processed in batches",
+                "If they were, nothing checks the layout or adjusts for it.",
+                "add `batches: {columns: [COLUMN]}`, or `batches: {columns: []}` if there was one batch",
+            )
+
+    def _likely(self, samples: Samples) -> list[str]:
+        sheet, declared = samples.sheet, samples.plan.batch_columns
+        columns = [guess.column for guess in _unnamed(samples).batches()]
+        return [each for each in columns if not declared or divided(sheet.combinations(declared), sheet.codes(each)).any()]
+
+    def _flag(self, samples: Samples, columns: list[str]) -> Flag:
+        plan, place = samples.plan, ("batches", "columns")
+        remedy = f"write `columns: {pasted_list([*plan.batch_columns, *columns])}` under `batches`"
+        judged = {column: balance for column in columns if (balance := _worst_balance(samples, column))}
+        tracking = [column for column, balance in judged.items() if balance.confounded or balance.imbalanced]
+        if not tracking:
+            message = f"{listed(columns)} may hold batches that the plan does not name"
+            return Flag("note", place, message, "Batch effects would cost power.", remedy, {"columns": columns})
+        worst = min(tracking, key=lambda column: judged[column].efficiency)
+        return Flag(
+            "warning",
+            place,
+            f"{worst} may hold batches that the plan does not name, and it tracks the outcome",
+            "The outcome is spread unevenly over its values, so their technical differences would pass for findings.",
+            f"{remedy}; if these are no batches, waive this",
+            {
+                "columns": columns,
+                "efficiency": round(judged[worst].efficiency, 4),
+                "table": samples.by_outcome(worst, np.arange(len(samples.sheet))).model_dump(),
+            },
+        )
+
+
+class SubjectUndeclared(Rule[SheetEvidence]):
+    """A column that looks like subjects, matched sets or clusters repeats its values, and the plan does not name it.
+
+    Its samples are then tested as independent, and split between training and test. A column looks so by its name,
+    such as `patient_id` or `cage`; or if it has many labels that repeat, each within one group or once in each.
+    """
+
+    name = "subject-undeclared"
+    quiet = "Each subject gives one sample, or the declared units keep the column's samples together."
+    reads = SheetEvidence
+    bad, good = Example("test: limma", REPEATS), Example("design: {subject: patient}\ntest: limma", REPEATS)
+
+    def applies(self, plan: Plan) -> bool:
+        return plan.data.samples is not None
+
+    def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
+        samples = evidence.real
+        if not (found := dict(self._likely(samples))):
+            return
+        sheet, first = samples.sheet, next(iter(found.values()))
+        known, values = int(np.count_nonzero(~sheet.gaps(first.column))), len(sheet.levels(first.column))
+        entries = listed(f"`{role}: {pasted(guess.column)}`" for role, guess in found.items())
+        yield Flag(
+            "warning",
+            ("design",),
+            f"{listed(guess.column for guess in found.values())} may tell which samples belong together",
+            f"{known:,} samples share {values:,} values of {first.column}. If they do belong together, tests count "
+            "too many independent observations, and a model is scored on subjects that it has seen.",
+            f"add {entries} to `design`; if they are independent, waive this",
+            {"columns": [guess.column for guess in found.values()], "samples": known, "units": values},
+        )
+
+    def _likely(self, samples: Samples) -> Iterator[tuple[str, Guess]]:
+        design, sheet, columns = samples.plan.design, samples.sheet, _unnamed(samples)
+        outcome = design.outcome.column if design.outcome and design.outcome.grouped and not design.units else None
+        for role in UNIT_ROLES:
+            while guess := columns.unit(role, outcome, _MOST_GAPS):
+                known = ~sheet.gaps(guess.column)
+                if divided(sheet.codes(guess.column)[known], samples.units[known]).any():
+                    yield role, guess
+                    break
