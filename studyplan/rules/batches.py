@@ -149,7 +149,9 @@ class BatchIgnored(_BatchRule):
     """
 
     name = "batch-ignored"
-    quiet = "There is one batch, a step corrects it or `already` did, or `batch-confounded` already covers the contrast."
+    quiet = (
+        "There is one batch, a step corrects it or `already` did, or `batch-confounded` already covers the contrast."
+    )
     bad, good = planned_days(34, 6, "test: welch"), planned_days(34, 6)
 
     def applies(self, plan: Plan) -> bool:

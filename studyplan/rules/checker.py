@@ -85,6 +85,16 @@ def judge_cohort(evidence: Sequence[Evidence]) -> list[Finding]:
     return _judged(evidence, names)[0]
 
 
+def with_findings(plan: Plan, judgement: Judgement, more: list[Finding]) -> Judgement:
+    """Adds what `judge_cohort` found, and judges the waivers again."""
+    again = {rule.name for rule in _parts() if rule.reads is Verdicts}
+    findings = [each for each in judgement[0] if each.rule not in again]
+    states = [each for each in judgement[1] if each.rule not in again]
+    return _concluded(
+        plan, [*findings, *more], [*states, *(RuleState(rule=each.rule, state="failed") for each in more)]
+    )
+
+
 def _judged(evidence: Sequence[Evidence], names: Collection[str] | None = None) -> Judgement:
     findings: list[Finding] = []
     states: list[RuleState] = []

@@ -56,6 +56,8 @@ class SheetEvidence(Evidence):
     """The real sheet's samples, and after them its control samples."""
     features: int | None = None
     """How many there are or will be, if known."""
+    listed: int | None = None
+    """How many features the model's list names, if it was read."""
 
     @property
     def samples(self) -> Samples:

@@ -33,7 +33,9 @@ def _undeclared(survey: Survey) -> list[Twins]:
 def _copies_flag(pairs: list[Twins], ids: list[str]) -> Flag:
     pairs = sorted(pairs, key=lambda pair: pair.ratio)
     named = [(ids[pair.first], ids[pair.second]) for pair in pairs]
-    kind = "the same" if pairs[-1].exact else "the same or nearly so" if pairs[0].exact else "far more alike than others"
+    kind = (
+        "the same" if pairs[-1].exact else "the same or nearly so" if pairs[0].exact else "far more alike than others"
+    )
     rows = [
         [*names, "none" if pair.exact else f"{percent(round(pair.ratio, 2))} of the usual"]
         for names, pair in zip(named, pairs, strict=True)
@@ -65,7 +67,9 @@ class DuplicateSamples(Rule[BlindMatrix]):
     quiet = "They are declared replicates; all correlations are high; there are under 20 features, even if they tie."
     reads = BlindMatrix
     on_cohorts = excludes = True
-    bad = with_matrix("test: limma  # s11 has the values of s1", sheet_text(12), lambda at, row: noise(1 if at == 11 else at, row))
+    bad = with_matrix(
+        "test: limma  # s11 has the values of s1", sheet_text(12), lambda at, row: noise(1 if at == 11 else at, row)
+    )
     good = with_matrix("test: limma  # each sample has its own", sheet_text(12))
 
     def applies(self, plan: Plan) -> bool:
@@ -95,7 +99,11 @@ class CopiesWithOtherOutcomes(Rule[RunEvidence]):
         survey, sheet = evidence.survey, evidence.samples.sheet
         if len(survey.columns) < FEWEST_COLUMNS:
             raise NotAssessableError(f"it takes {FEWEST_COLUMNS} features to tell copies")
-        outcomes, ids, pairs = sheet.combinations(evidence.plan.outcome.columns), sheet.ids.tolist(), _undeclared(survey)
+        outcomes, ids, pairs = (
+            sheet.combinations(evidence.plan.outcome.columns),
+            sheet.ids.tolist(),
+            _undeclared(survey),
+        )
         # A subject's samples under different conditions are no replicates.
         at_odds = [
             pair
@@ -105,7 +113,9 @@ class CopiesWithOtherOutcomes(Rule[RunEvidence]):
         if at_odds:
             flag = _copies_flag(sorted({*pairs, *at_odds}), ids)
             named = [[ids[pair.first], ids[pair.second]] for pair in at_odds]
-            differ = f"{listed(map(' and '.join, named), 3, 'and also')} differ in their outcome, so a label may be wrong."
+            differ = (
+                f"{listed(map(' and '.join, named), 3, 'and also')} differ in their outcome, so a label may be wrong."
+            )
             evident = {**flag.evidence, "different_outcomes": named}
             yield replace(flag, consequence=f"{flag.consequence} {differ}", evidence=evident)
 
@@ -124,10 +134,16 @@ class SampleMismatch(Rule[BlindMatrix]):
     on_cohorts = excludes = True
     _SHEET = sheet_text(12, sex=lambda at: "FM"[at // 6])
     bad = with_matrix(
-        "test: limma  # XIST is high in s0 to s6", _SHEET, lambda at, row: noise(at, row) + 8 * (row == 0) * (at < 7), ["XIST"]
+        "test: limma  # XIST is high in s0 to s6",
+        _SHEET,
+        lambda at, row: noise(at, row) + 8 * (row == 0) * (at < 7),
+        ["XIST"],
     )
     good = with_matrix(
-        "test: limma  # XIST is high in s0 to s5", _SHEET, lambda at, row: noise(at, row) + 8 * (row == 0) * (at < 6), ["XIST"]
+        "test: limma  # XIST is high in s0 to s5",
+        _SHEET,
+        lambda at, row: noise(at, row) + 8 * (row == 0) * (at < 6),
+        ["XIST"],
     )
 
     def applies(self, plan: Plan) -> bool:
@@ -141,7 +157,10 @@ class SampleMismatch(Rule[BlindMatrix]):
             repeated = len(np.unique(identities.subjects)) < len(identities.subjects)
             if by_sex or repeated:
                 # Failed samples and copies have findings of their own.
-                covered = [*outliers(survey), *(row for each in _undeclared(survey) for row in (each.first, each.second))]
+                covered = [
+                    *outliers(survey),
+                    *(row for each in _undeclared(survey) for row in (each.first, each.second)),
+                ]
                 judged = ~np.isin(np.arange(len(survey.units)), covered)
                 by_sex = by_sex and {row: reason for row, reason in by_sex.items() if judged[row]}
                 by_subject = strangers(survey, identities.subjects, judged) if repeated else None

@@ -57,5 +57,7 @@ class MatchedSetSplit(Rule[SheetEvidence]):
         splits = {column: _split_sets(samples, sets, column) for column in plan.batch_columns}
         column = max(splits, key=lambda column: len(splits[column]))
         if split := splits[column]:
-            message = f"{len(split):,} of {len(samples.sheet.levels(sets)):,} matched sets span several values of {column}"
+            message = (
+                f"{len(split):,} of {len(samples.sheet.levels(sets)):,} matched sets span several values of {column}"
+            )
             yield Flag("warning", _PLACE, f"{message}: {listed(split, 5)}", _CONSEQUENCE, _REMEDY, {"sets": split})

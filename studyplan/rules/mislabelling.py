@@ -82,7 +82,10 @@ class _Labelled:
         if found is None:
             raise NotAssessableError(f"it takes two groups of {FEWEST_IN_A_CLASS} subjects to judge labels")
         # Failed samples and copies have findings of their own.
-        covered = {*outliers(survey), *(row for pair in survey.twins if pair.exact for row in (pair.first, pair.second))}
+        covered = {
+            *outliers(survey),
+            *(row for pair in survey.twins if pair.exact for row in (pair.first, pair.second)),
+        }
         return {row: code for row, code in found.items() if row not in covered}
 
 
@@ -127,7 +130,8 @@ class LabelsSuspect(Rule[RunEvidence]):
         if not len(evidence.survey.columns):
             raise NotAssessableError("no feature has values")
         slipped = labelled.slip()
-        moved = np.flatnonzero(labelled.classes != labelled.classes[slipped.sources(len(sheet))]) if slipped else []
+        sources = slipped.sources(len(sheet)) if slipped else np.arange(len(sheet))
+        moved = np.flatnonzero(labelled.classes != labelled.classes[sources])
         # In a sorted sheet a slip changes few labels, and naming those says more.
         if slipped and len(moved) > 2 * abs(slipped.step):
             yield self._slipped(slipped, sheet.ids.tolist(), sheet.ids[moved].tolist())
@@ -150,7 +154,9 @@ class LabelsSuspect(Rule[RunEvidence]):
             )
 
     def _slipped(self, slipped: Slip, ids: list[str], moved: list[str]) -> Flag:
-        where = "" if len(slipped.rows) == len(ids) else f" from about {ids[slipped.rows[0]]} to {ids[slipped.rows[-1]]}"
+        where = (
+            "" if len(slipped.rows) == len(ids) else f" from about {ids[slipped.rows[0]]} to {ids[slipped.rows[-1]]}"
+        )
         direction = f"{counted(abs(slipped.step), 'row')} further {'down' if slipped.step > 0 else 'up'}"
         return Flag(
             "warning",

@@ -72,7 +72,9 @@ class BatchUndeclared(Rule[SheetEvidence]):
     def _likely(self, samples: Samples) -> list[str]:
         sheet, declared = samples.sheet, samples.plan.batch_columns
         columns = [guess.column for guess in _unnamed(samples).batches()]
-        return [each for each in columns if not declared or divided(sheet.combinations(declared), sheet.codes(each)).any()]
+        return [
+            each for each in columns if not declared or divided(sheet.combinations(declared), sheet.codes(each)).any()
+        ]
 
     def _flag(self, samples: Samples, columns: list[str]) -> Flag:
         plan, place = samples.plan, ("batches", "columns")

@@ -73,6 +73,8 @@ class ScaleMismatch(Rule[BlindMatrix]):
             (*each, scale) for each, scale in zip(steps, scales, strict=False)
         ]
         methods += [(("test", at), test, scales[-1]) for at, test in enumerate(plan.test)]
+        if plan.model and plan.model.select:
+            methods.append((("model", "select"), plan.model.select, scales[-1]))
         for place, method, scale in methods:
             if scale not in method.scales:
                 yield Flag(
