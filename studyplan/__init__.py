@@ -4,6 +4,7 @@ from studyplan.api.commands import Run, check, report, run
 from studyplan.api.design import allocate, power
 from studyplan.api.drafts import init
 from studyplan.api.examples import example, list_examples
+from studyplan.api.predictions import predict
 from studyplan.engine.review import BlockedError, Review
 from studyplan.errors import DataError, MethodError, PlanError, StudyplanError
 from studyplan.manual.pages import explain
@@ -30,6 +31,7 @@ __all__ = [
     "list_examples",
     "load_plan",
     "power",
+    "predict",
     "report",
     "run",
     "schema",

@@ -16,6 +16,7 @@ from studyplan.methods.registry import AnyOf
 from studyplan.methods.schemes.base import Scheme
 from studyplan.methods.tests.base import FeatureTest
 from studyplan.plan.design import Batches, Design, Outcome, Study
+from studyplan.plan.external import ExternalCohort
 from studyplan.plan.files import Data
 from studyplan.plan.power import Power
 from studyplan.plan.prediction import Model
@@ -136,6 +137,10 @@ class Plan(Options):
         return self.design.outcome
 
     @property
+    def external_cohorts(self) -> tuple[ExternalCohort, ...]:
+        return (self.validation.external if self.validation else None) or ()
+
+    @property
     def batch_columns(self) -> tuple[str, ...]:
         return self.batches.columns if self.batches else ()
 
@@ -204,6 +209,8 @@ class Plan(Options):
         }
         if self.data.matrix and self.data.matrix.annotation:
             files["data", "matrix", "annotation"] = self.data.matrix.annotation
+        for at, cohort in enumerate(self.external_cohorts):
+            files |= {("validation", "external", at, *key): file for key, file in cohort.files.items()}
         if self.power and self.power.pilot:
             files |= {("power", "pilot", key, "file"): each.file for key, each in self.power.pilot if each.file}
         return files | {

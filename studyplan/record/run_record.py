@@ -4,13 +4,14 @@ from datetime import datetime
 from typing import Any, Final, Literal
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, field_serializer
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf, field_serializer
 
 from studyplan.data.samples import TextTable
 from studyplan.plan.decision import Decision
 from studyplan.plan.loader import plan_values
 from studyplan.plan.model import Plan
 from studyplan.record.exhibits import Section
+from studyplan.record.locked import LockedModel
 from studyplan.record.results import Results
 from studyplan.rules.finding import RuleState
 
@@ -43,6 +44,8 @@ class RunRecord(BaseModel):
     references: list[str]
     sections: list[Section]
     results: Results
+    model: InstanceOf[LockedModel] | None = Field(None, exclude=True, repr=False)
+    """For `model/`. A record that is read back leaves it there."""
     tables: dict[str, pd.DataFrame] = Field(default_factory=dict, exclude=True, repr=False)
     chart_data: dict[str, pd.DataFrame] = Field(default_factory=dict, exclude=True, repr=False)
 

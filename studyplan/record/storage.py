@@ -14,6 +14,7 @@ from studyplan.plan.alternatives import alternative_plans, with_alternatives, wi
 from studyplan.plan.loader import plan_text
 from studyplan.record.csv_tables import write_csv
 from studyplan.record.folder import MANIFEST, RECORD, sha256_of, write_index
+from studyplan.record.model_folder import save_model
 from studyplan.record.run_record import FORMAT, RunRecord
 
 _FRAMES = {"tables": Path("record/tables"), "chart_data": Path("record/charts")}
@@ -28,6 +29,8 @@ def save(record: RunRecord, folder: Path, destination: Path) -> None:
         (folder / inner).mkdir(parents=True)
         for name, frame in getattr(record, key).items():
             frame.to_parquet(folder / inner / f"{name}.parquet", index=False)
+    if record.model:
+        save_model(record.model, folder)
 
     def from_destination(file: str) -> str:
         return Path(os.path.relpath(record.plan.path(file).parent.resolve(), destination), Path(file).name).as_posix()
