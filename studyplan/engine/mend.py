@@ -56,7 +56,7 @@ def _fitted_on_all(plan: Plan) -> Iterator[Leak]:
 def _of_folds(samples: Samples, scheme: Scheme, has_inner_loop: bool) -> Iterator[Leak]:
     regrouped = partial(_regrouped, sheet=samples.sheet)
     loose = divided(samples.independent, samples.fold_groups).any()
-    if not scheme.holds_out:
+    if not scheme.holds_out and not scheme.external:
         yield Leak(("validation", "scheme"), "samples held out by cross-validation", partial(regrouped, redraw=True))
     elif scheme.given_folds and any(
         divided(samples.independent, each.weights.astype(int)).any() for each in samples.splits

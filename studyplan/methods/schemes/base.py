@@ -8,6 +8,7 @@ from studyplan.methods.method import Method
 from studyplan.methods.metrics.catalogue import MetricName
 from studyplan.methods.options import Count, Label, Some, Whole, option
 from studyplan.methods.schemes.split import Split, Splittable, Streams
+from studyplan.plan.external import Cohorts
 from studyplan.wording import listed
 
 UNGROUPED = ("none",)
@@ -34,6 +35,9 @@ class Scheme(Method):
     metric: MetricName | None = option(None, "The primary metric; by default the usual one for the outcome.")
     permutations: Annotated[Whole, Field(le=100_000)] | None = option(
         None, "How often the whole validation is run again on a permuted outcome, for a p-value; by default never."
+    )
+    external: Cohorts | None = option(
+        None, "One cohort, or several with a `name` each, that the final model is judged on."
     )
 
     @abstractmethod
