@@ -19,6 +19,7 @@ BASE = {
     "study": {"title": "A test"},
     "design": {"outcome": {"column": "group", "type": "binary", "reference": "control"}},
     "data": {"samples": "samples.csv", "matrix": {"file": "matrix.csv", "scale": "log"}},
+    "batches": {"columns": []},
 }
 
 

@@ -10,6 +10,7 @@ from studyplan.data.formats.base import SHEET, Request
 from studyplan.data.formats.opening import open_sheet
 from studyplan.data.headings import in_other_case, names_ids
 from studyplan.data.questions import OpenQuestionError
+from studyplan.data.roles import worth_a_look
 from studyplan.data.sheet import Dialect, Sheet, sheet_from
 from studyplan.data.tables import Table
 from studyplan.methods.options import Conditions
@@ -85,7 +86,9 @@ def _everyone(plan: Plan, *, every_column: bool) -> Cohort:
     unique = [name for name, count in Counter(table.header).items() if name and count == 1]
     id_at, notes = (table.position(id_column), []) if id_column else _unnamed_ids(table)
     dialect = Dialect(table.grid.separator, spec.decimal, spec.dates)
-    sheet, below = sheet_from(table, id_at, set(unique if every_column else named), dialect)
+    holds_features = plan.data.matrix is not None and plan.data.matrix.file == spec.file
+    kept = unique if every_column else [*named, *worth_a_look(unique, holds_features=holds_features)]
+    sheet, below = sheet_from(table, id_at, set(kept), dialect)
     sheet = replace(sheet, labels=_named_labels(plan))
     return Cohort(
         sheet, sheet, sheet.ids.tolist(), {}, [*table.decisions, *source.notes, *notes, *below], table.grid.sha256
@@ -148,7 +151,7 @@ def _named_labels(plan: Plan) -> frozenset[tuple[str, str]]:
     return frozenset((column, label) for column, labels in named for label in labels)
 
 
-def _without(cohort: Cohort, leaving: Mask, step: str, by: Decider, what: str, why: str) -> Cohort:
+def without(cohort: Cohort, leaving: Mask, step: str, by: Decider, what: str, why: str) -> Cohort:
     ids = cohort.sheet.ids[leaving].tolist()
     decision = dropped(decided("data", by, what, why), "samples", len(cohort.sheet), ids)
     return replace(
@@ -165,12 +168,12 @@ def _set_controls_aside(plan: Plan, cohort: Cohort) -> tuple[Cohort, Mask]:
     if controls is None:
         return cohort, np.zeros(len(sheet), dtype=bool)
     marked = sheet.meets({controls.column: (*controls.qc, *controls.blank)})
-    marked &= ~np.isin(sheet.ids, [each.sample for each in plan.data.exclude])
+    marked &= ~np.isin(sheet.ids, [each.sample for each in plan.data.exclude if each.sample])
     exempt = {controls.column, *(plan.design.outcome.columns if plan.design.outcome else ())}
     for column in plan.data.include.keys() - exempt:
         marked &= sheet.meets({column: plan.data.include[column]}) | sheet.gaps(column)
     what = f"Set {counted(int(marked.sum()), 'control sample')} aside."
-    return _without(cohort, marked, "controls", "plan", what, "Controls serve filters and corrections only."), marked
+    return without(cohort, marked, "controls", "plan", what, "Controls serve filters and corrections only."), marked
 
 
 def _select(plan: Plan, cohort: Cohort) -> Cohort:
@@ -178,17 +181,19 @@ def _select(plan: Plan, cohort: Cohort) -> Cohort:
         wanted = f"{column} is {listed(values, 99, 'or')}"
         leaving = ~cohort.sheet.meets({column: values})
         what, why = f"Kept the samples whose {wanted}.", f"The plan includes only samples whose {wanted}."
-        cohort = _without(cohort, leaving, "include", "plan", what, why)
+        cohort = without(cohort, leaving, "include", "plan", what, why)
     for at, exclusion in enumerate(plan.data.exclude):
+        if exclusion.sample is None:
+            continue  # a rule waits for the matrix
         if exclusion.sample not in cohort.listed:
             message = f"{cohort.sheet.name} has no sample `{exclusion.sample}`"
             raise plan.error(("data", "exclude", at, "sample"), message, offer(exclusion.sample, cohort.listed))
         leaving = cohort.sheet.ids == exclusion.sample
-        cohort = _without(cohort, leaving, "exclude", "plan", f"Excluded {exclusion.sample}.", exclusion.reason)
+        cohort = without(cohort, leaving, "exclude", "plan", f"Excluded {exclusion.sample}.", exclusion.reason)
     for column in plan.design.outcome.columns if plan.design.outcome else ():
         if (leaving := cohort.sheet.gaps(column)).any():
             what = f"Left out {counted(int(leaving.sum()), 'sample')} without an outcome."
-            cohort = _without(cohort, leaving, "outcome", "data", what, f"There is no value in {column}.")
+            cohort = without(cohort, leaving, "outcome", "data", what, f"There is no value in {column}.")
     if not len(cohort.sheet):
         message = f"no sample of {cohort.sheet.name} is left"
         raise plan.error(("data", "include"), message, "loosen `include` and `exclude`, or fill in the outcome")

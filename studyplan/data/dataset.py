@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from studyplan.data.cohort import Cohort
+from studyplan.data.identities import Identities
 from studyplan.data.matrix import Matrix
 from studyplan.data.samples import Samples
 from studyplan.data.survey import Survey
@@ -27,7 +28,9 @@ class Dataset:
 
     @cached_property
     def survey(self) -> Survey:
-        return Survey(self.matrix.values, self.plan.scale, self.context, Samples(self.plan, self.cohort.sheet).units)
+        samples = Samples(self.plan, self.cohort.sheet)
+        identities = Identities.of(samples, self.matrix.features, self.matrix.annotation)
+        return Survey(self.matrix.values, self.plan.scale, self.context, samples.units, identities)
 
     @cached_property
     def context(self) -> Context:

@@ -19,7 +19,7 @@ from studyplan.plan.decision import Decision, decided
 from studyplan.plan.files import TableOptions
 from studyplan.plan.model import Plan
 from studyplan.progress import Progress, silent
-from studyplan.wording import counted, offer
+from studyplan.wording import counted, listed, offer
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,10 @@ def read_matrix(plan: Plan, cohort: Cohort, progress: Progress = silent) -> Matr
     why = "The plan says so." if spec.samples_in else "That is where the sheet's ids stand."
     last = decided("data", "plan" if spec.samples_in else "data", what, why)
     decisions = [*table.decisions, *source.notes, *reader.decisions, last]
+    if spec.already:
+        decisions.append(
+            decided("data", "plan", f"Took {table.name} as already {listed(spec.already)}.", "The plan says so.")
+        )
     hashes, annotation = source.hashes or {table.name: table.grid.sha256}, read.annotation
     annotations = [source.annotation] if source.annotation and len(source.annotation.header) > 1 else []
     if spec.annotation:

@@ -38,7 +38,9 @@ def allocate(plan: Plan, batch_size: int, qc_every: int | None, *, plates: bool)
     sheet, notes = _sheet_of(plan)
     controls = plan.data.controls
     marked = [controls.column] if controls and controls.column in sheet.columns else []
-    measured = sheet.meets(plan.data.include) & ~np.isin(sheet.ids, [each.sample for each in plan.data.exclude])
+    measured = sheet.meets(plan.data.include) & ~np.isin(
+        sheet.ids, [each.sample for each in plan.data.exclude if each.sample]
+    )
     if controls and marked:
         measured |= sheet.meets({controls.column: (*controls.qc, *controls.blank)})
     if not measured.any():

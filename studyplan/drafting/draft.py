@@ -10,8 +10,8 @@ import numpy as np
 from studyplan.data.cohort import read_cohort, read_sheet
 from studyplan.data.dataset import Dataset
 from studyplan.data.questions import OpenQuestionError
+from studyplan.data.roles import UNIT_ROLES, Columns, named_like, numeric_share
 from studyplan.data.sheet import Sheet
-from studyplan.drafting.columns import Columns, named_like, numeric_share
 from studyplan.drafting.text import Draft
 from studyplan.drafting.values import treatment_for
 from studyplan.engine.resolve_outcome import usual_reference
@@ -108,7 +108,7 @@ def _guess_groups(draft: Draft, sheet: Sheet, outcome: str) -> Sheet:
 
 
 def _guess_design(draft: Draft, columns: Columns, outcome: str | None) -> None:
-    for role in ("subject", "matched_set", "cluster"):
+    for role in UNIT_ROLES:
         if guess := columns.unit(role, outcome):
             draft.put(f"design.{role}", guess.column, guess.why)
     order, batches = columns.run_order(), columns.batches()

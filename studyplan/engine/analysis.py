@@ -19,7 +19,7 @@ from studyplan.plan.decision import Decision
 from studyplan.progress import Progress
 from studyplan.record.exhibits import Exhibits
 from studyplan.record.results import Results
-from studyplan.rules.checker import judge_run
+from studyplan.rules.checker import judge_run, unmendable_rules
 from studyplan.rules.evidence import RunEvidence
 from studyplan.rules.finding import RuleState
 
@@ -51,7 +51,7 @@ def analyse(reviewed: Review, dataset: Dataset, jobs: int, progress: Progress) -
     pipeline = Pipeline(samples, dataset)
     tested = run_tests(pipeline, plan.multiplicity) if plan.multiplicity else Tested()
     gene_sets = run_gene_sets(plan, dataset.matrix, reviewed.gene_sets, tested.contrasts, progress)
-    unmendable = sorted({each.rule for each in reviewed.findings if each.evidence.get("unmendable")})
+    unmendable = unmendable_rules(reviewed.findings, RunEvidence(plan, samples, dataset.survey))
     modelled = run_model(pipeline, unmendable, jobs, progress) if plan.model else None
     findings, states = judge_run(
         RunEvidence(plan, samples, dataset.survey, tested.contrasts), reviewed.findings, reviewed.states

@@ -8,6 +8,7 @@ from studyplan.data.cohort import Cohort, planned_sheet, read_cohort
 from studyplan.data.formats.opening import exists, is_cls
 from studyplan.data.gene_sets import Collection, read_collection
 from studyplan.data.samples import Samples
+from studyplan.engine.exclusions import after_exclusions
 from studyplan.engine.genes import genes_of
 from studyplan.engine.resolve import resolve
 from studyplan.engine.set_matching import gene_ids, require_method_fits
@@ -80,6 +81,9 @@ def review_files(
         no_sheet = f"{plan.data.samples.file} takes its ids from the matrix, and {no_matrix}"
     cohort = None if no_sheet else read_cohort(plan)
     dataset = None if no_matrix or cohort is None else read(plan, cohort)
+    if dataset:
+        dataset = after_exclusions(dataset, blind=files != "all")
+        cohort = dataset.cohort
     sets, no_sets = None, ""
     if method := plan.gene_sets:
         named = [method.file, *method.files.values()]
