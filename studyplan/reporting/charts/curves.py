@@ -32,14 +32,15 @@ def _draw_curves(panel: Axes, points: pd.DataFrame) -> None:
         panel.plot(cloud["x"], cloud["y"], ".", color=GREY, markersize=size, markeredgewidth=0, rasterized=True)
     for at, (name, own) in enumerate(points[points["shape"].isin(["line", "steps"])].groupby("name", sort=False)):
         colour, marker = group_style(at)
+        steps = own["shape"].iloc[0] == "steps"
         (line,) = panel.plot(
             own["x"],
             own["y"],
             color=ORANGE if len(cloud) else colour,
             linewidth=1.2,
-            marker=marker if name and len(own) <= 20 else "",
+            marker=marker if name and len(own) <= 20 and not steps else "",
             markersize=2.5,
-            drawstyle="steps-post" if own["shape"].iloc[0] == "steps" else "default",
+            drawstyle="steps-post" if steps else "default",
         )
         key += [(str(name), line)] * bool(name)
     for name, own in points[points["shape"] == "reference"].groupby("name", sort=False):
