@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from studyplan.numerics.arrays import Floats, Mask, recode
+from studyplan.numerics.arrays import Floats, Mask
 from studyplan.numerics.components import centred
+from studyplan.numerics.nelson_aalen import expected_events
 
 _ROUNDING = 1e-10
 
 
 def log_rank_scores(times: Floats, events: Mask) -> Floats:
     """Each event, less the Nelson-Aalen hazard up to that sample's time."""
-    moments = recode(times)
-    at_risk = np.cumsum(np.bincount(moments)[::-1])[::-1]
-    return np.asarray(events - np.cumsum(np.bincount(moments, events) / at_risk)[moments])
+    return events - expected_events(times, events, np.ones(len(times)))
 
 
 def cox_scores(values: Floats, times: Floats, events: Mask) -> Floats:

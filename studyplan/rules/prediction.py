@@ -1,26 +1,43 @@
-"""Rules on how a model is validated."""
+"""Rules on what a model may learn from its held-out samples."""
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from studyplan.methods.literature import AMBROISE, VARMA
-from studyplan.methods.schemes.kfold import KFold
-from studyplan.numerics.splitting import divided
+from studyplan.methods.method import Step
+from studyplan.methods.reduce.base import Reducer
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
-from studyplan.rules.evidence import PlanEvidence, SheetEvidence
+from studyplan.rules.evidence import PlanEvidence
 from studyplan.rules.rule import E, Example, Flag, Rule
-from studyplan.wording import counted, listed
 
 _REFIT = "remove `fit_on: all`, so that the step is refitted in every training set"
 
 
-class _ModelRule(Rule[E]):
+class SplitRule(Rule[E]):
     """Without held-out samples there is no split to leak across, and `no-validation` says all there is to say."""
 
     def applies(self, plan: Plan) -> bool:
         return plan.validation is not None and plan.validation.holds_out
+
+
+def _has_external(plan: Plan) -> bool:
+    return bool(getattr(plan.validation, "external", None))
+
+
+def _sees_outcomes(plan: Plan) -> dict[Place, Step]:
+    """The steps fitted on all samples, each with the step through which it meets their outcomes.
+
+    A step that ranks or mixes features carries with it those that an earlier step chose on the same samples.
+    """
+    found: dict[Place, Step] = {}
+    reader: Step | None = None
+    for place, step in plan.model_steps():
+        if step.reads_outcome and not step.corrects_batches:
+            reader = step
+        carries = step is reader or step.needs_spread or isinstance(step, Reducer)
+        if reader and carries and step.fit_on == "all" and (step is reader or reader.fit_on == "training"):
+            found[place] = reader
+    return found
 
 
 class NoValidation(Rule[PlanEvidence]):
@@ -30,7 +47,7 @@ class NoValidation(Rule[PlanEvidence]):
     """
 
     name = "no-validation"
-    quiet = "Samples are held out."
+    quiet = "Samples are held out, or an external cohort is scored."
     reads = PlanEvidence
     bad = Example("model: {learner: lasso}\nvalidation: {scheme: none}")
     good = Example("model: {learner: lasso}\nvalidation: {scheme: kfold}")
@@ -39,43 +56,61 @@ class NoValidation(Rule[PlanEvidence]):
         return plan.model is not None
 
     def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
-        if evidence.plan.validation and not evidence.plan.validation.holds_out:
+        plan = evidence.plan
+        if plan.validation and not (plan.validation.holds_out or _has_external(plan)):
             yield Flag(
                 "error",
                 ("validation", "scheme"),
                 "the model is scored on the samples that it was trained on",
                 "Such a score can be perfect on pure noise, and says nothing of new samples.",
-                "write `validation: {scheme: kfold}`",
+                "write `validation: {scheme: kfold}`, or name an `external` cohort",
             )
 
 
-class SelectionOutsideCv(_ModelRule[PlanEvidence]):
-    """A step that reads the outcome is fitted on all samples, before they are split.
+class SelectionOutsideCv(SplitRule[PlanEvidence]):
+    """A step that reads the outcome is fitted on all samples, before they are split, or a list comes from them.
 
     The held-out samples then helped to choose the features that predict them. Among thousands of features, this alone
-    can give a near-perfect score on pure noise.
+    can give a near-perfect score on pure noise. A step is mended by refitting it; a list from this study cannot be.
     """
 
     name = "selection-outside-cv"
-    quiet = "The step has `fit_on: training`, the default."
+    quiet = "The step has `fit_on: training`, the default; the list is independent; only an external cohort is scored."
     reads = PlanEvidence
     citations = (AMBROISE,)
     bad = Example("model:\n  select: {method: welch, top: 50, fit_on: all}\n  learner: ridge")
     good = Example("model:\n  select: {method: welch, top: 50}\n  learner: ridge")
 
+    def applies(self, plan: Plan) -> bool:
+        """Without any validation a run still cross-validates the model, which cannot mend a list."""
+        unmendable = plan.model and plan.model.select and not plan.model.select.mendable
+        return super().applies(plan) or bool(unmendable and not _has_external(plan))
+
     def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
-        for place, step in evidence.plan.model_steps():
-            if step.fit_on == "all" and step.reads_outcome and not step.corrects_batches:
-                yield Flag(
-                    "error",
-                    (*place, "fit_on"),
-                    f"`{step.keyword()}` reads the outcome of the held-out samples",
-                    "They help to choose the features that predict them, so even pure noise can score near perfectly.",
-                    _REFIT,
-                )
+        plan = evidence.plan
+        if plan.model and plan.model.select and not plan.model.select.mendable:
+            yield Flag(
+                "error",
+                ("model", "select", "source"),
+                "the list was chosen with the outcomes of the samples that score it",
+                "Even pure noise can then score near perfectly, however the samples are split.",
+                "let the plan repeat the selection, as with `select: test-hits`, or score only an external cohort; if "
+                "the list was made without these samples, write `source: independent`",
+                {"unmendable": True},
+            )
+        for place, reader in _sees_outcomes(plan).items() if super().applies(plan) else ():
+            step: Step = plan.value_at(place)
+            how = "reads" if step is reader else f"gets the features that `{reader.keyword()}` chose with"
+            yield Flag(
+                "error",
+                (*place, "fit_on"),
+                f"`{step.keyword()}` {how} the outcome of the held-out samples",
+                "They help to choose the features that predict them, so even pure noise can score near perfectly.",
+                _REFIT,
+            )
 
 
-class PreprocessingOutsideCv(_ModelRule[PlanEvidence]):
+class PreprocessingOutsideCv(SplitRule[PlanEvidence]):
     """A step that learns across samples, without the outcome, is fitted on all of them.
 
     The bias is usually small, so this is a note. It is a warning for a step that writes values of other samples into
@@ -89,8 +124,9 @@ class PreprocessingOutsideCv(_ModelRule[PlanEvidence]):
     good = Example("preprocess: [{method: log2, fit_on: all}]\nmodel: {learner: ridge}")
 
     def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
+        graver = _sees_outcomes(evidence.plan)
         for place, step in evidence.plan.model_steps():
-            if step.fit_on == "all" and step.learns and not step.reads_outcome:
+            if step.fit_on == "all" and step.learns and not step.reads_outcome and place not in graver:
                 yield Flag(
                     "warning" if step.borrows_values else "note",
                     (*place, "fit_on"),
@@ -102,8 +138,36 @@ class PreprocessingOutsideCv(_ModelRule[PlanEvidence]):
                 )
 
 
-class TuningNotNested(_ModelRule[PlanEvidence]):
-    """Settings or the learner are chosen on the folds whose score is reported.
+class BalancingOutsideCv(SplitRule[PlanEvidence]):
+    """Synthetic samples are made from all samples, before they are split.
+
+    Each lies between two real ones, so the training sets then hold near-copies of the held-out samples of the smaller
+    class, with their labels.
+    """
+
+    name = "balancing-outside-cv"
+    quiet = "Classes are balanced in each training set, the default, or by weights or downsampling, which copy nothing."
+    reads = PlanEvidence
+    bad = Example("model:\n  balance: {method: smote, fit_on: all}\n  learner: ridge")
+    good = Example("model:\n  balance: smote\n  learner: ridge")
+
+    def applies(self, plan: Plan) -> bool:
+        return super().applies(plan) and bool(plan.model and plan.model.balance)
+
+    def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
+        balancer = evidence.plan.model.balance if evidence.plan.model else None
+        if balancer and balancer.oversamples and balancer.fit_on == "all":
+            yield Flag(
+                "error",
+                ("model", "balance", "fit_on"),
+                f"`{balancer.keyword()}` makes training samples from the held-out ones",
+                "The model trains on near-copies of the samples that score it, so even pure noise can score highly.",
+                _REFIT,
+            )
+
+
+class TuningNotNested(SplitRule[PlanEvidence]):
+    """Settings, the learner, the threshold or a recalibration are chosen on the folds whose score is reported.
 
     The best of many noisy scores is too good, even when all candidates are equally useless.
     """
@@ -118,90 +182,11 @@ class TuningNotNested(_ModelRule[PlanEvidence]):
     def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
         model = evidence.plan.model
         if model and model.tuning.fit_on == "all" and model.has_choices:
+            chosen = "settings are" if model.has_settings else "the threshold or the recalibration is"
             yield Flag(
                 "error",
                 ("model", "tuning", "fit_on"),
-                "settings are chosen on the folds that are reported",
+                f"{chosen} chosen on the folds that are reported",
                 "The best of many noisy scores is too good, even when no setting is any use.",
                 "remove `fit_on: all`, so that an inner loop chooses within each training set",
             )
-
-
-class SubjectSplitAcrossFolds(_ModelRule[SheetEvidence]):
-    """Samples of one subject, matched set or cluster fall on both sides of a split.
-
-    The model can then score by recognising the individual. Before the sheet exists, a declared unit is taken to give
-    several samples.
-    """
-
-    name = "subject-split-across-folds"
-    quiet = "Each unit gives one sample."
-    reads = SheetEvidence
-    bad = Example("design: {subject: patient}\nmodel: {learner: ridge}\nvalidation: {group_by: none}")
-    good = Example("design: {subject: patient}\nmodel: {learner: ridge}")
-
-    def applies(self, plan: Plan) -> bool:
-        return super().applies(plan) and bool(plan.design.units or (plan.validation and plan.validation.grouping))
-
-    def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
-        plan, scheme = evidence.plan, evidence.plan.validation
-        if scheme is None:
-            return
-        given, units = scheme.given_folds, list(dict.fromkeys([*plan.design.units.values(), *scheme.grouping]))
-        place = ("validation", "fold_column" if given else "group_by")
-        remedy = f"remove `{place[1]}`, so that folds are drawn with each unit whole"
-        consequence = "The model can score by recognising the individual, which is no use for a new one."
-        loose = units if given else [column for column in units if column not in scheme.grouping]
-        if not loose:
-            return
-        if not (given or scheme.grouping or evidence.has(*units) or any(s.merges_replicates for _, s in plan.steps())):
-            yield Flag("error", place, f"samples of one {units[0]} can fall in different folds", consequence, remedy)
-            return
-        samples = evidence.require(*units, *filter(None, [given]))
-        for column in loose:
-            split = divided(samples.sheet.codes(column), samples.sheet.codes(given) if given else samples.fold_groups)
-            if names := np.array(samples.sheet.levels(column))[split].tolist():
-                message = f"samples of one {column} {'lie' if given else 'can fall'} in different folds"
-                which = f"This concerns {counted(len(names), 'value')} of {column}: {listed(names, 5)}."
-                yield Flag("error", place, message, f"{which} {consequence}", remedy, {"units": names})
-                return
-
-
-class FoldsInfeasible(_ModelRule[SheetEvidence]):
-    """A class has fewer independent units than the outer or the inner folds need.
-
-    Each drawn fold must hold both classes, or its AUC does not exist, and each training set must hold both to be
-    fitted at all.
-    """
-
-    name = "folds-infeasible"
-    quiet = "The number of folds is left open, and the smaller class can fill two, inner and outer."
-    reads = SheetEvidence
-    bad = Example(
-        "design: {planned: {subjects: {control: 30, case: 6}}}\nmodel: {learner: ridge}\nvalidation: {folds: 10}"
-    )
-    good = Example("design: {planned: {subjects: {control: 30, case: 6}}}\nmodel: {learner: ridge}")
-
-    def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
-        model, scheme = evidence.plan.model, evidence.plan.validation
-        if model is None or not isinstance(scheme, KFold):
-            return
-        samples = evidence.require(*filter(None, [scheme.given_folds]), *evidence.plan.outcome.columns)
-        holder = "the smaller class" if samples.target.classes else "the study"
-        folds, most = scheme.folds or 2, samples.most_folds()
-        if not scheme.given_folds and folds > most:
-            yield self._flag(("validation", "folds"), holder, most, folds)
-            return
-        needed, most = (model.tuning.folds or 2) if model.has_choices else 1, samples.most_inner_folds(folds)
-        if needed > most:
-            yield self._flag(("model", "tuning", "folds"), f"in a training set, {holder}", most, needed)
-
-    def _flag(self, place: Place, holder: str, units: int, folds: int) -> Flag:
-        return Flag(
-            "error",
-            place,
-            f"{holder} has {counted(units, 'independent unit')}, too few for {counted(folds, 'fold')}",
-            "Some folds could be neither fitted nor scored.",
-            f"write `folds: {units}`" if units >= 2 else "add subjects, or leave the model out",
-            {"units": units, "folds": folds},
-        )

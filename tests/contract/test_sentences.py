@@ -1,5 +1,7 @@
 """Every option of every method shows in the methods text."""
 
+from contextlib import suppress
+
 import pytest
 from pydantic import ValidationError
 
@@ -12,13 +14,14 @@ from studyplan.methods.tests.base import FeatureTest
 from studyplan.plan.loader import annotation_parts
 
 METHODS = [method for family in method_families() for method in methods_in(family).values()]
-VALUES = [3, 7, 0.3, 0.03, 0.97, True, False, "site", ["site", "day"]]
+VALUES = [3, 7, 70, 0.3, 0.03, 0.97, True, False, "site", ["site", "day"]]
+PARTNERS = {"fold_column": {"held_out": "test"}, "held_out": {"fold_column": "part"}}
 # What a whole family shares is worded by the engine, and tested in test_methods_text.py.
 SHARED = {
     Step: {"fit_on"},
     Balancer: {"fit_on"},
     FeatureTest: set(FeatureTest.model_fields),
-    Scheme: {"metric", "group_by"},
+    Scheme: {"metric", "group_by", "permutations", "external"},
 }
 
 
@@ -28,10 +31,10 @@ def own_options(method):
 
 
 def valid(method: type[Options], key, value):
-    try:
-        return method.model_validate({method.tag: method.keyword(), key: value})
-    except ValidationError:
-        return None
+    for others in ({}, PARTNERS.get(key, {})):
+        with suppress(ValidationError):
+            return method.model_validate({method.tag: method.keyword(), key: value, **others})
+    return None
 
 
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: method.__name__)

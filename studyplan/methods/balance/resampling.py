@@ -11,6 +11,7 @@ from studyplan.methods.select.response import units_of
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, recode
 from studyplan.numerics.components import centred
+from studyplan.numerics.kernels import squared_distances
 from studyplan.numerics.splitting import Purpose, divided, one_of_each, stream
 from studyplan.wording import counted
 
@@ -83,8 +84,7 @@ class Smote(Balancer):
     def _between(self, values: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
         """The row that each new one starts from, and its values. All rows take turns."""
         deviations = centred(values)
-        products = deviations @ deviations.T
-        distances = np.diag(products) - 2 * products
+        distances = squared_distances(deviations, deviations)
         np.fill_diagonal(distances, np.inf)
         nearest = np.argsort(distances, axis=1, kind="stable")[:, : max(min(self.neighbours, len(values) - 1), 1)]
         everyone = np.arange(len(values))

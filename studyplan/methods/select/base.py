@@ -38,11 +38,6 @@ class Selector(Step):
         return True
 
     @property
-    def leaks(self) -> bool:
-        """Whether the outcomes of held-out samples had a part in its choice."""
-        return not self.mendable or (self.fit_on == "all" and self.reads_outcome)
-
-    @property
     def mendable(self) -> bool:
         """Whether refitting it in each training set gives an honest figure."""
         return True

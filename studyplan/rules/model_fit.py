@@ -1,0 +1,127 @@
+"""Rules on what validating a model showed."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from studyplan.numerics.proportional import drift_of_hazard_ratio
+from studyplan.plan.model import Plan
+from studyplan.rules.evidence import ModelRun, NotAssessableError, RunEvidence
+from studyplan.rules.rule import Example, Flag, Rule
+from studyplan.wording import counted, percent
+
+_NOGUEIRA = (
+    "Nogueira S, Sechidis K, Brown G (2018). On the stability of feature selection algorithms. "
+    "Journal of Machine Learning Research 18(174):1–54."
+)
+_GRAMBSCH = (
+    "Grambsch PM, Therneau TM (1994). Proportional hazards tests and diagnostics based on weighted residuals. "
+    "Biometrika 81:515–526."
+)
+_STABLE = 0.6
+_LARGEST_SIGNATURE = 200
+_LEVEL = 0.01
+_SAMPLES = 60
+_MODEL = "learner: {method: ridge, lambda: 0.1}}\nvalidation: {folds: 3, repeats: 1}"
+
+
+def _matrix(rows: list[list[float]]) -> str:
+    lines = [f"f{at}," + ",".join(f"{value:.1f}" for value in row) for at, row in enumerate(rows)]
+    return "\n".join(["feature," + ",".join(f"s{i}" for i in range(len(rows[0]))), *lines, ""])
+
+
+def _signature_example(shift: float) -> Example:
+    """Two of the features are higher in cases by this much."""
+    sheet = "".join(f"s{i},{'case' if i % 2 else 'control'}\n" for i in range(18))
+    rows = [
+        [(7 + i + 5 * at) ** 3 % (97 + at) / 50 + shift * (i % 2) * (at < 2) for i in range(18)] for at in range(30)
+    ]
+    return Example("model: {select: {method: welch, top: 2}, " + _MODEL, "sample,group\n" + sheet, _matrix(rows))
+
+
+def _hazard_example(until: int) -> Example:
+    """Of those who die before this time, the earlier have the higher values. Later deaths have the highest last."""
+    sheet = "".join(f"s{i},{i + 1},1\n" for i in range(_SAMPLES))
+    marker = [(until - i if i < until else (i - until) / 2) / 10 + i * 7 % 11 / 8 for i in range(_SAMPLES)]
+    outcome = "design: {outcome: {type: survival, time: months, event: died}}\n"
+    return Example(outcome + "model: {" + _MODEL, "sample,months,died\n" + sheet, _matrix([marker]))
+
+
+def _validated(evidence: RunEvidence) -> ModelRun:
+    if evidence.model is None:
+        raise NotAssessableError("no sample of the study was held out")
+    return evidence.model
+
+
+class SignatureUnstable(Rule[RunEvidence]):
+    """The features of the model change much from fold to fold.
+
+    The score may still be right, but the final list is one of many that predict as well, and says little of biology.
+    Stability is about the share of one fold's features that another fold has too, beyond chance. The rule fires below
+    0.6: training sets overlap, so even pure noise reaches about 0.5 with ten folds.
+    """
+
+    name = "signature-unstable"
+    quiet = "The folds mostly agree, or there is no signature: most features stay, or over 200 unselected."
+    reads = RunEvidence
+    citations = (_NOGUEIRA,)
+    bad, good = _signature_example(0), _signature_example(3)
+
+    def applies(self, plan: Plan) -> bool:
+        return plan.model is not None
+
+    def check(self, evidence: RunEvidence) -> Iterator[Flag]:
+        run, selector = _validated(evidence), evidence.plan.model and evidence.plan.model.select
+        if (folds := len(run.selections)) < 2:
+            raise NotAssessableError("one split gives one selection")
+        shares = np.bincount(np.concatenate(run.selections)) / folds
+        size = float(shares.sum())
+        if not 0 < size < run.candidates / 2 or (size > _LARGEST_SIGNATURE and not selector):
+            return
+        stability = 1 - folds / (folds - 1) * float(shares @ (1 - shares)) / (size * (1 - size / run.candidates))
+        if stability < _STABLE:
+            ever, always = int(np.count_nonzero(shares)), int(np.count_nonzero(shares == 1))
+            yield Flag(
+                "note",
+                ("model", "select" if selector else "learner"),
+                f"two folds share only about {percent(round(max(stability, 0), 2))} of their features",
+                f"The {folds} folds used {counted(ever, 'different feature')}, about {size:.0f} each, and {always:,} of "
+                "them every time. The final list is one of many that would predict as well.",
+                "report how often each feature was chosen, and read no meaning into the others",
+                {"stability": round(stability, 4), "ever": ever, "always": always},
+            )
+
+
+class HazardsNotProportional(Rule[RunEvidence]):
+    """The hazard ratio of a survival model's cross-validated score changes with time.
+
+    Risks at the horizon assume that it does not. The rule fires at p < 0.01 in Grambsch and Therneau's test, with one
+    held-out score for each independent unit.
+    """
+
+    name = "hazards-not-proportional"
+    quiet = "The score's effect is steady over the follow-up."
+    reads = RunEvidence
+    citations = (_GRAMBSCH,)
+    bad, good = _hazard_example(30), _hazard_example(_SAMPLES)
+
+    def applies(self, plan: Plan) -> bool:
+        return plan.model is not None and plan.outcome.type == "survival"
+
+    def check(self, evidence: RunEvidence) -> Iterator[Flag]:
+        run = _validated(evidence)
+        if run.events is None:
+            return
+        score, p_value = drift_of_hazard_ratio(run.scores, run.observed, run.events)
+        if np.isnan(p_value):
+            raise NotAssessableError("the held-out scores have no finite hazard ratio")
+        if p_value < _LEVEL:
+            yield Flag(
+                "note",
+                ("design", "outcome"),
+                f"the hazard ratio of the model's score {'rises' if score > 0 else 'falls'} with time",
+                f"A steady one would rarely give this (p = {p_value:.2g}). The C-index averages over the change, and "
+                "risks at the horizon may be off.",
+                "judge the model by its calibration and AUC at the `horizon` that matters",
+                {"score": round(score, 4), "p_value": p_value},
+            )

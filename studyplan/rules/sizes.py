@@ -1,0 +1,38 @@
+"""How large a study is for a model, from its sheet or its planned counts."""
+
+from dataclasses import dataclass
+
+from studyplan.plan.model import Plan
+from studyplan.rules.evidence import NotAssessableError, SheetEvidence
+
+
+@dataclass(frozen=True)
+class Size:
+    subjects: int | None
+    scarcest: int
+    """The subjects in the smallest class, or with an event, or else all."""
+
+
+def scarcest_name(plan: Plan) -> str:
+    names = {"binary": "the smaller class", "survival": "the group with an event", "continuous": "the study"}
+    return names.get(plan.outcome.type or "", "the smallest class")
+
+
+def planned_size(evidence: SheetEvidence) -> Size | None:
+    """For an outcome without classes, until its sheet exists: planned counts make no stand-in for that one."""
+    plan, planned = evidence.plan, evidence.plan.design.planned
+    if plan.outcome.type not in ("survival", "continuous") or (evidence.found and not evidence.found.sheet.planned):
+        return None
+    subjects = sum(planned.subjects.values()) if planned and planned.subjects else None
+    scarcest = planned.events if planned and plan.outcome.type == "survival" else subjects
+    if scarcest is None:
+        wanted = "events" if plan.outcome.type == "survival" else "subjects"
+        raise NotAssessableError(f"{evidence.lacking}, and the plan gives no `planned.{wanted}`")
+    return Size(subjects, scarcest)
+
+
+def size_of(evidence: SheetEvidence) -> Size:
+    if planned := planned_size(evidence):
+        return planned
+    samples = evidence.samples
+    return Size(samples.subjects(), samples.model_target.units_in_scarcest(samples.subject_codes))
