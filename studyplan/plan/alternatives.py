@@ -1,9 +1,11 @@
 """From a plan to each of its alternatives, as if the user had written it out."""
 
 import json
+import os
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from studyplan.methods.options import Null
@@ -12,7 +14,10 @@ from studyplan.plan.model import Plan
 from studyplan.plan.source import Node, Place, dotted
 from studyplan.wording import offer
 
-_FIXED = ("studyplan", "study.title", "study.question", "study.intent", "explore", "alternatives", "waive")
+_FIXED = (
+    *("studyplan", "study.title", "study.question", "study.intent", "study.registration"),
+    *("explore", "alternatives", "waive", "amendments"),
+)
 _KEYED_BY_COLUMN = ("include", "categorical", "sample_names")
 _REMOVED = object()
 """Holds a removed item's place, so that all positions in one alternative are those of the plan."""
@@ -63,6 +68,17 @@ def with_files(plan: Plan, rename: Callable[[str], str]) -> Plan:
     for place, file in plan.input_files().items():
         plan = plan.replaced(place, rename(file))
     return plan
+
+
+def with_relative_paths(plan: Plan) -> Plan:
+    """A supplement should not show the author's folders."""
+
+    def relative(file: str) -> str:
+        if not Path(file).expanduser().is_absolute():
+            return file
+        return Path(os.path.relpath(plan.path(file), plan.source.folder.resolve())).as_posix()
+
+    return with_files(plan, relative)
 
 
 def differences(plan: Plan, other: Plan) -> list[str]:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from studyplan.methods.bearing import Bearing
 from studyplan.methods.options import (
     GROUPED,
     Count,
@@ -23,15 +24,27 @@ from studyplan.methods.options import (
 MOST_PLANNED = 100_000
 
 
+class Deposit(Options):
+    """Where the plan's registration is. A bare path stands for `file`."""
+
+    file: Label | None = option(
+        None, "What `register` wrote; by default `PLAN-STEM.registration.json` beside the plan."
+    )
+    url: Label | None = option(None, "Where it was deposited. The report prints it; it is never opened.")
+
+
 class Study(Options):
     """What the study is called, and what it asks."""
 
-    title: Label = Field(description="The title of the report.")
-    question: Label | None = option(None, "The question, in a sentence or two.")
+    title: Annotated[Label, Bearing.NONE] = Field(description="The title of the report.")
+    question: Annotated[Label | None, Bearing.NONE] = option(None, "The question, in a sentence or two.")
     intent: Literal["confirmatory", "exploratory"] = option(
         "exploratory", "Whether hypotheses were fixed in advance.", "A study is confirmatory only if it says so."
     )
     seed: Whole = option(1, "Every random choice derives from it.", "A fixed seed makes the run repeatable.")
+    registration: Annotated[Annotated[Deposit, Shorthand("file")] | None, Bearing.NONE] = option(
+        None, "The registration that `check` and `run` compare the plan with."
+    )
 
 
 class Outcome(Options):
@@ -40,7 +53,7 @@ class Outcome(Options):
     column: Label | None = option(None, "Its column in the sample sheet.")
     type: OutcomeType | None = option(None, "By default it follows from the column, where that leaves no doubt.")
     reference: Label | None = option(None, "The level that the others are compared with.")
-    levels: Some[Label] | None = option(None, "All levels, in order.")
+    levels: Annotated[Some[Label] | None, Bearing.ORDERED] = option(None, "All levels, in order.")
     time: Label | None = option(None, "For survival: the column of follow-up times.")
     event: Label | None = option(None, "For survival: the column that says whether the event happened.")
     event_value: Label | None = option(None, "For survival: what `event` reads when it did; by default 1.")
@@ -99,7 +112,7 @@ class Design(Options):
     ) = option(None, "How subjects were sampled; stated in the report.")
     outcome: Annotated[Outcome, Shorthand("column")] | None = option(None, "What is compared or predicted.")
     covariates: Labels = option((), "Columns that tests adjust for.", "Nothing is adjusted for unasked.")
-    categorical: dict[Label, Some[Label]] = option(
+    categorical: Annotated[dict[Label, Some[Label]], Bearing.ORDERED] = option(
         {}, "The levels of categorical covariates, reference first. A covariate of numbers alone is otherwise a slope."
     )
     missing: Literal["drop", "impute"] = option(

@@ -1,0 +1,91 @@
+"""`register` and `diff`."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from studyplan.api.commands import PathLike, file_errors
+from studyplan.errors import StudyplanError
+from studyplan.plan.amendments import Deviation
+from studyplan.plan.loader import PlanLike, load_plan
+from studyplan.plan.model import Plan
+from studyplan.plan.registration_file import registration_path, registration_text, usual_path
+from studyplan.progress import Progress, silent
+from studyplan.record.folder import scratch_beside
+from studyplan.record.registration import Registration, read_registration
+
+
+@dataclass(frozen=True)
+class RegistrationFiles:
+    """What `register` wrote."""
+
+    json: Path
+    pdf: Path
+    registration: Registration
+
+
+def register(plan: PathLike, *, progress: Progress = silent) -> RegistrationFiles:
+    """Freeze the plan's meaning in `PLAN-STEM.registration.json` and `.pdf` beside it. Neither is ever overwritten.
+
+    Raises `BlockedError` on an unwaived error.
+    """
+    loaded = load_plan(plan)
+    json, pdf = usual_path(loaded), usual_path(loaded).with_suffix(".pdf")
+    with file_errors():
+        _require_unregistered(loaded, json, pdf)
+        from studyplan.engine.registering import make_registration
+
+        deposit = loaded.study.registration
+        unnamed = loaded.replaced(("study", "registration", "file"), None) if deposit else loaded
+        made = make_registration(unnamed, progress)
+        progress("Writing the analysis plan", 0, 0)
+        from studyplan.reporting.pdf import to_pdf
+        from studyplan.reporting.registration import render_registration
+
+        contents = {pdf: to_pdf(render_registration(made.registration)), json: registration_text(made.content).encode()}
+        _write_new(contents)
+    return RegistrationFiles(json, pdf, made.registration)
+
+
+def diff(first: PlanLike, second: PlanLike) -> list[Deviation]:
+    """What differs in meaning between two plans or registrations. `registered` holds the first one's value."""
+    from studyplan.engine.registering import differences_between
+
+    with file_errors():
+        return differences_between(_plan_or_registration(first), _plan_or_registration(second))
+
+
+def _plan_or_registration(given: PlanLike) -> Plan | Registration:
+    """A plan may be JSON too, but has no hash."""
+    if isinstance(given, str | os.PathLike) and b'"plan_sha256":' in Path(given).read_bytes():
+        return read_registration(Path(given)).registration
+    return load_plan(given)
+
+
+def _require_unregistered(plan: Plan, json: Path, pdf: Path) -> None:
+    named = registration_path(plan)
+    for path in (each for each in (named, json, pdf) if each and os.path.lexists(each)):
+        remedy = "declare changes under `amendments`; for a new study, copy the plan to another name"
+        raise StudyplanError(f"{path} exists already, and a registration is never overwritten\n   remedy: {remedy}")
+    if named and named.resolve() != json.resolve():
+        message = f"the plan names the registration {named}, which does not exist"
+        raise plan.error(("study", "registration", "file"), message, "restore it, or remove `file` to register anew")
+    if plan.amendments:
+        raise plan.error(("amendments",), "a plan that is not yet registered has nothing to amend", "remove them")
+
+
+def _write_new(contents: dict[Path, bytes]) -> None:
+    """All or none. Each name is claimed first, which fails if another process has just taken it."""
+    claimed: list[Path] = []
+    with scratch_beside(next(iter(contents)).resolve()) as draft:
+        for path, content in contents.items():
+            (draft / path.name).write_bytes(content)
+        try:
+            for path in contents:
+                path.touch(exist_ok=False)
+                claimed.append(path)
+                (draft / path.name).replace(path)
+        except BaseException:
+            for path in claimed:
+                path.unlink()
+            raise

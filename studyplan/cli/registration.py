@@ -1,0 +1,49 @@
+"""The commands that register a plan and compare it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from studyplan.api import registration
+from studyplan.cli.commands import PlanFile, app, print_review
+from studyplan.cli.terminal import progress_line, say
+from studyplan.engine.review import BlockedError
+from studyplan.plan.amendments import setting_text
+from studyplan.wording import counted, listed
+
+
+@app.command()
+def register(plan: PlanFile) -> None:
+    """Freeze the plan's meaning, and write it out as a statistical analysis plan to deposit."""
+    try:
+        with progress_line() as progress:
+            written = registration.register(plan, progress=progress)
+    except BlockedError as blocked:
+        print_review(blocked.review)
+        say("Nothing was registered. Mend each error, or accept it with `waive: [{rule: NAME, reason: WHY}]`.")
+        raise typer.Exit(1) from None
+    made = written.registration
+    for finding in made.findings:
+        say(f"{finding.severity}[{finding.rule}]: {finding.message}{' (waived)' * finding.waived}")
+    if later := sorted({each.file for each in made.files.values() if each.sha256 is None}):
+        say(f"Not there yet: {listed(later)}.")
+    if made.open_choices:
+        say(f"Left to a stated rule until the sample sheet exists: {listed(made.open_choices, 20)}.")
+    say(f"Wrote {written.json} and {written.pdf}.\nSHA-256: {made.sha256}")
+    say("This hash proves the content. To prove the date, deposit both files with a registry such as OSF.")
+
+
+@app.command()
+def diff(
+    first: Annotated[Path, typer.Argument(metavar="A", help="A plan, or a registration's JSON file.")],
+    second: Annotated[Path, typer.Argument(metavar="B", help="Another.")],
+) -> None:
+    """Show what differs in meaning between two plans, or a registration and a plan. Status 1 if anything does."""
+    found = registration.diff(first, second)
+    for each in found:
+        say(f"{each.path}\n   {first}: {setting_text(each.registered)}\n   {second}: {setting_text(each.executed)}")
+        if each.reason:
+            say(f"   amended: {each.reason}")
+    say(f"{counted(len(found), 'difference') if found else 'No difference'} in meaning.")
+    raise typer.Exit(1 if found else 0)

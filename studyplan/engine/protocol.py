@@ -1,0 +1,180 @@
+"""The statistical analysis plan in prose, in the future tense. It is stored, so a registration keeps its own words."""
+
+from collections.abc import Iterable, Iterator
+
+from studyplan.methods.metrics.catalogue import METRICS
+from studyplan.methods.tense import in_future
+from studyplan.methods.tests.base import FeatureTest
+from studyplan.plan.amendments import setting_text
+from studyplan.plan.model import Plan
+from studyplan.plan.prediction import Model
+from studyplan.record.registration import Chapter
+from studyplan.wording import counted, listed
+
+_ALL = 1000
+_SCALES = {
+    "counts": "counts",
+    "intensity": "intensities",
+    "log": "values on a log scale",
+    "proportion": "proportions",
+    "numeric": "numbers of no stated scale",
+}
+
+
+def protocol(plan: Plan, sample_size: list[str]) -> list[Chapter]:
+    """`plan` is resolved as far as the files allow."""
+    chapters: dict[str, list[Iterable[str]]] = {
+        "Design": [_design(plan), _units(plan)],
+        "Sample size": [_planned(plan), *([each] for each in sample_size)],
+        "Samples and measurements": [_samples(plan)],
+        "Preparing the data": [_preparation(plan)],
+        "Tests of each feature": [*(_test(plan, each) for each in plan.test), _multiplicity(plan)],
+        "Gene sets": [[in_future(plan.gene_sets)] if plan.gene_sets else []],
+        "Prediction": [_model(plan, plan.model), _validation(plan, plan.model)] if plan.model else [],
+        "Exploratory analyses": [map(in_future, plan.explore)],
+        "Sensitivity analyses": [_alternatives(plan)],
+    }
+    texts = {title: [text for each in parts if (text := " ".join(each))] for title, parts in chapters.items()}
+    return [Chapter(title=title, paragraphs=paragraphs) for title, paragraphs in texts.items() if paragraphs]
+
+
+def _design(plan: Plan) -> Iterator[str]:
+    design, outcome = plan.design, plan.design.outcome
+    kind = "experiment" if design.type == "experiment" else f"{design.type or ''} study".lstrip()
+    yield f"This will be {'an' if plan.study.intent == 'exploratory' else 'a'} {plan.study.intent} {kind}."
+    if outcome is None:
+        yield "It will have no outcome."
+    elif outcome.time:
+        yield (
+            f"The outcome will be the time to an event, with follow-up in the column {outcome.time}, and the event "
+            f"marked by {outcome.event_value} in the column {outcome.event}."
+        )
+    else:
+        levels = f", with the levels {listed(outcome.levels, _ALL)}" if outcome.levels else ""
+        yield f"The {f'{outcome.type} ' if outcome.type else ''}outcome will be the column {outcome.column}{levels}."
+        if outcome.reference:
+            yield f"The reference level will be {outcome.reference}."
+    if design.covariates:
+        yield f"The covariates will be {listed(design.covariates, _ALL)}."
+    for column, (reference, *others) in design.categorical.items():
+        yield f"The column {column} will be categorical, with {listed(others, _ALL)} set against {reference}."
+    if plan.test and plan.covariates():
+        gaps = "be left out of that test" if design.missing == "drop" else "have it filled by multiple imputation"
+        yield f"A sample that lacks a covariate of a test will {gaps}."
+
+
+def _units(plan: Plan) -> Iterator[str]:
+    units = [f"{key.replace('_', ' ')} by the column {column}" for key, column in plan.design.units.items()]
+    yield f"Samples will be grouped into each {listed(units)}." if units else "Each sample will count as independent."
+    if (batches := plan.batches) is None:
+        return
+    if not batches.columns:
+        yield "All samples will be processed in one batch."
+    else:
+        adjusting = "a test that can will adjust for them" if batches.adjust else "tests will not adjust for them"
+        yield f"Batches will be recorded as {listed(batches.columns, _ALL)}{f', and {adjusting}' * bool(plan.test)}."
+    if batches.run_order:
+        yield f"The order of measurement will be recorded as {batches.run_order}."
+
+
+def _planned(plan: Plan) -> Iterator[str]:
+    if (planned := plan.design.planned) is None:
+        return
+    if planned.subjects:
+        groups = (f"{counted(count, 'subject')} in the group {level}" for level, count in planned.subjects.items())
+        yield f"The study will have {listed(groups, _ALL)}."
+    if planned.events:
+        yield f"It is expected to see {counted(planned.events, 'event')}."
+    if planned.features:
+        yield f"It will measure {counted(planned.features, 'feature')}."
+
+
+def _samples(plan: Plan) -> Iterator[str]:
+    data = plan.data
+    if data.matrix:
+        yield f"The measurements will be {_SCALES[data.matrix.scale]}."
+    yield f"Only samples {_whose(data.include)} will be included." if data.include else "All samples will be included."
+    for each in data.exclude:
+        which = f"The sample {each.sample}" if each.sample else "Samples that meet a rule fixed in advance"
+        yield f"{which} will be excluded ({each.reason})."
+    if plan.design.outcome:
+        yield "Samples that lack the outcome will be left out."
+    if data.controls:
+        yield f"Control samples, marked in the column {data.controls.column}, will serve only to prepare the data."
+
+
+def _whose(conditions: dict[str, tuple[str, ...]]) -> str:
+    return listed((f"whose {column} is {listed(values, _ALL, 'or')}" for column, values in conditions.items()), _ALL)
+
+
+def _preparation(plan: Plan) -> Iterator[str]:
+    if not (steps := plan.steps()):
+        yield "No feature will be filtered out, and no value changed."
+    elif len(steps) > 1:
+        yield f"The data will be prepared in {len(steps)} steps, in this order."
+    yield from (in_future(step) for _, step in steps)
+
+
+def _test(plan: Plan, test: FeatureTest) -> Iterator[str]:
+    if len(plan.test) > 1:
+        yield f"One test, named {test.name}, will be as follows."
+    yield in_future(test)
+    if isinstance(test.contrasts, tuple):
+        yield f"It will compare {listed((f'{level} with {against}' for level, against in test.contrasts), _ALL)}."
+    if test.include:
+        yield f"It will use only the samples {_whose(test.include)}."
+    if test.adjusts and test.adjust_for:
+        yield f"It will be adjusted for {listed(test.adjust_for, _ALL)}."
+    else:
+        yield "It will not be adjusted for any covariate."
+    if test.interaction:
+        yield f"The effect will be allowed to differ by {test.interaction}."
+    if test.min_effect:
+        yield f"The null hypothesis will be that the effect is at most {test.min_effect:g} in size."
+
+
+def _multiplicity(plan: Plan) -> list[str]:
+    return [in_future(plan.multiplicity)] if plan.multiplicity else []
+
+
+def _model(plan: Plan, model: Model) -> Iterator[str]:
+    yield "A model will be built to predict the outcome from the features."
+    if model.clinical:
+        clinical = listed(model.clinical, _ALL)
+        yield f"It will also hold {clinical}, unpenalised, and be compared with a model that holds nothing else."
+    yield from (in_future(each) for each in (model.select, model.reduce, model.balance) if each)
+    if len(model.learner) > 1:
+        yield f"{len(model.learner)} learners will be compared, as follows."
+    yield from map(in_future, model.learner)
+    if model.has_choices:
+        tuning = model.tuning
+        loop = f"by {f'{tuning.folds}-fold ' if tuning.folds else ''}cross-validation within each training set"
+        where = "on the reported folds" if tuning.fit_on == "all" else loop
+        best = f"the best score{f' ({METRICS[tuning.metric].title})' if tuning.metric else ''}"
+        taken = f"the simplest within one standard error of {best}" if tuning.rule == "one-se" else best
+        how = f"{where}, taking {taken}" if tuning.rule in ("best", "one-se") else f"by the {tuning.rule.upper()}"
+        yield f"Settings will be chosen {how}."
+    if isinstance(model.threshold, float):
+        yield f"Samples with a predicted risk of at least {model.threshold:g} will be called positive."
+
+
+def _validation(plan: Plan, model: Model) -> Iterator[str]:
+    if (scheme := plan.validation) is None:
+        return
+    yield in_future(scheme)
+    if early := [step.keyword() for _, step in plan.model_steps() if step.learns and step.fit_on == "all"]:
+        yield f"These steps will be fitted on all samples, before the split: {listed(early, _ALL)}."
+    elif scheme.holds_out:
+        yield "Every step will be refitted in every training set."
+    if scheme.metric:
+        yield f"The primary metric, reported with a 95% interval, will be: {METRICS[scheme.metric].title}."
+
+
+def _alternatives(plan: Plan) -> Iterator[str]:
+    for each in plan.alternatives:
+        changes = (
+            f"{path} set to {setting_text(value)}" if value else f"no {path}" for path, value in each.changes.items()
+        )
+        yield f"Under the name {each.name}, the analysis will be repeated with {listed(changes, _ALL)} ({each.reason})."
+    if plan.alternatives:
+        yield "The analysis above will stay the primary one."

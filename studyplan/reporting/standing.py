@@ -1,0 +1,46 @@
+"""How a run stands to its registration, in sentences for page one and for the terminal."""
+
+from studyplan.methods.metrics.catalogue import METRICS
+from studyplan.plan.amendments import REGISTERED
+from studyplan.record.results import Results
+from studyplan.record.run_record import RunRecord
+from studyplan.reporting.summary import with_interval
+from studyplan.wording import counted, listed
+
+
+def standing_lines(record: RunRecord) -> list[str]:
+    """Empty for a plan without a registration."""
+    if record.registered is None:
+        deposit = record.plan.study.registration
+        return (
+            [f"The plan names a registration at {deposit.url}, but was not compared with it."]
+            if deposit and deposit.url
+            else []
+        )
+    opening = f"Registered on {record.registered.registration.created:%Y-%m-%d}"
+    if not (deviations := record.results.deviations):
+        return [f"{opening}, and run as registered."]
+    lines = [
+        f"{opening}, and run with {counted(len(deviations), 'deviation')}: {listed(each.path for each in deviations)}."
+    ]
+    if undeclared := [each.path for each in deviations if each.reason is None]:
+        lines.append(f"Not declared by an amendment: {listed(undeclared)}.")
+    if late := [each.path for each in deviations if each.post_hoc]:
+        lines.append(f"Added post hoc: {listed(late)}.")
+    if record.registered.not_run:
+        lines.append(f"The analysis as registered is not shown separately: {record.registered.not_run}.")
+    elif found := _found(record.results.alternatives[REGISTERED]):
+        lines.append(f"As registered: {listed(found, 4)}.")
+    return lines
+
+
+def _found(results: Results) -> list[str]:
+    found = [
+        f"{counted(each.significant, 'significant feature')} for {each.contrast} ({test.method})"
+        for test in results.tests.values()
+        for each in test.contrasts
+    ]
+    if (validation := results.validation) and validation.metrics:
+        name = validation.metric
+        found.insert(0, f"{METRICS[name].title} {with_interval(validation.metrics[name], name)}")
+    return found

@@ -1,0 +1,103 @@
+"""The rules on a registered plan."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from studyplan.plan.amendments import Deviation, setting_text
+from studyplan.plan.model import Plan
+from studyplan.plan.registration_file import registration_path, registration_text, sealed
+from studyplan.plan.source import Place
+from studyplan.rules.evidence import Evidence, NotAssessableError
+from studyplan.rules.rule import Example, Flag, Rule
+from studyplan.wording import listed, nearest
+
+
+@dataclass(frozen=True)
+class RegistrationEvidence(Evidence):
+    deviations: tuple[tuple[Place, Deviation], ...] = ()
+    idle_amendments: tuple[int, ...] = ()
+    """The positions of those that explain nothing."""
+    unknown: tuple[str, ...] = ()
+    """The settings that cannot be compared without the data."""
+
+
+_WELCH = {
+    "studyplan": 1,
+    "study": {"title": "An example"},
+    "design": {"outcome": {"column": "group", "type": "binary", "reference": "control"}},
+    "test": "welch",
+}
+_OF_WELCH = {"format": 1, "created": "2025-01-31T09:00:00Z", "version": "0.1.0", "written": _WELCH, "plan": _WELCH}
+_REGISTERED = {"plan.registration.json": registration_text(sealed(_OF_WELCH))}
+_NOTE = "# registered with `test: welch` alone\n"
+_LOOSER = "test: welch\nmultiplicity: {level: 0.1}"
+_AMENDED = "\namendments: [{path: multiplicity.level, reason: A referee asked for a longer list}]"
+
+
+class UndeclaredDeviation(Rule[RegistrationEvidence]):
+    """The plan or its data differ from the registration, and no amendment says why.
+
+    A choice that is made after seeing the data can be made to suit them, so readers must be told which choices were.
+    """
+
+    name = "undeclared-deviation"
+    quiet = (
+        "Only comments, free text, the order of keys, file locations or written-out defaults differ; a choice that was "
+        "left open is settled by its rule; data arrive that did not exist at registration."
+    )
+    reads = RegistrationEvidence
+    bad = Example(_NOTE + _LOOSER, files=_REGISTERED)
+    good = Example(_NOTE + _LOOSER + _AMENDED, files=_REGISTERED)
+
+    def applies(self, plan: Plan) -> bool:
+        return registration_path(plan) is not None
+
+    def check(self, evidence: RegistrationEvidence) -> Iterator[Flag]:
+        for place, each in evidence.deviations:
+            if each.reason is None:
+                before, after = setting_text(each.registered), setting_text(each.executed)
+                path = each.path if each.path.replace(".", "").replace("-", "").isidentifier() else f'"{each.path}"'
+                yield Flag(
+                    "error",
+                    place,
+                    f"`{each.path}` differs from the registration: it was {before}, and is now {after}",
+                    "Readers would take it for a choice that was made in advance.",
+                    f"restore it, or declare it: `amendments: [{{path: {path}, reason: WHY}}]`",
+                    {"path": each.path, "registered": each.registered, "executed": each.executed},
+                )
+        if evidence.unknown:
+            raise NotAssessableError(f"only the data can show whether {listed(evidence.unknown)} is as registered")
+
+
+class UnusedAmendment(Rule[RegistrationEvidence]):
+    """An amendment matches no deviation, or the plan has no registration to amend.
+
+    Either its path is mistyped, or the change that it describes was never made.
+    """
+
+    name = "unused-amendment"
+    quiet = "Only the data can show whether its setting differs."
+    reads = RegistrationEvidence
+    bad = Example(_NOTE + "test: welch" + _AMENDED, files=_REGISTERED)
+    good = UndeclaredDeviation.good
+
+    def applies(self, plan: Plan) -> bool:
+        return bool(plan.amendments)
+
+    def check(self, evidence: RegistrationEvidence) -> Iterator[Flag]:
+        undeclared = [each.path for _, each in evidence.deviations if each.reason is None]
+        for at in evidence.idle_amendments:
+            amendment = evidence.plan.amendments[at]
+            if registration_path(evidence.plan) is None:
+                problem, remedy = "has no registration to amend", "name its file: `study: {registration: FILE}`"
+            else:
+                meant = nearest(amendment.path, undeclared)
+                problem = "matches no difference from the registration"
+                remedy = f"did you mean `{meant}`?" if meant else "make the change, or remove the amendment"
+            yield Flag(
+                "warning",
+                ("amendments", at, "path"),
+                f"the amendment of `{amendment.path}` {problem}",
+                f"No deviation is listed with its reason, “{amendment.reason}”.",
+                remedy,
+            )

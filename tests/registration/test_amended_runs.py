@@ -1,0 +1,115 @@
+"""Runs of a registered plan."""
+
+import json
+
+import pytest
+from registration_support import register
+from support import two_groups
+
+import studyplan
+from studyplan.reporting.page import render_page
+from studyplan.reporting.standing import standing_lines
+from studyplan.reporting.summary import headlines
+
+LOOSER = """
+test: welch
+multiplicity: {level: 0.5}
+amendments: {path: multiplicity.level, reason: Too few hits, date: 2025-03-31, outcomes_seen: true}
+"""
+
+
+@pytest.fixture
+def study(study):
+    return study.files(*two_groups(samples=20, features=30))
+
+
+def test_a_plan_that_is_as_registered_has_no_deviations(study):
+    register(study, "test: welch")
+    record = study.record("test: welch")
+    assert (record.results.as_json()["deviations"], record.results.alternatives) == ([], {})
+    assert standing_lines(record)[0].endswith("and run as registered.")
+
+
+def test_an_undeclared_deviation_stops_the_run(study):
+    register(study, "test: welch")
+    with pytest.raises(studyplan.BlockedError, match=r"`study.seed` differs from the registration"):
+        study.record("test: welch\nstudy: {seed: 2}")
+
+
+def test_the_result_as_registered_stands_beside_the_amended_one(study):
+    alone = study.record("test: welch").results.tests
+    registration = register(study, "test: welch")
+    record = study.record(LOOSER)
+    assert record.results.alternatives["registered"].tests == alone != record.results.tests
+    assert record.results.as_json()["deviations"] == [
+        {"path": "multiplicity.level", "registered": 0.05, "executed": 0.5, "reason": "Too few hits"}
+        | {"date": "2025-03-31", "outcomes_seen": True, "post_hoc": False}
+    ]
+    assert record.registered.content == json.loads(registration.read_text())
+
+
+def test_added_analyses_are_labelled_post_hoc(study):
+    register(study, "test: welch")
+    record = study.record("""
+        test: [welch, {name: later, method: limma}]
+        alternatives: {name: strict, reason: To see, set: {multiplicity.level: 0.01}}
+        amendments: [{path: test.later, reason: Curious}, {path: alternatives, reason: Asked for}]
+    """)
+    results, table = record.results, record.tables["tests"]
+    assert {name: each.post_hoc for name, each in results.tests.items()} == {"main": False, "later": True}
+    assert {name: each.post_hoc for name, each in results.alternatives.items()} == {"registered": False, "strict": True}
+    assert list(results.alternatives["registered"].tests) == ["main"]
+    assert table["post_hoc"].equals(table["test"] == "later")
+    others = record.tables["alternative_tests"]
+    assert others["post_hoc"].tolist() == (others["alternative"] == "strict").tolist()
+    assert ["post hoc" in each.topic for each in headlines(record)] == [False, True]
+    assert "strict (post hoc)" in render_page(record.model_copy(update={"sections": []}), {})
+
+
+def test_a_registered_analysis_that_cannot_run_says_why(study):
+    register(study, "test: welch\ndata: {samples: later.csv}\ndesign: {outcome: status}")
+    record = study.record("test: welch\namendments: {path: design.outcome, reason: The column has another name}")
+    assert "registered" not in record.results.alternatives
+    assert "has no column `status`" in standing_lines(record)[-1]
+
+
+def test_replaced_data_leave_nothing_to_run_as_registered(study):
+    register(study, "test: welch")
+    study.files(matrix=two_groups(20, 30, seed=1)[1])
+    record = study.record("test: welch\namendments: {path: data.matrix, reason: Measured again}")
+    assert record.registered.not_run == "the registered data (data.matrix) have been replaced"
+
+
+def test_an_edited_registration_is_refused(study):
+    path = register(study, "test: welch")
+    path.write_text(path.read_text().replace("0.05", "0.5"))
+    with pytest.raises(studyplan.StudyplanError, match="was edited"):
+        study.check("test: welch\nmultiplicity: {level: 0.5}")
+
+
+def test_a_registration_may_lie_elsewhere_but_not_be_gone(study):
+    moved = register(study, "test: welch").rename(study.folder / "frozen.json")
+    plan = "test: limma\nstudy: {registration: frozen.json}"
+    assert study.fired(plan)["undeclared-deviation"] == "error"
+    moved.unlink()
+    with pytest.raises(studyplan.PlanError, match=r"frozen\.json does not exist"):
+        study.check(plan)
+
+
+@pytest.mark.parametrize("taken", ["plan.registration.json", "plan.registration.pdf"])
+def test_neither_file_is_overwritten(study, taken):
+    (study.folder / taken).write_text("earlier")
+    with pytest.raises(studyplan.StudyplanError, match="never overwritten"):
+        studyplan.register(study.plan("test: welch"))
+    assert [each.read_text() for each in study.folder.glob("*registration*")] == ["earlier"]
+
+
+def test_a_file_that_appears_meanwhile_is_kept_and_nothing_else_is_left(study, monkeypatch):
+    def meanwhile(page):
+        (study.folder / "plan.registration.json").write_text("earlier")
+        return b"a PDF"
+
+    monkeypatch.setattr("studyplan.reporting.pdf.to_pdf", meanwhile)
+    with pytest.raises(studyplan.StudyplanError, match="exists"):
+        studyplan.register(study.plan("test: welch"))
+    assert [each.read_text() for each in study.folder.glob("*registration*")] == ["earlier"]

@@ -1,0 +1,75 @@
+"""A release with other defaults, or more keys, runs a registered plan as it was registered.
+
+An earlier release is played by a registration that holds other defaults than today's.
+"""
+
+import json
+
+import pytest
+from registration_support import register, undeclared
+from support import two_groups
+
+from studyplan.plan.registration_file import registration_text, sealed
+
+PLAN = "filters: [variance]\ntest: limma\nmodel: {}"
+
+
+def registered_earlier(study, change):
+    path = register(study.files(*two_groups(samples=24, features=20)), PLAN)
+    content = json.loads(path.read_text())
+    change(content["plan"])
+    change(content["settled"])
+    path.write_text(registration_text(sealed(content)))
+
+
+DEFAULTS = [
+    (("study", "seed"), 7),
+    (("test", 0, "robust"), True),
+    (("filters", 0, "keep"), 0.25),
+    (("multiplicity", "level"), 0.1),
+    (("validation", "repeats"), 3),
+    (("model", "tuning", "rule"), "one-se"),
+]
+
+
+@pytest.mark.parametrize(("place", "value"), DEFAULTS)
+def test_a_changed_default_keeps_its_registered_value(study, place, value):
+    def change(plan):
+        for key in place[:-1]:
+            plan = plan[key]
+        plan[place[-1]] = value
+
+    registered_earlier(study, change)
+    assert undeclared(study, PLAN) == {}
+    assert study.check(PLAN).plan.value_at(place) == value
+
+
+def test_a_changed_default_method_is_kept(study):
+    registered_earlier(study, lambda plan: plan.update(multiplicity="holm", model=plan["model"] | {"learner": "ridge"}))
+    review = study.check(PLAN)
+    assert (review.plan.multiplicity.keyword(), review.plan.model.learner[0].keyword()) == ("holm", "ridge")
+    assert undeclared(study, PLAN) == {}
+
+
+def test_a_changed_rule_keeps_what_the_registered_sheet_settled(study, monkeypatch):
+    registered_earlier(study, lambda plan: None)
+    monkeypatch.setattr("studyplan.engine.resolve_model._FOLDS", 5)
+    assert undeclared(study, PLAN) == {}
+    assert study.check(PLAN).plan.validation.folds == 10
+
+
+def test_writing_out_the_new_default_is_a_deviation(study):
+    registered_earlier(study, lambda plan: plan["multiplicity"].update(level=0.1))
+    assert undeclared(study, PLAN + "\nmultiplicity: {level: 0.05}") == {"multiplicity.level": (0.1, 0.05)}
+
+
+def test_a_kept_default_follows_its_step_down_the_list(study):
+    registered_earlier(study, lambda plan: plan["filters"][0].update(keep=0.25))
+    longer = PLAN.replace("[variance]", "[mean, variance]")
+    assert list(undeclared(study, longer)) == ["filters.mean"]
+    assert [each.keep for each in study.check(longer).plan.filters] == [0.5, 0.25]
+
+
+def test_a_key_that_the_registration_does_not_know_is_no_deviation(study):
+    registered_earlier(study, lambda plan: (plan["test"][0].pop("trend"), plan["design"].pop("missing")))
+    assert undeclared(study, PLAN) == {}
