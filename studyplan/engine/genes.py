@@ -33,13 +33,24 @@ def genes_of(plan: Plan, annotation: dict[str, list[str]]) -> Genes | None:
     column = step.gene_column or next(iter(likely or columns * (len(columns) == 1)), None)
     if column is None:
         raise plan.error(place, "nothing says which column holds the genes", f"add `by`; {offer('', columns)}")
+    return Genes(column, annotation_values(plan, place, column, annotation))
+
+
+def annotation_values(
+    plan: Plan, place: tuple[str | int, ...], column: str, annotation: dict[str, list[str]]
+) -> list[str]:
+    """The column that the method at `place` groups features `by`; empty text where a feature has no value."""
+    if not annotation:
+        raise plan.error((*place, "by"), "the features have no annotation", "add `data.matrix.annotation`")
     if column not in annotation:
-        raise plan.error((*place, "by"), f"the annotation has no column `{column}`", offer(column, columns))
+        raise plan.error(
+            (*place, "by"), f"the annotation has no column `{column}`", offer(column, list(annotation)[1:])
+        )
     names = ["" if name.lower() in _NO_GENE else name for name in annotation[column]]
     if not any(names):
         remedy = "make the annotation's first column match the feature ids"
         raise plan.error(place, f"no feature has a value in the annotation's `{column}`", remedy)
-    return Genes(column, names)
+    return names
 
 
 def feature_names(plan: Plan, features: list[str], annotation: dict[str, list[str]]) -> list[str]:
