@@ -5,6 +5,7 @@ from studyplan.api.design import allocate, power
 from studyplan.api.drafts import init
 from studyplan.api.examples import example, list_examples
 from studyplan.api.predictions import predict
+from studyplan.api.registration import diff, register
 from studyplan.engine.review import BlockedError, Review
 from studyplan.errors import DataError, MethodError, PlanError, StudyplanError
 from studyplan.manual.pages import explain
@@ -25,6 +26,7 @@ __all__ = [
     "StudyplanError",
     "allocate",
     "check",
+    "diff",
     "example",
     "explain",
     "init",
@@ -32,6 +34,7 @@ __all__ = [
     "load_plan",
     "power",
     "predict",
+    "register",
     "report",
     "run",
     "schema",

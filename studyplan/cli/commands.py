@@ -87,7 +87,7 @@ def check(
         not_checked = [{"rule": each.rule, "reason": each.reason} for each in review.not_checked]
         typer.echo(json.dumps({"findings": findings, "not_checked": not_checked}, indent=2))
     else:
-        _print_review(review)
+        print_review(review)
     raise typer.Exit(0 if review.ok else 1)
 
 
@@ -102,9 +102,10 @@ def run(
         with progress_line() as progress, warnings.catch_warnings(record=True) as caught:
             finished = commands.run(plan, out, jobs=jobs, progress=progress)
     except BlockedError as blocked:
-        _print_review(blocked.review)
+        print_review(blocked.review)
         say("Nothing was run. Mend each error, or accept it with `waive: [{rule: NAME, reason: WHY}]`.")
         raise typer.Exit(1) from None
+    from studyplan.reporting.standing import standing_lines
     from studyplan.reporting.summary import headlines
 
     for finding in finished.results.findings:
@@ -114,6 +115,8 @@ def run(
     for section in finished.record.sections:
         for sentence in section.in_brief:
             say(sentence)
+    for sentence in standing_lines(finished.record):
+        say(sentence)
     say(f"Report: {finished.pdf or finished.folder / 'report.html'}")
     for warning in caught:
         complain(f"warning: {warning.message}")
@@ -137,7 +140,7 @@ def schema() -> None:
     typer.echo(json.dumps(plan_schema(), indent=2))
 
 
-def _print_review(review: Review) -> None:
+def print_review(review: Review) -> None:
     for finding in review.findings:
         say(finding.text(review.plan.source) + "\n")
     for reason in dict.fromkeys(each.reason for each in review.not_checked):

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from studyplan.data.cohort import Cohort, named_columns
 from studyplan.engine.review import Files, Review, read_dataset, review_files
+from studyplan.engine.standing import Standing, evidence_of, standing_of
 from studyplan.plan.alternatives import alternative_plans, with_alternatives
 from studyplan.plan.model import Plan
 from studyplan.progress import Progress
@@ -23,6 +24,15 @@ class Branches:
 
     reviews: dict[str | None, Review]
     datasets: dict[str | None, "Dataset | None"]
+    standing: Standing | None = None
+    """How the plan stands to its registration, if it has one."""
+
+    def read(self, plan: Plan, cohort: Cohort, progress: Progress) -> "Dataset":
+        """A matrix that an earlier branch read is not read again."""
+        for known in filter(None, self.datasets.values()):
+            if _reads_the_same(known, plan, cohort):
+                return replace(known, plan=plan, cohort=cohort)
+        return read_dataset(plan, cohort, progress)
 
     def dataset(self, name: str | None) -> "Dataset":
         if (found := self.datasets[name]) is None:
@@ -41,16 +51,12 @@ class Branches:
 def review_branches(
     plan: Plan, files: Files, progress: Progress, prepare: Callable[[Plan], Plan] = lambda plan: plan
 ) -> Branches:
-    branches = Branches({}, {})
-
-    def read(own: Plan, cohort: Cohort) -> "Dataset":
-        for known in filter(None, branches.datasets.values()):
-            if _reads_the_same(known, own, cohort):
-                return replace(known, plan=own, cohort=cohort)
-        return read_dataset(own, cohort, progress)
-
+    standing = standing_of(plan, reads_data=files != "none")
+    plan = standing.comparison.plan if standing else plan
+    branches = Branches({}, {}, standing)
+    read, registration = partial(branches.read, progress=progress), [evidence_of(plan, standing)]
     for name, own in [(None, plan), *alternative_plans(plan).items()]:
-        branches.reviews[name], branches.datasets[name] = review_files(prepare(own), files, read)
+        branches.reviews[name], branches.datasets[name] = review_files(prepare(own), files, read, registration)
     return branches
 
 

@@ -1,57 +1,124 @@
 """Runs each alternative, and sets it beside the primary analysis: what it gains, loses and reverses."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
 
 import pandas as pd
 
+from studyplan.data.dataset import Dataset
 from studyplan.engine.analysis import Analysis, analyse, naming_failures
+from studyplan.engine.as_registered import Additions, plan_as_registered, why_blocked, why_not_repeated
 from studyplan.engine.branches import Branches, all_findings
 from studyplan.engine.description import references
-from studyplan.plan.alternatives import differences
+from studyplan.engine.review import Review, review_files
+from studyplan.engine.standing import Standing
+from studyplan.errors import StudyplanError
+from studyplan.plan.alternatives import differences, with_relative_paths
+from studyplan.plan.amendments import REGISTERED, setting_text
 from studyplan.plan.decision import decided
+from studyplan.plan.model import Plan
 from studyplan.progress import Progress
 from studyplan.record.exhibits import Exhibits
+from studyplan.record.registration import Registered
 from studyplan.record.results import AlternativeResults, Change, ContrastSummary, Results
 from studyplan.wording import listed
 
 
-def run_alternatives(branches: Branches, primary: Analysis, jobs: int, progress: Progress) -> tuple[Results, Exhibits]:
-    """The primary results with those of the alternatives, whose decisions are logged where they differ."""
-    plan, shown = branches.reviews[None].plan, Exhibits()
-    logged = {*branches.reviews[None].decisions, *primary.decisions}
-    results: dict[str, AlternativeResults] = {}
-    frames: dict[str, list[pd.DataFrame]] = {}
-    for alternative in plan.alternatives:
-        name, reviewed = alternative.name, branches.reviews[alternative.name]
-        with naming_failures(branches.dataset(name), name):
-            own = analyse(reviewed, branches.dataset(name), jobs, _labelled(progress, name))
-        settings = differences(plan, reviewed.plan)
-        found = _changes(primary.results, primary.tested.table, own.results, own.tested.table)
-        results[name] = AlternativeResults(
-            **dict(own.results), reason=alternative.reason, settings=settings, changes=list(found)
+def run_alternatives(
+    branches: Branches, primary: Analysis, jobs: int, progress: Progress
+) -> tuple[Results, Exhibits, Registered | None]:
+    """The primary results with those of the alternatives, and the run's copy of its registration."""
+    plan, standing = branches.reviews[None].plan, branches.standing
+    beside = _Beside(branches, primary, jobs, progress, Additions.of(standing))
+    registered = beside.add_registered(standing) if standing else None
+    for each in plan.alternatives:
+        reviewed = branches.reviews[each.name]
+        beside.add(each.name, each.reason, reviewed, branches.dataset(each.name), differences(plan, reviewed.plan))
+    shown, results = beside.shown, beside.results
+    for table, parts in beside.frames.items():
+        # Folds are numbers if drawn and text if given, and one column cannot hold both.
+        frame = pd.concat(
+            [each.astype(dict.fromkeys({"fold", "observed"} & set(each), str)) for each in parts], ignore_index=True
         )
-        shown.decisions.append(
-            decided("alternative", "plan", f"Ran {name}, with {listed(settings)}.", alternative.reason)
+        if "post_hoc" in frame or beside.additions.alternatives:
+            is_late = frame["alternative"].isin(beside.additions.alternatives)
+            frame["post_hoc"] = is_late | frame["post_hoc"].eq(True) if "post_hoc" in frame else is_late
+        shown.tables[f"alternative_{table}"] = frame
+    if results:
+        names = (name + " (post hoc)" * each.post_hoc for name, each in results.items())
+        shown.methods.append(
+            f"The analysis was repeated with other settings: {listed(names, 101)}. The plan itself is primary."
         )
-        shown.decisions += [
+    # What is wrong with the analysis as registered stays with it: the amendment may be its remedy.
+    own: dict[str | None, Results] = {
+        None: primary.results,
+        **{each.name: results[each.name] for each in plan.alternatives},
+    }
+    update = {
+        "findings": all_findings({name: each.findings for name, each in own.items()}),
+        "alternatives": results,
+        "deviations": standing.deviations if standing else [],
+    }
+    return primary.results.model_copy(update=update), shown, registered
+
+
+@dataclass
+class _Beside:
+    """Gathers the analyses beside the primary one. Their decisions are logged where they differ from its own."""
+
+    branches: Branches
+    primary: Analysis
+    jobs: int
+    progress: Progress
+    additions: Additions
+    shown: Exhibits = field(default_factory=Exhibits)
+    results: dict[str, AlternativeResults] = field(default_factory=dict)
+    frames: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
+
+    def add(self, name: str, reason: str, reviewed: Review, dataset: Dataset, settings: list[str]) -> None:
+        primary, of_plan = self.primary, self.branches.reviews[None]
+        with naming_failures(dataset, name):
+            own = self.additions.labelled(analyse(reviewed, dataset, self.jobs, _labelled(self.progress, name)))
+        self.results[name] = AlternativeResults(
+            **dict(own.results),
+            reason=reason,
+            settings=settings,
+            changes=list(_changes(primary.results, primary.tested.table, own.results, own.tested.table)),
+            post_hoc=name in self.additions.alternatives,
+        )
+        logged = {*of_plan.decisions, *primary.decisions}
+        self.shown.decisions.append(decided("alternative", "plan", f"Ran {name}, with {listed(settings)}.", reason))
+        self.shown.decisions += [
             each.model_copy(update={"stage": "alternative", "what": f"{name}: {each.what}"})
             for each in (*reviewed.decisions, *own.decisions)
             if each not in logged
         ]
-        shown.citations += references(reviewed.plan)
+        self.shown.citations += references(reviewed.plan)
         for table, frame in own.tables.items():
-            frames.setdefault(table, []).append(frame.assign(alternative=name)[["alternative", *frame.columns]])
-    for table, parts in frames.items():
-        # Folds are numbers if drawn and text if given, and one column cannot hold both.
-        shown.tables[f"alternative_{table}"] = pd.concat(
-            [each.astype(dict.fromkeys({"fold", "observed"} & set(each), str)) for each in parts], ignore_index=True
-        )
-    if results:
-        shown.methods.append(
-            f"The analysis was repeated with other settings: {listed(results, 100)}. The plan itself is primary."
-        )
-    findings = all_findings({None: primary.results.findings, **{name: each.findings for name, each in results.items()}})
-    return primary.results.model_copy(update={"findings": findings, "alternatives": results}), shown
+            self.frames.setdefault(table, []).append(frame.assign(alternative=name)[["alternative", *frame.columns]])
+
+    def add_registered(self, standing: Standing) -> Registered:
+        self.shown.decisions += standing.decisions
+        plan = plan_as_registered(standing)
+        not_run = why_not_repeated(standing) if plan is None else self._attempt(plan, standing)
+        if not_run:
+            what = "Did not run the analysis as registered separately."
+            self.shown.decisions.append(decided("alternative", "rule", what, f"{not_run[0].upper()}{not_run[1:]}."))
+        return standing.copy.model_copy(update={"not_run": not_run})
+
+    def _attempt(self, plan: Plan, standing: Standing) -> str:
+        """Why it could not run. That stops nothing, since it may be why the plan was amended."""
+        reason = "The settings as registered" + (", on the amended data" if standing.comparison.files else "")
+        try:
+            read = partial(self.branches.read, progress=self.progress)
+            reviewed, dataset = review_files(with_relative_paths(plan), "all", read)
+            if dataset and reviewed.ok:
+                settings = [f"{each.path}: {setting_text(each.before)}" for each in standing.comparison.settings]
+                self.add(REGISTERED, reason, reviewed, dataset, settings)
+        except StudyplanError as error:
+            return "it cannot run on these data, since " + str(error).partition("\n")[0]
+        return why_blocked(reviewed)
 
 
 def _labelled(progress: Progress, name: str) -> Progress:

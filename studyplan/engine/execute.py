@@ -1,6 +1,5 @@
 """One run: check, describe, analyse, and gather the record."""
 
-import os
 import platform
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -12,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from studyplan.engine import description
 from studyplan.engine.analysis import Analysis, analyse, naming_failures
+from studyplan.engine.as_registered import Additions
 from studyplan.engine.branches import Branches, review_branches
 from studyplan.engine.comparison import run_alternatives
 from studyplan.engine.corrections import show_corrections
@@ -20,11 +20,12 @@ from studyplan.engine.initial import describe
 from studyplan.engine.preparation import feature_table, sample_table
 from studyplan.engine.review import BlockedError
 from studyplan.engine.sizing import size_of_the_study
-from studyplan.plan.alternatives import with_files
+from studyplan.plan.alternatives import with_relative_paths
 from studyplan.plan.decision import Decision, decided
 from studyplan.plan.model import Plan
 from studyplan.progress import Progress
 from studyplan.record.exhibits import Exhibits
+from studyplan.record.registration import Registered
 from studyplan.record.results import Results
 from studyplan.record.run_record import Input, RunRecord
 
@@ -33,7 +34,7 @@ _LIBRARIES = ("studyplan", "numpy", "scipy", "numba", "scikit-learn", "pandas", 
 
 def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
     require_extras(plan)
-    branches = review_branches(plan, "all", progress, _with_relative_paths)
+    branches = review_branches(plan, "all", progress, with_relative_paths)
     if not branches.combined.ok:
         raise BlockedError(branches.combined)
     jobs, dataset = jobs or cpu_count(), branches.dataset(None)
@@ -41,28 +42,20 @@ def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
     with threadpool_limits(1):
         with naming_failures(dataset):
             primary = analyse(branches.reviews[None], dataset, jobs, progress)
+            primary = Additions.of(branches.standing).labelled(primary)
             stages = (describe, show_corrections, explore)
             # The analysis itself logs the decisions on gene sets, since each alternative has its own.
             of_sets = replace(primary.gene_sets, decisions=[])
             shown = sum((stage(primary.pipeline, progress) for stage in stages), of_sets)
             shown += primary.modelled.exhibits if primary.modelled else Exhibits()
             shown += size_of_the_study(primary.pipeline.samples, primary.results.features, progress)
-        results, of_alternatives = run_alternatives(branches, primary, jobs, progress)
-    return _record(branches, primary, results, shown + of_alternatives)
+        results, of_alternatives, registered = run_alternatives(branches, primary, jobs, progress)
+    return _record(branches, primary, results, shown + of_alternatives, registered)
 
 
-def _with_relative_paths(plan: Plan) -> Plan:
-    """A supplement should not show the author's folders."""
-
-    def relative(file: str) -> str:
-        if not Path(file).expanduser().is_absolute():
-            return file
-        return Path(os.path.relpath(plan.path(file), plan.source.folder.resolve())).as_posix()
-
-    return with_files(plan, relative)
-
-
-def _record(branches: Branches, primary: Analysis, results: Results, shown: Exhibits) -> RunRecord:
+def _record(
+    branches: Branches, primary: Analysis, results: Results, shown: Exhibits, registered: Registered | None
+) -> RunRecord:
     plan, pipeline = branches.combined.plan, primary.pipeline
     tables = {"samples": sample_table(pipeline, primary.tested.untested), "features": feature_table(pipeline)}
     return RunRecord(
@@ -79,6 +72,7 @@ def _record(branches: Branches, primary: Analysis, results: Results, shown: Exhi
         sections=shown.sections,
         chart_data=shown.chart_data | primary.tested.chart_data,
         results=results,
+        registered=registered,
         tables=tables | primary.tables | shown.tables,
     )
 

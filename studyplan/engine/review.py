@@ -1,6 +1,6 @@
 """Reads the files that are at hand, resolves the plan and runs the rules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -17,7 +17,7 @@ from studyplan.plan.decision import Decision
 from studyplan.plan.model import Plan
 from studyplan.progress import Progress
 from studyplan.rules.checker import judge
-from studyplan.rules.evidence import BlindMatrix, PlanEvidence, SheetEvidence, Values
+from studyplan.rules.evidence import BlindMatrix, Evidence, PlanEvidence, SheetEvidence, Values
 from studyplan.rules.finding import Finding, RuleState
 from studyplan.rules.gene_sets import Matched, SetEvidence
 
@@ -66,7 +66,7 @@ def read_dataset(plan: Plan, cohort: Cohort, progress: Progress) -> "Dataset":
 
 
 def review_files(
-    plan: Plan, files: Files, read: "Callable[[Plan, Cohort], Dataset]"
+    plan: Plan, files: Files, read: "Callable[[Plan, Cohort], Dataset]", further: Sequence[Evidence] = ()
 ) -> "tuple[Review, Dataset | None]":
     def lacking(what: str, file: str | None) -> str:
         if files != "available":
@@ -89,7 +89,7 @@ def review_files(
         named = [method.file, *method.files.values()]
         no_sets = next(filter(None, (lacking("file of gene sets", file) for file in named)), "")
         sets = None if no_sets else read_collection(plan, method)
-    return review(plan, cohort, dataset, no_sheet, no_matrix, sets, no_sets), dataset
+    return review(plan, cohort, dataset, no_sheet, no_matrix, sets, no_sets, further), dataset
 
 
 def review(
@@ -100,6 +100,7 @@ def review(
     no_matrix: str = "",
     sets: Collection | None = None,
     no_sets: str = "",
+    further: Sequence[Evidence] = (),
 ) -> Review:
     sheet = cohort.sheet if cohort else planned_sheet(plan)
     plan, decisions = resolve(plan, sheet)
@@ -127,7 +128,7 @@ def review(
         BlindMatrix(plan, values, no_matrix),
         SetEvidence(plan, matched, no_matrix or no_sets),
     ]
-    findings, states = judge(plan, evidence)
+    findings, states = judge(plan, [*evidence, *further])
     read = [decision for each in (cohort, matrix, sets) if each for decision in each.decisions]
     return Review(plan, findings, states, [*dict.fromkeys(read), *decisions], matched)
 

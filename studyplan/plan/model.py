@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from studyplan.errors import PlanError
 from studyplan.methods.batch.base import ByBatch
+from studyplan.methods.bearing import Bearing
 from studyplan.methods.explore.base import Explorer
 from studyplan.methods.gene_sets.base import SetTest
 from studyplan.methods.method import Step
@@ -15,6 +16,7 @@ from studyplan.methods.options import Label, OneOrMore, Options, Scale, option, 
 from studyplan.methods.registry import AnyOf
 from studyplan.methods.schemes.base import Scheme
 from studyplan.methods.tests.base import FeatureTest
+from studyplan.plan.amendments import Amendment
 from studyplan.plan.design import Batches, Design, Outcome, Study
 from studyplan.plan.external import ExternalCohort
 from studyplan.plan.files import Data
@@ -82,6 +84,9 @@ class Plan(Options):
         (), "Analyses that are shown beside this one, which stays primary."
     )
     waive: Annotated[tuple[Waiver, ...], OneOrMore(dump_alone=False)] = option((), "Findings that are accepted.")
+    amendments: Annotated[tuple[Amendment, ...], OneOrMore(dump_alone=False), Bearing.NONE] = option(
+        (), "Why settings differ from the registration."
+    )
 
     _source: Source = PrivateAttr(default_factory=Source)
 

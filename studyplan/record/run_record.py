@@ -12,6 +12,7 @@ from studyplan.plan.loader import plan_values
 from studyplan.plan.model import Plan
 from studyplan.record.exhibits import Section
 from studyplan.record.locked import LockedModel
+from studyplan.record.registration import Registered
 from studyplan.record.results import Results
 from studyplan.rules.finding import RuleState
 
@@ -46,6 +47,7 @@ class RunRecord(BaseModel):
     results: Results
     model: InstanceOf[LockedModel] | None = Field(None, exclude=True, repr=False)
     """For `model/`. A record that is read back leaves it there."""
+    registered: Registered | None = None
     tables: dict[str, pd.DataFrame] = Field(default_factory=dict, exclude=True, repr=False)
     chart_data: dict[str, pd.DataFrame] = Field(default_factory=dict, exclude=True, repr=False)
 

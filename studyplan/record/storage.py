@@ -12,9 +12,11 @@ from pydantic import ValidationError
 from studyplan.errors import StudyplanError
 from studyplan.plan.alternatives import alternative_plans, with_alternatives, with_files
 from studyplan.plan.loader import plan_text
+from studyplan.plan.registration_file import registration_text
 from studyplan.record.csv_tables import write_csv
 from studyplan.record.folder import MANIFEST, RECORD, sha256_of, write_index
 from studyplan.record.model_folder import save_model
+from studyplan.record.registration import COPY, citing_copy
 from studyplan.record.run_record import FORMAT, RunRecord
 
 _FRAMES = {"tables": Path("record/tables"), "chart_data": Path("record/charts")}
@@ -41,8 +43,10 @@ def save(record: RunRecord, folder: Path, destination: Path) -> None:
         RECORD: record.model_dump_json(indent=1) + "\n",
         "results.json": json.dumps(record.results.as_json(), indent=2, ensure_ascii=False, allow_nan=False) + "\n",
         "decisions.jsonl": "".join(_chained(record)),
-        "plan.resolved.yaml": plan_text(plan),
+        "plan.resolved.yaml": plan_text(citing_copy(plan) if record.registered else plan),
     }
+    if record.registered:
+        texts[COPY] = registration_text(record.registered.content)
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8", newline="\n")
     write_index(folder, MANIFEST, (file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()))
