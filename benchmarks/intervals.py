@@ -8,6 +8,7 @@ few lines, so that thousands of studies take minutes; folds, metrics and interva
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -46,6 +47,13 @@ def simulate(kind: OutcomeType, size: int, signal: float, rng: np.random.Generat
         time, censoring = rng.exponential(np.exp(-2.5 * hidden)), rng.exponential(3, size)
         observed, events = np.minimum(time, censoring), time <= censoring
     return Cohort(values, Scored(observed, observed, np.zeros(size, dtype=np.intp), kind=kind, events=events))
+
+
+@cache
+def future_samples(kind: OutcomeType, signal: float) -> Cohort:
+    """Pairs are counted within blocks, or the truth would cost more than the study."""
+    new = simulate(kind, NEW, signal, np.random.default_rng(0))
+    return replace(new, outcome=replace(new.outcome, folds=np.arange(NEW) // 100))
 
 
 def train(cohort: Cohort, rows: Mask) -> Callable[[Floats], Floats]:
@@ -94,12 +102,10 @@ def summary(studies: Floats) -> str:
 
 
 if __name__ == "__main__":
-    studies, repeats = (int(each) for each in [*sys.argv[1:], *["300", "5"][len(sys.argv) - 1 :]])
+    studies, repeats = int(sys.argv[1]) if sys.argv[1:] else 300, int(sys.argv[2]) if sys.argv[2:] else 5
     print("| metric | subjects | signal | truth | coverage | mean width | over the need |\n" + "|---" * 7 + "|")
     for kind, size, (strength, signal) in product(MEASURED, (50, 500), SIGNALS.items()):
-        new = simulate(kind, NEW, signal, np.random.default_rng(0))
-        # Pairs are counted within blocks, or the truth would cost more than the study.
-        new = replace(new, outcome=replace(new.outcome, folds=np.arange(NEW) // 100))
+        new = future_samples(kind, signal)
         found = np.array([one_study(new, size, signal, repeats, seed) for seed in range(studies)], dtype=float)
         for at, name in enumerate(MEASURED[kind]):
             print(f"| `{name}` | {size} | {strength} | {summary(found[:, at])} |", flush=True)

@@ -20,6 +20,7 @@ from studyplan.wording import counted
 MOST_PANEL_TERMS = 12
 _MOST_INFLUENTIAL = 5
 _LARGEST_RESIDUAL = 6.0
+_LEAST_PROBABILITY = 1e-6
 _PREDICTIONS = {"continuous": "predicted value", "survival": "log relative hazard"}
 
 
@@ -75,7 +76,10 @@ def _influence(exhibits: Exhibits, samples: Samples, apparent: Scored, repeats: 
     rows, own, theirs = np.intersect1d(rows, trained_on, return_indices=True)
     sheet, columns = samples.sheet.take(rows), samples.plan.outcome.columns
     table = pd.DataFrame({"sample": sheet.ids, "fitted": fitted[theirs], "held_out": held_out[own]})
-    table["influence"] = table["fitted"] - table["held_out"]
+    both = np.array([fitted[theirs], held_out[own]])
+    # A wrong label keeps a probability near 0 either way, so probabilities are compared by their ratio.
+    with_it, without = both if apparent.kind in _PREDICTIONS else np.log(np.maximum(both, _LEAST_PROBABILITY))
+    table["influence"] = with_it - without
     order = np.argsort(-table["influence"].abs().to_numpy(), kind="stable")
     exhibits.tables["influence"] = table.iloc[order].reset_index(drop=True)
     cells = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import floor, log10
 
 from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.methods.metrics.intervals import Interval
@@ -32,14 +33,22 @@ def digits(value: float | None) -> str:
 def with_interval(figure: Interval | None, name: str = "") -> str:
     if figure is None or figure.estimate is None:
         return "not estimable"
-    share = name in METRICS and METRICS[name].range == "share"
+    places = _decimals(figure, share=name in METRICS and METRICS[name].range == "share")
     estimate, low, high = (
-        f"{value:z.2f}".replace("-", "−") if share and value is not None else digits(value)
+        digits(value) if places is None or value is None else f"{value:z,.{places}f}".replace("-", "−")
         for value in (figure.estimate, figure.low, figure.high)
     )
     if figure.low is None and figure.high is None:
         return estimate
     return f"{estimate} ({'−∞' if figure.low is None else low} to {'∞' if figure.high is None else high})"
+
+
+def _decimals(figure: Interval, *, share: bool) -> int | None:
+    """Enough to show the interval's width; None where only significant digits will do."""
+    width = 0.0 if figure.low is None or figure.high is None else figure.high - figure.low
+    if share:
+        return 3 if 0 < width < 0.03 else 2
+    return max(1 - floor(log10(width)), 0) if 1e-4 < width < 1e7 else None
 
 
 def p_value(value: float) -> str:
@@ -127,7 +136,7 @@ def _model_headline(validation: ValidationSummary) -> Headline:
         detail = f"{listed(validation.unmendable)} cannot be mended."
         detail += f" As written, the model scores {title} {written}." * bool(validation.as_written)
         return Headline(topic, "No valid estimate of performance", " ".join([detail, *_rivals(validation)]))
-    detail = f"On held-out samples of the study's {validation.samples:,}, with its 95% interval."
+    detail = f"On held-out samples, in a study of {validation.samples:,}, with its 95% interval."
     if validation.pooled_auc and METRICS[name].pairs:
         detail += " It pools folds that are too small to be ranked alone, which biases it downwards."
     if validation.as_written:

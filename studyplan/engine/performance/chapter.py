@@ -1,6 +1,7 @@
 """The figures that suit each kind of outcome, and the permutation test's."""
 
 from dataclasses import dataclass
+from math import isqrt
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from studyplan.plan.model import Plan
 from studyplan.record.curves import Curve, Plot, curves
 from studyplan.record.exhibits import Chart, Exhibits, Section
 
-_BINS = 24
+_MOST_BINS = 30
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ def _value_items(view: View) -> list[Item]:
 def _null_chart(exhibits: Exhibits, null: NullScores) -> Chart:
     title, permuted = METRICS[null.metric].title, null.permuted[np.isfinite(null.permuted)]
     # Scores that differ only by rounding cannot be cut into bins.
-    counts, edges = np.histogram(permuted.astype(np.float32).astype(np.float64), _BINS)
+    bins = min(isqrt(len(permuted)) + 1, _MOST_BINS)
+    counts, edges = np.histogram(permuted.astype(np.float32).astype(np.float64), bins)
     lines = [
         Curve("permuted", np.append(edges[0], edges), np.concatenate([[0.0], counts, [0.0]]), "steps"),
         Curve("observed", np.full(2, null.observed), np.array([0.0, counts.max()])),

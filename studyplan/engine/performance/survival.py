@@ -29,7 +29,7 @@ def survival_items(view: View) -> list[Item]:
             f"No event precedes the horizon of {horizon:g}, or nobody outlasts it, so risks cannot be judged there."
         ]
     items: list[Item] = [
-        view.chart("", risk_plots(lines, f"of the event by {horizon:g}, weighted for censoring")),
+        view.chart("", risk_plots(lines, f"of the event by time {horizon:g}, weighted for censoring")),
         view.chart("-time", _over_time(view)),
     ]
     centiles = [each.centiles for each in view.main if each.centiles is not None]
@@ -107,7 +107,7 @@ def _risk_groups(view: View, centiles: Floats) -> tuple[Plot, str, CaptionedTabl
         ]
         for name, own in groups.items()
     ]
-    caption = f"The risk groups: their events, their risk by {horizon:g}, and the number at risk at each time."
+    caption = f"The risk groups: their events, their risk by time {horizon:g}, and the number at risk at each time."
     columns = ["Group", "Events", "Predicted", "Observed", *(f"At {mark:g}" for mark in marks)]
     return plot, words, CaptionedTable(caption=caption, table=TextTable(columns=columns, rows=rows))
 
@@ -118,6 +118,6 @@ def _kaplan_meier(name: str, followed: Floats, events: Mask) -> Curve:
 
 
 def _round_times(last: float) -> Floats:
-    """From 0, at most five, in steps of 1, 2 or 5 times a power of ten."""
-    steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(last / 5))
-    return np.arange(0, last, steps[steps >= last / 5][0])
+    """From 0, at most seven, in steps of 1, 2 or 5 times a power of ten."""
+    steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(last / 7))
+    return np.arange(0, last, steps[steps >= last / 7][0])
