@@ -30,6 +30,11 @@ class Learner(Method):
         return {self.path_option: value} if self.path_option else {}
 
     @property
+    def group_column(self) -> str | None:
+        """The annotation's column whose groups of features it reads from a training set's `feature_groups`."""
+        return None
+
+    @property
     @abstractmethod
     def has_choices(self) -> bool:
         """Whether anything is left for the inner loop to choose."""

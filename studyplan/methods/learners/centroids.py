@@ -40,8 +40,8 @@ class CentroidPredictor(Predictor):
         for tile in tiles(len(self.mean), 8 * len(limits)):
             scaled = (values[:, tile] - self.mean[tile]) / self.scale[tile]
             for at, (own, error) in enumerate(zip(self.statistics[:, tile], self.errors, strict=True)):
-                shrunken = own - own.clip(-limits, limits)
-                logits[..., at] += error * (scaled @ shrunken.T) - error**2 / 2 * np.vecdot(shrunken, shrunken)
+                sizes = np.maximum(np.abs(own) - limits, 0.0)
+                logits[..., at] += error * (scaled * np.sign(own) @ sizes.T) - error**2 / 2 * np.vecdot(sizes, sizes)
         return from_logits(logits)
 
     def weights(self) -> dict[str, Floats]:

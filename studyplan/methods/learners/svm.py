@@ -22,7 +22,7 @@ from studyplan.wording import listed
 
 _LINEAR_COSTS = (0.1, 1.0, 10.0)
 _RADIAL_COSTS = (0.3, 3.0, 30.0)
-_SIGMOID_FOLDS = 5
+_SIGMOID_FOLDS = 3
 _EPSILON = 0.1
 _SOLVER = {"kernel": "precomputed", "tol": 1e-5, "max_iter": 20_000_000}
 
@@ -112,7 +112,7 @@ class _Problem:
 class SupportVectorMachine(CaseLearner):
     """A support vector machine on standardised features; for more than two classes, each against the rest.
 
-    Probabilities come from a rising sigmoid, fitted to the decisions on five folds of the training set that keep units
+    Probabilities come from a rising sigmoid, fitted to the decisions on three folds of the training set that keep units
     together. A continuous outcome is standardised too. With the radial kernel no feature has a weight of its own.
     A locked model holds the training samples.
     """
