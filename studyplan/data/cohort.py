@@ -46,6 +46,7 @@ def named_columns(plan: Plan) -> dict[str, Place]:
     if outcome := plan.design.outcome:
         places += [(getattr(outcome, key), ("design", "outcome", key)) for key in ("column", "time", "event")]
     places += [*plan.terms().items(), *((column, ("design", key)) for key, column in plan.design.units.items())]
+    places += [(plan.cohorts.column if plan.cohorts else None, ("cohorts",))]
     places += [(column, ("batches", "columns", at)) for at, column in enumerate(plan.batch_columns)]
     places += [(plan.batches.run_order if plan.batches else None, ("batches", "run_order"))]
     places += [(column, (*place, column)) for place, conditions in _conditions(plan) for column in conditions]

@@ -12,6 +12,7 @@ from studyplan.data.layout import Contrast, Layout
 from studyplan.data.samples import Samples
 from studyplan.engine.imputation import imputed_covariates, pooled
 from studyplan.engine.pipeline import Pipeline
+from studyplan.engine.pooling import ByCohort, by_cohort
 from studyplan.errors import MethodError
 from studyplan.methods.batch.sva import Surrogates
 from studyplan.methods.multiplicity.base import Correction
@@ -41,6 +42,7 @@ class Found:
     row: int
     evidence: Floats
     """What the correction asked to keep."""
+    by_cohort: ByCohort | None = None
 
     @property
     def effect_type(self) -> EffectType:
@@ -110,19 +112,33 @@ def estimate_in(
         if hidden.size and span(np.hstack([comparison.nuisance, comparison.terms])).shape[1] >= len(hidden):
             message = "the surrogate variables and the other terms leave the test no degrees of freedom"
             refuse((message, "lower `variables` of `sva`, or remove the step"))
-        drawn = (replace(fit.comparison, nuisance=nuisance_of(test, layout, fit.fixed, each)) for each in imputations)
+        drawn = [
+            completed(replace(fit.comparison, nuisance=nuisance_of(test, layout, fit.fixed, each)))
+            for each in imputations
+        ]
+        estimate_among, parts = partial(_estimate, test, values, comparison, drawn), None
         with _in_the_matrix(layout.rows, whole.columns):
-            results = (test.estimate(values, completed(each)) for each in drawn)
-            estimates = pooled(test, results) if imputations else test.estimate(values, comparison)
+            if plan.cohorts and test.adjusts and test.pools:
+                estimates, parts = by_cohort(samples, plan.cohorts, test, layout, comparison, estimate_among)
+            else:
+                estimates = estimate_among(None)
             evidence = correction.evidence(test, values, comparison, estimates.p_value)
         names = [*layout.covariates, *(layout.batches if layout.adjusts_for_batch or test.permutes else ())]
         names += [plan.design.units[key] for key in fit.fixed]
         names += [counted(hidden.shape[1], "surrogate variable")] if hidden.size else []
         names = list(dict.fromkeys(names))
         yield [
-            Found(test, layout, fit, contrast, completed(own), get_values, names, estimates, row, evidence[row])
+            Found(test, layout, fit, contrast, completed(own), get_values, names, estimates, row, evidence[row], parts)
             for row, (contrast, own) in enumerate(fit.rows)
         ]
+
+
+def _estimate(
+    test: FeatureTest, values: Floats, comparison: Comparison, imputed: list[Comparison], rows: Mask | None
+) -> Estimates:
+    own = values if rows is None else np.asfortranarray(values[rows])
+    results = (test.estimate(own, each if rows is None else each.take(rows)) for each in imputed or [comparison])
+    return pooled(test, results) if imputed else next(results)
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from studyplan.engine.corrections import show_corrections
 from studyplan.engine.exploration import explore, require_extras
 from studyplan.engine.initial import describe
 from studyplan.engine.preparation import feature_table, sample_table
+from studyplan.engine.profiles import show_profiles
 from studyplan.engine.review import BlockedError
 from studyplan.engine.sizing import size_of_the_study
 from studyplan.plan.alternatives import with_relative_paths
@@ -43,9 +44,9 @@ def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
         with naming_failures(dataset):
             primary = analyse(branches.reviews[None], dataset, jobs, progress)
             primary = Additions.of(branches.standing).labelled(primary)
-            stages = (describe, show_corrections, explore)
+            stages = (describe, show_profiles, show_corrections, explore)
             # The analysis itself logs the decisions on gene sets, since each alternative has its own.
-            of_sets = replace(primary.gene_sets, decisions=[])
+            of_sets = replace(primary.after_tests, decisions=[])
             shown = sum((stage(primary.pipeline, progress) for stage in stages), of_sets)
             shown += primary.modelled.exhibits if primary.modelled else Exhibits()
             shown += size_of_the_study(primary.pipeline.samples, primary.results.features, progress)

@@ -7,6 +7,7 @@ from typing import Any
 from studyplan.engine.exploratory.axes import show_components, show_factors
 from studyplan.engine.exploratory.clusters import show_biclusters, show_clusters
 from studyplan.engine.exploratory.maps import show_embedding, show_lattice
+from studyplan.engine.exploratory.networks import show_network
 from studyplan.engine.exploratory.overview import show_overview
 from studyplan.engine.exploratory.scene import Scene, scene_of
 from studyplan.engine.pipeline import Pipeline
@@ -16,6 +17,7 @@ from studyplan.methods.explore.biclusters import Checkerboard
 from studyplan.methods.explore.clusterer import JUDGING, Clusterer, Clustering
 from studyplan.methods.explore.embeddings import Embedding
 from studyplan.methods.explore.factor_analysis import Factors
+from studyplan.methods.explore.network import Graph
 from studyplan.methods.explore.pca import Axes
 from studyplan.methods.explore.som import Lattice
 from studyplan.numerics.splitting import Purpose, stream
@@ -32,6 +34,7 @@ _SHOW: dict[type[Found], Callable[[Scene, str, Any], list[Any]]] = {
     Lattice: show_lattice,
     Clustering: show_clusters,
     Checkerboard: show_biclusters,
+    Graph: show_network,
 }
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from studyplan.data.sheet import Sheet, is_number
 from studyplan.design.situation import require_fitting_assumptions
 from studyplan.engine.choices import Choices
+from studyplan.engine.resolve_across import require_tests_fit, resolve_cohorts
 from studyplan.engine.resolve_model import resolve_model
 from studyplan.engine.resolve_outcome import resolve_outcome
 from studyplan.engine.resolve_steps import resolve_steps
@@ -25,6 +26,7 @@ def resolve(plan: Plan, sheet: Sheet | None) -> tuple[Plan, list[Decision]]:
             choices.fill(("data", "samples", "id"), real.id_column, "The first column holds the ids.", "default")
         if plan.design.planned or (plan.batches and plan.batches.planned):
             choices.note("Judged the data in place of the planned counts.", "The sample sheet exists.")
+    resolve_cohorts(choices)
     if plan.design.outcome:
         resolve_outcome(choices, sheet)
         _check_methods_fit(choices.plan)
@@ -34,6 +36,7 @@ def resolve(plan: Plan, sheet: Sheet | None) -> tuple[Plan, list[Decision]]:
         _resolve_covariates(choices, real)
     resolve_steps(choices, real)
     resolve_tests(choices, real)
+    require_tests_fit(choices.plan)
     if plan.model:
         resolve_model(choices, sheet)
     choices.log_defaults()

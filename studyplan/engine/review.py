@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from studyplan.data.cohort import Cohort, planned_sheet, read_cohort
 from studyplan.data.formats.opening import exists, is_cls
 from studyplan.data.gene_sets import Collection, read_collection
+from studyplan.data.positions import positions_of, step_positions
 from studyplan.data.samples import Samples
 from studyplan.engine.exclusions import after_exclusions
 from studyplan.engine.genes import genes_of
@@ -107,7 +108,11 @@ def review(
     require_method_fits(plan)
     matrix = dataset.matrix if dataset else None
     if matrix:
-        genes_of(plan, matrix.annotation)  # refuses a column that the annotation lacks
+        # Each refuses a column that the annotation lacks.
+        genes_of(plan, matrix.annotation)
+        step_positions(plan, matrix.features, matrix.annotation)
+        if plan.regions:
+            positions_of(plan, ("regions",), plan.regions, matrix.features, matrix.annotation)
     genes = gene_ids(plan, plan.gene_sets, matrix) if plan.gene_sets and matrix else None
     matched = Matched(sets, genes, matrix.annotation) if sets and genes and matrix else None
     values = (

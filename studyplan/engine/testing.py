@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from studyplan.data.layout import Layout, layout_of
+from studyplan.engine.cohorts import show_cohorts
 from studyplan.engine.estimation import Found, estimate
 from studyplan.engine.pipeline import Pipeline
 from studyplan.engine.testing_charts import chart_data, mean_levels
@@ -18,6 +19,7 @@ from studyplan.methods.tests.base import STATUSES, FeatureTest
 from studyplan.methods.tests.tested import TestedContrast
 from studyplan.numerics.arrays import Floats, Mask
 from studyplan.plan.decision import Decider, Decision, decided, dropped
+from studyplan.record.exhibits import Exhibits
 from studyplan.record.results import ContrastSummary, TestingSummary
 from studyplan.record.run_record import TEXT
 from studyplan.wording import counted, listed
@@ -32,6 +34,7 @@ class Tested:
     decisions: list[Decision] = field(default_factory=list)
     untested: dict[str, list[str]] = field(default_factory=dict)
     """For each sample that left a test, why."""
+    of_cohorts: Exhibits = field(default_factory=Exhibits)
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ def run_tests(pipeline: Pipeline, correction: Correction) -> Tested:
         parts += [_rows(each, shown, names, means) for each, shown in zip(own, summary.contrasts, strict=True)]
     result.table = pd.concat(parts, ignore_index=True)
     result.contrasts = [each.found.finished(columns, each.significant) for each in corrected]
+    result.of_cohorts = show_cohorts(plan.cohorts, found, names)
     return result
 
 

@@ -12,10 +12,11 @@ from studyplan.methods.explore.base import Explorer
 from studyplan.methods.gene_sets.base import SetTest
 from studyplan.methods.method import Step
 from studyplan.methods.multiplicity.base import Correction
-from studyplan.methods.options import Label, OneOrMore, Options, Scale, option, refuse
+from studyplan.methods.options import Label, OneOrMore, Options, Scale, Shorthand, option, refuse
 from studyplan.methods.registry import AnyOf
 from studyplan.methods.schemes.base import Scheme
 from studyplan.methods.tests.base import FeatureTest
+from studyplan.plan.across import Cohorts, Regions
 from studyplan.plan.amendments import Amendment
 from studyplan.plan.design import Batches, Design, Outcome, Study
 from studyplan.plan.external import ExternalCohort
@@ -75,6 +76,8 @@ class Plan(Options):
         None,
         "Tests sets of genes in each contrast of `test`. No method is the default, since they ask different questions.",
     )
+    cohorts: Annotated[Cohorts, Shorthand("column")] | None = option(None, "Pools each test's effects over cohorts.")
+    regions: Regions | None = option(None, "Finds runs of features with an effect; `{}` takes the defaults.")
     model: Model | None = option(None, "A prediction model.")
     validation: Annotated[Scheme, AnyOf("schemes", unnamed="kfold")] | None = option(
         None, "How the model is judged; by default `kfold`."
@@ -92,7 +95,12 @@ class Plan(Options):
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
-        for key, needed in (("multiplicity", "test"), ("gene_sets", "test"), ("validation", "model")):
+        for key, needed in (
+            ("multiplicity", "test"),
+            ("gene_sets", "test"),
+            ("regions", "test"),
+            ("validation", "model"),
+        ):
             if getattr(self, key) and not getattr(self, needed):
                 raise refuse(f"`{key}` has no `{needed}` to act on", f"add `{needed}`, or remove `{key}`", key)
         needs_outcome = self.test or self.model or self.power or self.study.intent == "confirmatory"
@@ -147,7 +155,9 @@ class Plan(Options):
 
     @property
     def batch_columns(self) -> tuple[str, ...]:
-        return self.batches.columns if self.batches else ()
+        """Cohorts are batches too."""
+        named = self.batches.columns if self.batches else ()
+        return (*named, self.cohorts.column) if self.cohorts and self.cohorts.column not in named else named
 
     @property
     def scale(self) -> Scale:

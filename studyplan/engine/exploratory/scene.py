@@ -25,6 +25,7 @@ _MOST_BATCH_COLUMNS = 3
 @dataclass(frozen=True)
 class Scene:
     space: Space
+    samples: Samples
     ids: list[str]
     features: NDArray[np.object_]
     """The names of the space's columns."""
@@ -78,6 +79,7 @@ def scene_of(pipeline: Pipeline) -> Scene:
     columns, rows = own_columns[varies], rows[order]
     return Scene(
         Space(matrix, own_rows[order], columns, summary.squares[columns], samples.units[rows]),
+        samples,
         samples.sheet.ids[rows].tolist(),
         np.array(pipeline.features, dtype=object)[active[varies]],
         int((len(rows) - summary.count[columns]).sum()),

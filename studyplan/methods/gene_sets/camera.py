@@ -3,9 +3,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from studyplan.methods.gene_sets.association import Association
 from studyplan.methods.gene_sets.base import GOEMAN_BUHLMANN, SetEstimates, SetInput, SetTest
 from studyplan.methods.options import option
+from studyplan.methods.tests.association import Association
 from studyplan.methods.tests.base import FeatureTest
 from studyplan.numerics.arrays import Floats
 

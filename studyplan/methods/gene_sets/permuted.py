@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from studyplan.errors import MethodError
-from studyplan.methods.gene_sets.association import Association
 from studyplan.methods.gene_sets.base import GOEMAN_BUHLMANN, SetEstimates, SetInput, SetTest
 from studyplan.methods.multiplicity.stepwise import BenjaminiHochberg
 from studyplan.methods.options import Count, option
+from studyplan.methods.tests.association import Association
 from studyplan.methods.tests.base import FeatureTest
 from studyplan.numerics.arrays import Floats, tiles
 from studyplan.numerics.splitting import Purpose, permutations, stream

@@ -20,6 +20,7 @@ STATUSES = {
     "no-pairs": "fewer than two complete pairs",
     "not-categorical": "too many different values for a table of counts",
     "too-many-tables": "too many possible tables for an exact test; `chi-square` suits counts this large",
+    "too-few-cohorts": "fewer than two cohorts give an effect to pool",
 }
 
 EffectType = Literal[

@@ -19,9 +19,9 @@ class Association:
     """Rows are the compared samples, or the means of their clusters. Whatever is adjusted for is regressed out."""
 
     residuals: Floats
-    """Rows by genes."""
+    """Rows by features."""
     lengths: Floats
-    """Of each gene's residuals; zero if nothing is left of it."""
+    """Of each feature's residuals; zero if nothing is left of it."""
     regressor: Floats
     """Of length 1."""
     nuisance: Floats
@@ -54,7 +54,7 @@ class Association:
             len(pools) < len(movers)
         )
         notes += [
-            (f"Took {gaps:,} gaps as the gene's mean in that block and batch.", "A gap then favours neither side.")
+            (f"Took {gaps:,} gaps as the feature's mean in that block and batch.", "A gap then favours neither side.")
         ] * bool(gaps)
         lengths = np.sqrt(np.einsum("ij,ij->j", residuals, residuals))
         return cls(residuals, lengths, regressor / np.linalg.norm(regressor), nuisance, pools, own.seed, tuple(notes))
@@ -64,7 +64,7 @@ class Association:
         return len(self.pools) - len(self.nuisance.T) - 1
 
     def projections(self, draws: int) -> Iterator[Floats]:
-        """Batches of labellings by genes: the residuals along the regressor. The first batch is the observed one.
+        """Batches of labellings by features: the residuals along the regressor. The first batch is the observed one.
 
         The adjusted regressor is permuted and adjusted again, which keeps the level beside covariates.
         """

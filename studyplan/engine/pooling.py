@@ -1,0 +1,79 @@
+"""Runs a test in each cohort, and pools its effects."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from studyplan.data.layout import Layout
+from studyplan.data.samples import Samples
+from studyplan.errors import MethodError
+from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, t_estimates
+from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.linear import contrast_variances, span
+from studyplan.numerics.meta_analysis import MetaAnalysis, meta_analysis
+from studyplan.numerics.splitting import divided
+from studyplan.plan.across import Cohorts
+from studyplan.wording import listed
+
+
+@dataclass(frozen=True)
+class ByCohort:
+    estimates: dict[str, Estimates]
+    analysis: MetaAnalysis
+    fixed: Estimates
+    random: Estimates
+
+
+def by_cohort(
+    samples: Samples,
+    cohorts: Cohorts,
+    test: FeatureTest,
+    layout: Layout,
+    comparison: Comparison,
+    estimate: Callable[[Mask], Estimates],
+) -> tuple[Estimates, ByCohort]:
+    """`estimate` runs the test on some of the layout's rows."""
+    sheet, plan = samples.sheet, samples.plan
+    for row in np.flatnonzero(divided(samples.units, sheet.codes(cohorts.column))[samples.units])[:1]:
+        remedy = "cohorts must be independent: give each subject, set or cluster an id of its own, in one cohort"
+        raise sheet.error(row, f"belongs to a unit that is in more than one {cohorts.column}", remedy)
+    labels, found, passed_over = sheet.columns[cohorts.column][layout.rows], {}, []
+    for name in sheet.take(layout.rows).levels(cohorts.column):
+        own = comparison.take(rows := labels == name)
+        estimable = np.isfinite(contrast_variances(own.terms, span(own.nuisance), own.contrasts)).any()
+        if not estimable or span(np.hstack([own.terms, own.nuisance])).shape[1] >= rows.sum():
+            passed_over.append(name)
+            continue
+        try:
+            found[name] = estimate(rows)
+        except MethodError as error:
+            raise MethodError(f"in the cohort {name}, {error}", column=error.column) from None
+    if len(found) < 2:
+        message = f"fewer than two values of `{cohorts.column}` have enough samples to run `{test.keyword()}`"
+        raise plan.error(("cohorts",), message, "list the column under `batches.columns` instead")
+
+    parts = list(found.values())
+    df = np.stack([np.broadcast_to(np.inf if each.df is None else each.df, each.effect.shape) for each in parts])
+    errors: Floats = np.stack([np.where(each.status == 0, each.se, np.nan) for each in parts])
+    analysis = meta_analysis(np.stack([each.effect for each in parts]), errors, df)
+    sizes = (np.stack([each.n for each in parts]) * (errors > 0)).sum(axis=0)
+    notes = [(f"In the cohort {name}: {what}", why) for name, each in found.items() for what, why in each.notes]
+    if passed_over:
+        notes.append((f"Left {listed(passed_over)} out of the pooling.", "No effect and error can be estimated there."))
+    fixed, random = (
+        replace(
+            t_estimates(
+                sizes,
+                each.effect,
+                each.se,
+                each.df,
+                *notes,
+                min_effect=test.min_effect,
+                faults={"too-few-cohorts": analysis.cohorts < 2},
+            ),
+            effect_type=parts[0].effect_type,
+        )
+        for each in (analysis.fixed, analysis.random)
+    )
+    return fixed if cohorts.pooling == "fixed" else random, ByCohort(found, analysis, fixed, random)

@@ -1,0 +1,143 @@
+"""Finds regions in each tested contrast, and sets each against the strongest region of every permutation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from studyplan.data.matrix import Matrix
+from studyplan.data.positions import positions_of
+from studyplan.data.samples import TextTable
+from studyplan.methods.positions import Positions
+from studyplan.methods.tests.association import Association
+from studyplan.methods.tests.tested import TestedContrast
+from studyplan.numerics.runs import runs
+from studyplan.numerics.ttests import critical
+from studyplan.plan.across import Regions
+from studyplan.plan.decision import decided
+from studyplan.plan.model import Plan
+from studyplan.progress import Progress
+from studyplan.record.curves import Curve, Plot, curves
+from studyplan.record.exhibits import CaptionedTable, Exhibits, Section
+from studyplan.wording import counted, percent
+
+_JAFFE = (
+    "Jaffe AE, Murakami P, Lee H, et al. (2012). Bump hunting to identify differentially methylated regions in "
+    "epigenetic epidemiology studies. International Journal of Epidemiology 41:200–209."
+)
+_MOST_SHOWN, _LISTED, _DRAWN, _BESIDE = 6, 10, 3, 10
+
+
+def find_regions(plan: Plan, matrix: Matrix, tested: Sequence[TestedContrast], progress: Progress) -> Exhibits:
+    shown, asked, tables = Exhibits(), plan.regions, []
+    if asked is None:
+        return shown
+    positions = positions_of(plan, ("regions",), asked, matrix.features, matrix.annotation)
+    for at, contrast in enumerate(tested):
+        table = _regions(shown, asked, contrast, positions, matrix.features, progress)
+        tables.append(pd.DataFrame({"test": contrast.test.name, "contrast": contrast.label, **table}))
+        if at < _MOST_SHOWN:
+            shown.sections.append(_section(shown, f"regions-{at + 1}", asked, contrast, positions, table))
+    shown.tables["regions"] = pd.concat(tables, ignore_index=True)
+    shown.citations.append(_JAFFE)
+    shown.methods.append(
+        f"A region was a run of at least {asked.min_features} features, at most {asked.max_gap:g} apart, whose t "
+        f"statistics had one sign and p < {asked.p_below:g} in a linear model with the test's adjustments. Its area, "
+        f"the sum of those statistics, was set against the largest area in each of {asked.permutations:,} permutations "
+        f"of the outcome, to control the family-wise error rate of each contrast at {asked.level:g}."
+    )
+    return shown
+
+
+def _regions(
+    shown: Exhibits,
+    asked: Regions,
+    contrast: TestedContrast,
+    positions: Positions,
+    names: list[str],
+    progress: Progress,
+) -> pd.DataFrame:
+    columns = positions.ordered(contrast.columns)
+    own = np.searchsorted(contrast.columns, columns)
+    chromosomes, places = positions.chromosomes[columns], positions.coordinates[columns]
+    joined = np.append(False, (np.diff(chromosomes) == 0) & (np.diff(places) <= asked.max_gap))
+    association = Association.of(contrast.values()[:, own], contrast.comparison)
+    notes = [*association.notes]
+    if unplaced := len(contrast.columns) - len(columns):
+        notes.append((f"Left {counted(unplaced, 'feature')} out of the regions.", "The annotation gives no place."))
+    shown.decisions += [decided("test", "data", f"{contrast.label}: {what}", why) for what, why in notes]
+
+    threshold = float(critical(np.array([association.df], dtype=np.float64), 1 - asked.p_below)[0])
+    batches = association.projections(asked.permutations)
+    _, first, sizes, areas = runs(association.t_statistics(next(batches)), joined, threshold, asked.min_features)
+    largest: list[float] = []
+    for batch in batches:
+        progress("Permuting for regions", len(largest), asked.permutations)
+        rows, _, _, drawn = runs(association.t_statistics(batch), joined, threshold, asked.min_features)
+        strongest = np.zeros(len(batch))
+        np.maximum.at(strongest, rows, np.abs(drawn))
+        largest += strongest.tolist()
+    below = np.searchsorted(np.sort(largest), np.abs(areas) * (1 - 1e-9))
+    adjusted, last = (1 + len(largest) - below) / (1 + len(largest)), first + sizes - 1
+    effects = np.append(0.0, np.nancumsum(contrast.effect[own]))
+    table = pd.DataFrame(
+        {
+            "chromosome": np.array(positions.names)[chromosomes[first]],
+            "start": places[first],
+            "end": places[last],
+            "first_feature": [names[at] for at in columns[first]],
+            "last_feature": [names[at] for at in columns[last]],
+            "features": sizes,
+            "mean_effect": (effects[last + 1] - effects[first]) / sizes,
+            "area": areas,
+            "p_adjusted": adjusted,
+            "significant": adjusted <= asked.level,
+        }
+    )
+    return table.iloc[np.argsort(-np.abs(areas), kind="stable")].reset_index(drop=True)
+
+
+def _section(
+    shown: Exhibits, name: str, asked: Regions, contrast: TestedContrast, positions: Positions, table: pd.DataFrame
+) -> Section:
+    hits = int(table["significant"].sum())
+    brief = (
+        f"{contrast.label}: {hits:,} of {counted(len(table), 'candidate region')} "
+        f"{'is' if hits == 1 else 'are'} significant, at a family-wise error rate of {percent(asked.level)}."
+    )
+    title = f"Regions: {contrast.label} ({contrast.test.name})"
+    section = Section(
+        chapter="results", title=title, items=[f"{brief} All are in `tables/regions.csv`."], in_brief=[brief]
+    )
+    if table.empty:
+        return section
+    strongest = table.head(_LISTED).to_dict("records")
+    places = [f"{each['chromosome']}:{each['start']:,.0f}–{each['end']:,.0f}" for each in strongest]
+    rows = [
+        [
+            place,
+            f"{each['features']:,}",
+            f"{each['mean_effect']:.3g}",
+            f"{each['area']:.1f}",
+            f"{each['p_adjusted']:.2g}",
+        ]
+        for place, each in zip(places, strongest, strict=True)
+    ]
+    listing = TextTable(columns=["Region", "Features", "Mean effect", "Area", "Adjusted p"], rows=rows)
+    plots, columns = [], positions.ordered(contrast.columns)
+    for place, each in zip(places[:_DRAWN], strongest, strict=False):
+        near = columns[positions.chromosomes[columns] == positions.names.index(each["chromosome"])]
+        x, y = positions.coordinates[near], contrast.effect[np.searchsorted(contrast.columns, near)]
+        inside = (x >= each["start"]) & (x <= each["end"])
+        around = (x >= each["start"] - _BESIDE * asked.max_gap) & (x <= each["end"] + _BESIDE * asked.max_gap)
+        lines = [
+            Curve("", x[around] - each["start"], y[around], "cloud"),
+            Curve("", x[inside] - each["start"], y[inside]),
+        ]
+        plots.append(Plot(place, "Distance from its start", "Effect", lines, 0.0))
+    caption = f"{contrast.label}: the effect of each feature in and around the strongest regions, which the lines mark."
+    section.items += [
+        curves(shown, name, caption, plots),
+        CaptionedTable(caption=f"{contrast.label}: the regions with the largest area.", table=listing),
+    ]
+    return section

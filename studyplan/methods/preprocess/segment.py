@@ -1,0 +1,78 @@
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from studyplan.methods.context import Context
+from studyplan.methods.fitted import FittedStep, KeptFeatures
+from studyplan.methods.method import Step
+from studyplan.methods.options import option
+from studyplan.methods.positions import OnChromosomes, Positions
+from studyplan.methods.training import Note, TrainingSet
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.splitting import Purpose, stream
+from studyplan.wording import counted
+
+_OLSHEN = (
+    "Olshen AB, Venkatraman ES, Lucito R, Wigler M (2004). Circular binary segmentation for the analysis of "
+    "array-based DNA copy number data. Biostatistics 5:557–572."
+)
+
+
+@dataclass(frozen=True)
+class Segmented(FittedStep):
+    columns: Ints
+    """In the order of the genome."""
+    chromosomes: Ints
+    level: float
+    seed: int
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        from studyplan.numerics.segmentation import segment_starts
+
+        result = np.full_like(values, np.nan)
+        for columns in np.split(self.columns, np.flatnonzero(np.diff(self.chromosomes)) + 1):
+            for row, profile in enumerate(values[:, columns]):
+                if (present := ~np.isnan(profile)).any():
+                    # Every profile gets the same stream, so that none depends on its company.
+                    starts = segment_starts(profile[present], self.level, stream(self.seed, Purpose.SEGMENTS))
+                    sizes = np.diff(starts, append=present.sum())
+                    result[row, columns[present]] = np.repeat(np.add.reduceat(profile[present], starts) / sizes, sizes)
+        return result
+
+    def onto(self, training: TrainingSet) -> TrainingSet:
+        return KeptFeatures.at(self.columns, len(training.features)).onto(super().onto(training))
+
+    def notes(self, training: TrainingSet) -> Iterable[Note]:
+        if unplaced := len(training.columns) - len(self.columns):
+            yield f"Dropped {counted(unplaced, 'feature')} without a place.", "Only neighbours can be segmented."
+
+
+class Segment(Step, OnChromosomes):
+    """Cuts each sample's copy-number profile into segments of one level, and gives each feature its segment's mean.
+
+    It is circular binary segmentation, chromosome by chromosome. `tables/segments.csv` lists the segments. Features of
+    one segment are no longer independent, and a feature without a place is dropped.
+    """
+
+    citations = (_OLSHEN,)
+    scales = frozenset({"log", "numeric"})
+    learns = False
+
+    method: Literal["segment"]
+    level: Annotated[float, Field(ge=1e-4, le=0.2)] = option(
+        0.01, "The chance of cutting a stretch that has one level.", "That is the level of the method's paper."
+    )
+
+    def sentence(self) -> str:
+        return (
+            f"Each profile was cut by circular binary segmentation at a level of {self.level:g}{self.along()}, and "
+            "values were replaced by their segment's mean."
+        )
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        positions = training.positions or Positions.in_file_order(len(training.features))
+        columns = positions.ordered(training.columns)
+        return Segmented(columns, positions.chromosomes[columns], self.level, training.seed)

@@ -1,0 +1,147 @@
+"""Steps for raw spectra, whose features are the points of one axis."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from studyplan.errors import MethodError
+from studyplan.methods.context import Context
+from studyplan.methods.fitted import FittedStep, KeptFeatures
+from studyplan.methods.method import Step
+from studyplan.methods.options import Count, Positive, option
+from studyplan.methods.positions import OnAnAxis, Positions
+from studyplan.methods.training import Note, TrainingSet
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.wording import counted
+
+_MORRIS = (
+    "Morris JS, Coombes KR, Koomen J, Baggerly KA, Kobayashi R (2005). Feature extraction and quantification for mass "
+    "spectrometry in biomedical applications using the mean spectrum. Bioinformatics 21:1764–1775."
+)
+_NOISE_WINDOW = 201
+
+
+def _points(training: TrainingSet) -> Ints:
+    return (training.positions or Positions.in_file_order(len(training.features))).ordered(training.columns)
+
+
+@dataclass(frozen=True)
+class WithoutBaseline(FittedStep):
+    columns: Ints
+    """In the order of the axis."""
+    window: int
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        from scipy.ndimage import grey_opening, uniform_filter1d
+
+        result = np.full_like(values, np.nan)
+        for row, spectrum in enumerate(values[:, self.columns]):
+            if (present := ~np.isnan(spectrum)).any():
+                own, window = spectrum[present], min(self.window, int(present.sum()))
+                floor = uniform_filter1d(grey_opening(own, (window,), mode="nearest"), window, mode="nearest")
+                result[row, self.columns[present]] = np.maximum(own - floor, 0.0)
+        return result
+
+    def onto(self, training: TrainingSet) -> TrainingSet:
+        return KeptFeatures.at(self.columns, len(training.features)).onto(super().onto(training))
+
+
+class Baseline(Step, OnAnAxis):
+    """Subtracts each spectrum's slowly changing baseline: the highest curve under it without a peak, smoothed.
+
+    Points lie in the order of `position`, of their names if those are numbers, or else of the file.
+    """
+
+    scales = frozenset({"intensity", "numeric"})
+    scale_out = "intensity"
+    learns = False
+
+    method: Literal["baseline"]
+    window: Count = option(
+        151, "In points; wider than any peak or cluster of peaks.", "Peaks are usually far narrower than that."
+    )
+
+    def sentence(self) -> str:
+        return (
+            f"Each spectrum's baseline was estimated by a smoothed morphological opening over {self.window} points"
+            f"{self.along()}, and subtracted."
+        )
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        return WithoutBaseline(_points(training), self.window)
+
+
+@dataclass(frozen=True)
+class PeakHeights(FittedStep):
+    """Each peak stands at its summit, and all other points become gaps."""
+
+    summits: Ints
+    members: Ints
+    """The points of each peak, one peak after another."""
+    starts: Ints
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        heights = np.full_like(values, np.nan)
+        heights[:, self.summits] = np.fmax.reduceat(values[:, self.members], self.starts, axis=1)
+        return heights
+
+    def onto(self, training: TrainingSet) -> TrainingSet:
+        return KeptFeatures.at(self.summits, len(training.features)).onto(super().onto(training))
+
+    def notes(self, training: TrainingSet) -> Iterable[Note]:
+        yield f"Found {counted(len(self.summits), 'peak')} in the mean spectrum.", "Each bears the name of its summit."
+
+
+class Peaks(Step, OnAnAxis):
+    """Finds peaks in the mean spectrum of the training samples, and measures each sample's height in each.
+
+    A height is the sample's largest value within the peak's width at half its prominence, which allows for small
+    shifts. Put `baseline`, and a normalisation such as `total`, before it.
+    """
+
+    citations = (_MORRIS,)
+    scales = frozenset({"intensity", "numeric"})
+    rewrites = True
+
+    method: Literal["peaks"]
+    signal_to_noise: Positive = option(
+        5, "A peak's least prominence, in units of the mean spectrum's local noise.", "Noise alone rarely reaches that."
+    )
+    smoothing: Positive = option(
+        1.5, "The standard deviation of a Gaussian smoother, in points.", "It removes ripples and spares narrow peaks."
+    )
+
+    def sentence(self) -> str:
+        return (
+            f"Peaks with a signal-to-noise ratio of {self.signal_to_noise:g} or more were found in the mean spectrum"
+            f"{self.along()}, smoothed over {self.smoothing:g} points, and each sample's height in each was taken."
+        )
+
+    def fit(self, training: TrainingSet) -> FittedStep:
+        from scipy.ndimage import gaussian_filter1d, median_filter
+        from scipy.signal import find_peaks
+
+        columns = training.columns
+        values = training.values(training.rows, columns)[:, np.searchsorted(columns, points := _points(training))]
+        seen = (~np.isnan(values)).sum(axis=0)
+        points, values, seen = points[seen > 0], values[:, seen > 0], seen[seen > 0]
+        if len(points) < 5:
+            raise MethodError("`peaks` needs spectra of at least 5 points")
+        mean = np.nansum(values, axis=0) / seen
+        # Second differences remove what is smooth, and those of white noise have six times its variance.
+        rough = np.nan_to_num(np.diff(values - mean, 2, axis=1))
+        each = np.pad(np.sqrt((rough**2).mean(axis=0) / 6), 1, mode="edge")
+        noise = median_filter(each, min(_NOISE_WINDOW, len(points)), mode="reflect") / np.sqrt(seen)
+        smooth = gaussian_filter1d(mean, self.smoothing, mode="nearest")
+        summits, found = find_peaks(smooth, prominence=self.signal_to_noise * noise, width=0)
+        if not len(summits):
+            raise MethodError("`peaks` found none in the mean spectrum; lower `signal_to_noise`")
+        # A peak's flank may run under its neighbour, whose half of the valley it must not take.
+        valleys = (summits[:-1] + summits[1:]) // 2
+        first = np.maximum(np.floor(found["left_ips"]).astype(np.intp), np.append(0, valleys + 1))
+        last = np.minimum(np.ceil(found["right_ips"]).astype(np.intp), np.append(valleys, len(points) - 1))
+        sizes = last - first + 1
+        starts = np.cumsum(sizes) - sizes
+        return PeakHeights(points[summits], points[np.arange(sizes.sum()) + np.repeat(first - starts, sizes)], starts)

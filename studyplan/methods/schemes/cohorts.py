@@ -1,0 +1,14 @@
+from typing import Literal
+
+from studyplan.methods.options import Label, option
+from studyplan.methods.schemes.leave_out import LeaveBatchOut
+
+
+class LeaveCohortOut(LeaveBatchOut):
+    """Holds out each cohort in turn, so that the figures hold for a cohort that the model has not seen."""
+
+    scheme: Literal["leave-cohort-out"]  # type: ignore[assignment]
+    column: Label | None = option(None, "The column of cohorts; by default that of the plan's `cohorts`.")
+
+    def sentence(self) -> str:
+        return f"Performance was estimated by holding out each {self.column or 'cohort'} in turn{self._together()}."
