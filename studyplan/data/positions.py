@@ -19,8 +19,9 @@ _UNPLACED = {*GAPS, "", "0", "---", "*"}
 
 def step_positions(plan: Plan, features: list[str], annotation: dict[str, list[str]]) -> Positions | None:
     """For the steps that need them, which share one axis."""
-    needing: list[tuple[Place, OnAnAxis]] = [
-        (place, step) for place, step in plan.steps() if isinstance(step, OnAnAxis)
+    steps: list[tuple[Place, object]] = [*plan.steps()]
+    needing = [
+        (place, step) for place, step in steps if isinstance(step, OnAnAxis)
     ]
     found = [positions_of(plan, place, step, features, annotation) for place, step in needing]
     for (place, _), each in zip(needing[1:], found[1:], strict=True):

@@ -29,8 +29,9 @@ from studyplan.rules.finding import RuleState
 class Analysis:
     pipeline: Pipeline
     tested: Tested
-    after_tests: Exhibits
-    """Cohorts, regions and gene sets."""
+    across: Exhibits
+    """Cohorts and regions."""
+    gene_sets: Exhibits
     modelled: Modelled | None
     results: Results
     states: list[RuleState]
@@ -38,12 +39,17 @@ class Analysis:
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         tests = {"tests": self.tested.table} if self.results.tests else {}
-        return tests | self.after_tests.tables | (self.modelled.tables if self.modelled else {})
+        return tests | self.across.tables | self.gene_sets.tables | (self.modelled.tables if self.modelled else {})
 
     @property
     def decisions(self) -> list[Decision]:
         of_model = self.modelled.decisions if self.modelled else []
-        return [*step_decisions(self.pipeline), *self.tested.decisions, *self.after_tests.decisions, *of_model]
+        return [
+            *step_decisions(self.pipeline),
+            *self.tested.decisions,
+            *(self.across + self.gene_sets).decisions,
+            *of_model,
+        ]
 
 
 def analyse(reviewed: Review, dataset: Dataset, jobs: int, progress: Progress) -> Analysis:
@@ -52,8 +58,8 @@ def analyse(reviewed: Review, dataset: Dataset, jobs: int, progress: Progress) -
     progress("Preparing and testing", 0, 0)
     pipeline = Pipeline(samples, dataset)
     tested = run_tests(pipeline, plan.multiplicity) if plan.multiplicity else Tested()
-    after_tests = tested.of_cohorts + find_regions(plan, dataset.matrix, tested.contrasts, progress)
-    after_tests += run_gene_sets(plan, dataset.matrix, reviewed.gene_sets, tested.contrasts, progress)
+    across = tested.of_cohorts + find_regions(plan, dataset.matrix, tested.contrasts, progress)
+    gene_sets = run_gene_sets(plan, dataset.matrix, reviewed.gene_sets, tested.contrasts, progress)
     unmendable = unmendable_rules(reviewed.findings, RunEvidence(plan, samples, dataset.survey))
     modelled = run_model(pipeline, unmendable, jobs, progress) if plan.model else None
     findings, states = judge_run(
@@ -67,7 +73,7 @@ def analyse(reviewed: Review, dataset: Dataset, jobs: int, progress: Progress) -
         tests=tested.summaries,
         validation=modelled.summary if modelled else None,
     )
-    return Analysis(pipeline, tested, after_tests, modelled, results, states)
+    return Analysis(pipeline, tested, across, gene_sets, modelled, results, states)
 
 
 @contextmanager

@@ -75,9 +75,10 @@ def _section(
     if not top.size:
         return Section(chapter="results", title=title, items=["No feature has an effect in two cohorts."])
     differ = parts.analysis.q_p_value[row][np.isfinite(p_values)] < 0.05
+    share = percent(round(float(differ.mean()), 3))
     text = (
         f"The result pools {counted(len(parts.estimates), 'cohort')} as a {cohorts.pooling} effect. Effects differ "
-        f"between cohorts (Q test, p < 0.05) for {percent(round(float(differ.mean()), 3))} of the features, where chance "
+        f"between cohorts (Q test, p < 0.05) for {share} of the features, where chance "
         "would give about 5%. All figures are in `tables/cohort_effects.csv` and `tables/cohort_pooling.csv`."
     )
     rows = [

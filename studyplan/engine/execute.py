@@ -45,8 +45,8 @@ def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
             primary = analyse(branches.reviews[None], dataset, jobs, progress)
             primary = Additions.of(branches.standing).labelled(primary)
             stages = (describe, show_profiles, show_corrections, explore)
-            # The analysis itself logs the decisions on gene sets, since each alternative has its own.
-            of_sets = replace(primary.after_tests, decisions=[])
+            # The analysis itself logs the decisions on these, since each alternative has its own.
+            of_sets = replace(primary.across + primary.gene_sets, decisions=[])
             shown = sum((stage(primary.pipeline, progress) for stage in stages), of_sets)
             shown += primary.modelled.exhibits if primary.modelled else Exhibits()
             shown += size_of_the_study(primary.pipeline.samples, primary.results.features, progress)
