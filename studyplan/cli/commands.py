@@ -3,27 +3,20 @@
 import json
 import shlex
 import warnings
-from collections import Counter
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from studyplan.api import commands, drafts, examples
+from studyplan.cli.checking import Format, check_plans, print_review
 from studyplan.cli.terminal import complain, progress_line, say
-from studyplan.engine.review import BlockedError, Review
+from studyplan.engine.review import BlockedError
 from studyplan.manual import pages
 from studyplan.plan.schema import plan_schema
-from studyplan.wording import counted
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 PlanFile = Annotated[Path, typer.Argument(metavar="PLAN", help="The plan's YAML file.")]
-
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
 
 
 def _show_version(asked: bool) -> None:
@@ -72,23 +65,12 @@ def init(
 
 @app.command()
 def check(
-    plan: PlanFile,
+    plans: Annotated[list[Path], typer.Argument(metavar="PLAN...", help="The YAML file of each plan.")],
     output: Annotated[Format, typer.Option("--format", help="How to print the findings.")] = Format.TEXT,
     no_data: Annotated[bool, typer.Option("--no-data", help="Judge the plan alone, without its files.")] = False,
 ) -> None:
     """Look for pitfalls. It never relates the matrix to the outcome, so it is safe before registration."""
-    if output is Format.JSON or no_data:
-        review = commands.check(plan, data=not no_data)
-    else:
-        with progress_line() as progress:
-            review = commands.check(plan, progress=progress)
-    if output is Format.JSON:
-        findings = [each.model_dump(mode="json") for each in review.findings]
-        not_checked = [{"rule": each.rule, "reason": each.reason} for each in review.not_checked]
-        typer.echo(json.dumps({"findings": findings, "not_checked": not_checked}, indent=2))
-    else:
-        print_review(review)
-    raise typer.Exit(0 if review.ok else 1)
+    raise typer.Exit(check_plans(plans, output, data=not no_data))
 
 
 @app.command()
@@ -120,6 +102,7 @@ def run(
     say(f"Report: {finished.pdf or finished.folder / 'report.html'}")
     for warning in caught:
         complain(f"warning: {warning.message}")
+    raise typer.Exit(int(any(finding.blocks for finding in finished.results.findings)))
 
 
 @app.command()
@@ -138,14 +121,3 @@ def explain(name: Annotated[str, typer.Argument(metavar="RULE|METHOD")]) -> None
 def schema() -> None:
     """Print the plan's JSON Schema."""
     typer.echo(json.dumps(plan_schema(), indent=2))
-
-
-def print_review(review: Review) -> None:
-    for finding in review.findings:
-        say(finding.text(review.plan.source) + "\n")
-    for reason in dict.fromkeys(each.reason for each in review.not_checked):
-        rules = ", ".join(each.rule for each in review.not_checked if each.reason == reason)
-        say(f"Not checked, since {reason}: {rules}")
-    levels = Counter("waived finding" if each.waived else each.severity for each in review.findings)
-    found = ", ".join(counted(count, level) for level, count in levels.items()) or "No findings"
-    say(f"{found}; {counted(sum(each.state == 'passed' for each in review.states), 'rule')} passed.")

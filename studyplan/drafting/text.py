@@ -9,7 +9,11 @@ import yaml
 from studyplan.plan.loader import plan_from_bytes
 from studyplan.plan.model import Plan
 
-_HEADER = "# A draft from `studyplan init`. Look over each guess, then use `studyplan check` and `studyplan run`.\n"
+SCHEMA_FILE = "plan.schema.json"
+_HEADER = (
+    f"# yaml-language-server: $schema={SCHEMA_FILE}\n"
+    "# A draft from `studyplan init`. Look over each guess, then use `studyplan check` and `studyplan run`.\n"
+)
 
 
 @dataclass
