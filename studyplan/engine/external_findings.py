@@ -1,0 +1,52 @@
+"""Runs the rules on data over the external cohorts."""
+
+from collections.abc import Sequence
+
+from studyplan.data.external import IN_COHORT_TERMS, External
+from studyplan.data.rewording import reworded
+from studyplan.data.samples import Samples
+from studyplan.plan.model import Plan
+from studyplan.rules.checker import Judgement, judge_cohort, with_findings
+from studyplan.rules.evidence import BlindMatrix, Evidence, RunEvidence, SheetEvidence, Values
+from studyplan.rules.finding import Finding
+
+
+def with_blind_findings(plan: Plan, judgement: Judgement, cohorts: Sequence[External]) -> Judgement:
+    found = [_found(each, _blind(each), judgement[0]) for each in cohorts]
+    return with_findings(plan, judgement, [finding for own in found for finding in own])
+
+
+def with_run_findings(plan: Plan, judgement: Judgement, cohorts: Sequence[External]) -> Judgement:
+    found = [
+        _found(each, [RunEvidence(each.plan, Samples(each.plan, data.cohort.sheet), data.survey)], [])
+        for each in cohorts
+        if (data := each.dataset)
+    ]
+    return with_findings(plan, judgement, [finding for own in found for finding in own])
+
+
+def _blind(external: External) -> list[Evidence]:
+    plan, cohort, dataset = external.plan, external.cohort, external.dataset
+    values = (
+        None
+        if dataset is None
+        else Values(dataset.matrix.values, dataset.ids, dataset.matrix.features, dataset.context, dataset.survey)
+    )
+    evidence: list[Evidence] = [BlindMatrix(plan, values, external.lacking)]
+    return evidence + ([SheetEvidence(plan, Samples(plan, cohort.sheet), "", cohort.measured)] if cohort else [])
+
+
+def _found(external: External, evidence: list[Evidence], of_study: list[Finding]) -> list[Finding]:
+    """A fault in the study's steps, which rests on no data, is said once."""
+    said = {(each.rule, each.message) for each in of_study if not each.evidence}
+    return [
+        each.model_copy(
+            update={
+                "message": f"in the cohort {external.name}, {each.message}",
+                "remedy": reworded(each.remedy, IN_COHORT_TERMS),
+                "evidence": {**each.evidence, "cohort": external.name},
+            }
+        )
+        for each in judge_cohort(evidence)
+        if (each.rule, each.message) not in said
+    ]

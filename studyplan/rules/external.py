@@ -1,0 +1,187 @@
+"""Rules on external cohorts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from studyplan.data.external import External, Keyed, keys_of
+from studyplan.methods.metrics.intervals import Interval
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.likeness import FEWEST_COLUMNS, twins_between
+from studyplan.numerics.robust import evenly_spaced
+from studyplan.plan.model import Plan
+from studyplan.rules.evidence import Evidence, NotAssessableError, RunEvidence
+from studyplan.rules.rule import Example, Flag, Rule
+from studyplan.wording import counted, listed
+
+if TYPE_CHECKING:
+    from studyplan.data.dataset import Dataset
+
+_MOST_FEATURES = 3000
+_CHANCE = {"auc": 0.5, "c_index": 0.5, "calibration_slope": 0.0}
+
+
+@dataclass(frozen=True)
+class BlindCohorts(Evidence):
+    """The rule reads their matrices, and no outcome."""
+
+    study: "Dataset | None"
+    cohorts: Sequence[External]
+    lacking: str
+    """Why there is no study."""
+
+
+@dataclass(frozen=True)
+class CohortResults(RunEvidence):
+    figures: dict[str, dict[str, Interval]] | None = None
+    """By cohort and metric."""
+
+
+def _example(reversed_labels: bool = False, shared: bool = False) -> Example:
+    """Two made-up cohorts in which every feature is higher in cases."""
+    rows = np.arange(16)
+
+    def matrix(start: int) -> str:
+        cells = np.arange(start, start + 24 * 16).reshape(24, 16)
+        values = 5 + (cells**3 % 1009) / 500 + rows % 2
+        lines = [",".join([f"f{at}", *(f"{value:.2f}" for value in row)]) for at, row in enumerate(values)]
+        return "\n".join([",".join(["feature", *(f"s{row}" for row in rows)]), *lines, ""])
+
+    def sheet(labels: tuple[str, str]) -> str:
+        return "sample,group\n" + "".join(f"s{row},{labels[row % 2]}\n" for row in rows)
+
+    labels = ("control", "case")
+    return Example(
+        "model: {learner: {method: ridge, lambda: 1}}\n"
+        "validation: {folds: 4, repeats: 1, external: {samples: other.csv, matrix: other-matrix.csv}}",
+        sheet(labels),
+        matrix(20),
+        {
+            "other.csv": sheet(labels[::-1] if reversed_labels else labels),
+            "other-matrix.csv": matrix(20 if shared else 420),
+        },
+    )
+
+
+class ExternalNotIndependent(Rule[BlindCohorts]):
+    """An external cohort shares samples with the study, or with another cohort.
+
+    A model does well on samples that it was trained on, and a sample in two cohorts is one piece of evidence. Samples
+    are compared by their values in the features that both have, so a copy is found under another id, after rounding,
+    and after another normalisation. That takes 20 shared features. Two cohorts that are read from the study's own
+    sheet are also compared by their ids and subjects.
+    """
+
+    name = "external-not-independent"
+    quiet = "Ids such as `S1` merely recur."
+    reads = BlindCohorts
+    bad = _example(shared=True)
+    good = _example()
+
+    def applies(self, plan: Plan) -> bool:
+        return bool(plan.external_cohorts)
+
+    def check(self, evidence: BlindCohorts) -> Iterator[Flag]:
+        lacking = [evidence.lacking, *(each.lacking for each in evidence.cohorts)]
+        for first, second in combinations([None, *evidence.cohorts], 2):
+            ours = first.dataset if first else evidence.study
+            if ours is None or second is None or second.dataset is None:
+                continue
+            alike = _alike(ours, second.dataset, second.written.match_on or (first.written.match_on if first else None))
+            if pairs := _listed_twice(ours, second.dataset) | (alike or {}):
+                yield self._flag(first, second, pairs)
+            elif alike is None:
+                lacking.append(f"the cohort {second.name} shares fewer than {FEWEST_COLUMNS} features to compare")
+        for reason in filter(None, lacking):
+            raise NotAssessableError(reason)
+
+    def _flag(self, first: External | None, second: External, pairs: dict[str, tuple[str, str]]) -> Flag:
+        other = f"the cohort {first.name}" if first else "the study"
+        rows = [[sample, *match] for sample, match in pairs.items()]
+        return Flag(
+            "error",
+            (*second.place, "matrix"),
+            f"the cohort {second.name} shares {counted(len(pairs), 'sample')} with {other}",
+            "The two cohorts would count the same evidence twice."
+            if first
+            else "The model was trained on them, so its figures there are no external validation.",
+            f"list them under the cohort's `exclude`: {listed(pairs, 5)}",
+            {
+                "cohort": second.name,
+                "samples": list(pairs),
+                "table": {"columns": [second.name, other, "likeness"], "rows": rows},
+            },
+        )
+
+
+def _listed_twice(ours: "Dataset", theirs: "Dataset") -> dict[str, tuple[str, str]]:
+    """Within one sheet, an id or a subject does not recur by chance."""
+    if ours.cohort.sha256 != theirs.cohort.sha256:
+        return {}
+    first, second = ours.cohort.sheet, theirs.cohort.sheet
+    # Two sheets may be the same by chance, if they hold only numbered ids and a balanced outcome.
+    files = [each.plan.data.samples for each in (ours, theirs)]
+    if len({(ours.plan.path(each.file).resolve(), each.sheet) for each in files if each}) > 1:
+        return {}
+    subject = ours.plan.design.subject
+    column, kind = (subject, "same subject") if subject and subject in second.columns else (first.id_column, "same id")
+    sample_of = dict(zip(first.columns[column].tolist(), first.ids.tolist(), strict=True))
+    own = zip(second.ids.tolist(), second.columns.get(column, second.ids).tolist(), strict=True)
+    return {sample: (sample_of[cell], kind) for sample, cell in own if cell in sample_of}
+
+
+def _alike(ours: "Dataset", theirs: "Dataset", match_on: str | None) -> dict[str, tuple[str, str]] | None:
+    """None if there are too few shared features to tell."""
+    first, second = (Keyed.of(keys_of(each, match_on)) for each in (ours, theirs))
+    position = {name: at for at, name in enumerate(second.names)}
+    there = np.array([position.get(name, -1) for name in first.names], dtype=np.intp)
+    shared = np.flatnonzero(there >= 0)
+    if len(shared) < FEWEST_COLUMNS:
+        return None
+    measured = np.intersect1d(shared, first.codes[ours.survey.eligible])
+    shared = evenly_spaced(measured if len(measured) >= FEWEST_COLUMNS else shared, _MOST_FEATURES)
+    found = twins_between(_log_like(ours, first, shared), _log_like(theirs, second, there[shared]))
+    return {
+        theirs.ids[pair.second]: (ours.ids[pair.first], "same values" if pair.exact else "nearly the same")
+        for pair in sorted(found, key=lambda pair: (pair.second, -pair.ratio))
+    }
+
+
+def _log_like(dataset: "Dataset", keyed: Keyed, columns: Ints) -> Floats:
+    values = keyed.values(dataset.matrix.values[: len(dataset.cohort.sheet)], columns)
+    return np.log2(1 + values.clip(0)) if dataset.plan.scale in ("counts", "intensity") else values
+
+
+class ExternalReversed(Rule[CohortResults]):
+    """The model scores clearly worse than chance on an external cohort.
+
+    A model that does not carry over scores near chance. One whose whole interval for the AUC or the concordance lies
+    below one half, or whose predictions of an amount fall as the amount rises, ranks the cohort backwards. Labels or
+    event codes that mean the opposite there are the usual cause.
+    """
+
+    name = "external-reversed"
+    quiet = "The interval includes chance."
+    reads = CohortResults
+    bad = _example(reversed_labels=True)
+    good = _example()
+
+    def applies(self, plan: Plan) -> bool:
+        return bool(plan.external_cohorts)
+
+    def check(self, evidence: CohortResults) -> Iterator[Flag]:
+        for at, (name, figures) in enumerate((evidence.figures or {}).items()):
+            metric, chance = next((each for each in _CHANCE.items() if each[0] in figures), ("", 0.0))
+            if not metric or (high := figures[metric].high) is None or high >= chance:
+                continue
+            yield Flag(
+                "warning",
+                ("validation", "external", at, "outcome"),
+                f"the model scores worse than chance on the cohort {name}",
+                f"Its {metric} is {figures[metric].estimate:.2f} (at most {high:.2f}), against {chance:g} by chance.",
+                "check how the cohort codes the outcome, and say so with `labels` or `event_value` in its `outcome`",
+                {"cohort": name, "metric": metric, "estimate": figures[metric].estimate, "high": high},
+            )
