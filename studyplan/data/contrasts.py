@@ -6,7 +6,8 @@ import numpy as np
 
 from studyplan.data.samples import Samples
 from studyplan.methods.tests.base import FeatureTest
-from studyplan.numerics.arrays import Floats, Ints, indicators, recode
+from studyplan.numerics.arrays import Floats, Ints, indicators
+from studyplan.numerics.cox_score import log_rank_scores
 from studyplan.plan.design import Outcome
 
 
@@ -34,10 +35,7 @@ def outcome_terms(samples: Samples, test: FeatureTest | None, rows: Ints) -> Flo
         order = outcome.levels if outcome.type == "ordinal" else outcome.coded_levels
         values = samples.sheet.codes(outcome.columns[0], order)[rows].astype(np.float64)
     elif samples.events is not None:
-        # The log-rank scores: each event, less the Nelson-Aalen hazard up to that sample's time.
-        moments, events = recode(values), samples.events[rows]
-        at_risk = np.cumsum(np.bincount(moments)[::-1])[::-1]
-        values = events - np.cumsum(np.bincount(moments, events) / at_risk)[moments]
+        values = log_rank_scores(values, samples.events[rows])
     return centred(values[:, None])
 
 

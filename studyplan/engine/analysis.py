@@ -9,6 +9,7 @@ import pandas as pd
 from studyplan.data.dataset import Dataset
 from studyplan.data.samples import Samples
 from studyplan.engine.gene_sets import run_gene_sets
+from studyplan.engine.model_evidence import model_run
 from studyplan.engine.modelling import Modelled, run_model
 from studyplan.engine.pipeline import Pipeline
 from studyplan.engine.preparation import step_decisions
@@ -63,7 +64,9 @@ def analyse(reviewed: Review, dataset: Dataset, jobs: int, progress: Progress) -
     unmendable = unmendable_rules(reviewed.findings, RunEvidence(plan, samples, dataset.survey))
     modelled = run_model(pipeline, unmendable, jobs, progress) if plan.model else None
     findings, states = judge_run(
-        RunEvidence(plan, samples, dataset.survey, tested.contrasts), reviewed.findings, reviewed.states
+        RunEvidence(plan, samples, dataset.survey, tested.contrasts, model_run(modelled)),
+        reviewed.findings,
+        reviewed.states,
     )
     results = Results(
         samples=len(samples.sheet),

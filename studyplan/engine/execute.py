@@ -88,6 +88,7 @@ def _inputs(branches: Branches) -> list[Input]:
             dataset.cohort.sheet.name: dataset.cohort.sha256,
             **dataset.matrix.hashes,
             **of_sets,
+            **({reviewed.listed.file: reviewed.listed.sha256} if reviewed.listed else {}),
         }.items():
             inputs.setdefault(file, Input(role=roles.get(file, "matrix"), file=file, sha256=digest))
     return [Input(role="plan", file=Path(source.name).name, sha256=source.sha256), *inputs.values()]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from studyplan.data.cohort import Cohort, planned_sheet, read_cohort
+from studyplan.data.feature_list import FeatureList
 from studyplan.data.formats.opening import exists, is_cls
 from studyplan.data.gene_sets import Collection, read_collection
 from studyplan.data.positions import positions_of, step_positions
@@ -12,6 +13,7 @@ from studyplan.data.samples import Samples
 from studyplan.engine.exclusions import after_exclusions
 from studyplan.engine.genes import genes_of
 from studyplan.engine.resolve import resolve
+from studyplan.engine.resolve_selection import checked_list, require_selector_fits
 from studyplan.engine.set_matching import gene_ids, require_method_fits
 from studyplan.errors import StudyplanError
 from studyplan.plan.decision import Decision
@@ -39,6 +41,7 @@ class Review:
     states: list[RuleState]
     decisions: list[Decision]
     gene_sets: Matched | None = field(default=None, repr=False, compare=False)
+    listed: FeatureList | None = field(default=None, repr=False, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -90,7 +93,10 @@ def review_files(
         named = [method.file, *method.files.values()]
         no_sets = next(filter(None, (lacking("file of gene sets", file) for file in named)), "")
         sets = None if no_sets else read_collection(plan, method)
-    return review(plan, cohort, dataset, no_sheet, no_matrix, sets, no_sets, further), dataset
+    listed = (
+        None if files == "none" else checked_list(plan, dataset.matrix if dataset else None, required=files == "all")
+    )
+    return review(plan, cohort, dataset, no_sheet, no_matrix, sets, no_sets, further, listed), dataset
 
 
 def review(
@@ -102,10 +108,12 @@ def review(
     sets: Collection | None = None,
     no_sets: str = "",
     further: Sequence[Evidence] = (),
+    listed: FeatureList | None = None,
 ) -> Review:
     sheet = cohort.sheet if cohort else planned_sheet(plan)
     plan, decisions = resolve(plan, sheet)
     require_method_fits(plan)
+    require_selector_fits(plan)
     matrix = dataset.matrix if dataset else None
     if matrix:
         # Each refuses a column that the annotation lacks.
@@ -129,13 +137,14 @@ def review(
             no_sheet,
             cohort.measured if cohort else None,
             features=features,
+            listed=len(listed.lines) if listed else None,
         ),
         BlindMatrix(plan, values, no_matrix),
         SetEvidence(plan, matched, no_matrix or no_sets),
     ]
     findings, states = judge(plan, [*evidence, *further])
     read = [decision for each in (cohort, matrix, sets) if each for decision in each.decisions]
-    return Review(plan, findings, states, [*dict.fromkeys(read), *decisions], matched)
+    return Review(plan, findings, states, [*dict.fromkeys(read), *decisions], matched, listed)
 
 
 def _planned_features(plan: Plan) -> int | None:

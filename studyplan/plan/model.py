@@ -226,6 +226,8 @@ class Plan(Options):
             files["data", "matrix", "annotation"] = self.data.matrix.annotation
         for at, cohort in enumerate(self.external_cohorts):
             files |= {("validation", "external", at, *key): file for key, file in cohort.files.items()}
+        if self.model and self.model.select and self.model.select.list_file:
+            files["model", "select", "file"] = self.model.select.list_file
         if self.power and self.power.pilot:
             files |= {("power", "pilot", key, "file"): each.file for key, each in self.power.pilot if each.file}
         return files | {
