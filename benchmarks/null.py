@@ -1,7 +1,7 @@
 """Validation on pure noise: the mean AUC should be one half, and the permutation p-value uniform.
 
 Run: .venv/bin/python benchmarks/null.py [STUDIES]
-Each study has 40 subjects and 200 features. Its model tunes the size of a selection and a ridge penalty.
+Each study has 40 subjects and 100 features; its model is a ridge regression on the top 10 by t.
 """
 
 import sys
@@ -18,24 +18,18 @@ from studyplan.engine.analysis import analyse
 from studyplan.engine.branches import review_branches
 from studyplan.progress import silent
 
-SUBJECTS, FEATURES, PERMUTATIONS = 40, 200, 19
-MODEL = {
-    "select": {"method": "welch", "top": [5, 20]},
-    "learner": {"method": "ridge", "lambda": [0.1, 1, 10]},
-    "tuning": {"folds": 3},
+SUBJECTS, FEATURES, PERMUTATIONS = 40, 100, 19
+DESIGNS: dict[str, tuple[int, float, list[float], Mapping[str, object]]] = {
+    "4-fold, penalty tuned in 3 inner folds": (1, 0.0, [0.1, 1, 10], {"folds": 4, "repeats": 1}),
+    "4-fold, two samples a subject": (2, 0.0, [1], {"folds": 4, "repeats": 1}),
+    "4-fold, two batches with 30% and 70% cases": (1, 1.0, [1], {"folds": 4, "repeats": 1}),
+    "bootstrap, 10 draws": (1, 0.0, [1], {"scheme": "bootstrap", "repeats": 10}),
 }
-KFOLD = {"folds": 5, "repeats": 1}
-DESIGNS: dict[str, tuple[int, float, Mapping[str, object]]] = {
-    "5-fold": (1, 0.0, KFOLD),
-    "5-fold, three samples a subject": (3, 0.0, KFOLD),
-    "5-fold, batches that track the outcome": (1, 1.0, KFOLD),
-    "bootstrap": (1, 0.0, {"scheme": "bootstrap", "repeats": 5}),
-}
-"""Samples a subject, the shift between two batches with 30% and 70% cases, and the scheme."""
+"""Samples a subject, the shift between the batches, the penalties, and the scheme."""
 
 
 def one_study(folder: Path, design: str, seed: int) -> tuple[float, float]:
-    each, shift, validation = DESIGNS[design]
+    each, shift, penalties, validation = DESIGNS[design]
     rng, subject = np.random.default_rng([list(DESIGNS).index(design), seed]), np.repeat(np.arange(SUBJECTS), each)
     case = subject % 2
     batch = case ^ (subject < 0.3 * SUBJECTS)
@@ -51,7 +45,11 @@ def one_study(folder: Path, design: str, seed: int) -> tuple[float, float]:
         "design": {"outcome": "group", "subject": "subject"},
         "data": {"samples": folder / "samples.csv", "matrix": folder / "matrix.csv"},
         "batches": {"columns": ["batch"] if shift else []},
-        "model": MODEL,
+        "model": {
+            "select": {"method": "welch", "top": 10},
+            "learner": {"method": "ridge", "lambda": penalties},
+            "tuning": {"folds": 3},
+        },
         "validation": {**validation, "permutations": PERMUTATIONS},
     }
     branches = review_branches(studyplan.load_plan(plan), "all", silent)

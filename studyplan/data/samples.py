@@ -113,10 +113,12 @@ class Samples:
         rows = np.ones(len(self.sheet), dtype=bool) if rows is None else rows
         return self.model_target.take(rows).units_in_scarcest(self.splittable.units[rows])
 
-    def most_inner_folds(self, outer_folds: int | None = None) -> int:
+    def most_inner_folds(self) -> int:
         """The same for the smallest training set."""
         if folds := self.plan.validation and self.plan.validation.drawn_folds:
             return self.most_folds() - ceil(self.most_folds() / folds)
+        if self.plan.validation and self.plan.validation.pools_folds:
+            return self.most_folds() - 1
         return min((self.most_folds(split.weights > 0) for split in self.splits), default=self.most_folds())
 
     def by_outcome(self, column: str, rows: Mask | Ints) -> TextTable:

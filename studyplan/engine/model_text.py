@@ -1,7 +1,7 @@
 """The paragraphs of the methods text on the model and its validation."""
 
 from studyplan.engine.modelling import Modelled
-from studyplan.engine.permutation import MOST_DRAWS
+from studyplan.engine.permutation import extent_in_words
 from studyplan.methods.metrics.catalogue import METRICS, metrics_for
 from studyplan.methods.metrics.intervals import SENTENCE
 from studyplan.methods.risks import aim_in_words
@@ -116,10 +116,8 @@ def _comparators(plan: Plan, scheme: Scheme, summary: ValidationSummary) -> list
             f"The baseline was an unpenalised regression on {listed(plan.model.clinical, 99)}, on the same splits."
         )
     if summary.gain:
-        which = " of the out-of-bag figures" * scheme.blends_apparent
-        sentences.append(
-            f"The gain over it is the difference{which}, with an interval from the same resamples for both."
-        )
+        wider = ", widened to cover that of the out-of-bag difference" * scheme.blends_apparent
+        sentences.append(f"The gain over it has an interval from the same resamples for both{wider}.")
     if summary.batch_only:
         sentences.append(
             f"A ridge regression on {listed(plan.batch_columns)}, with a slight penalty and on the same splits, shows "
@@ -133,13 +131,12 @@ def _permutations(plan: Plan, scheme: Scheme, summary: ValidationSummary) -> lis
         return []
     units = ", moving each unit whole or permuting within it where its outcome varies" * bool(plan.design.units)
     within = f", within each {listed(plan.batch_columns)}" if plan.batch_columns else ""
-    extent = f"the first {MOST_DRAWS} draws" if scheme.overlaps else "the first repeat"
     clinical = plan.model is not None and bool(plan.model.clinical)
     null = "neither the features nor the clinical columns predict" if clinical else "the features do not predict"
     return [
         f"The outcome was permuted {counted(summary.permutations, 'time')}{units}{within}, and each time every step, "
         f"tuning included, was run again{'' if scheme.given_folds else ' on newly drawn splits'}.",
         f"The p-value is (b + 1)/(m + 1), where b of the m permutations had a {_in_prose(summary.metric)} at least as "
-        f"good as the observed one, both from {extent}.",
+        f"good as the observed one, both from {extent_in_words(scheme)}.",
         f"It tests the null hypothesis that {null} the outcome{', and not what the features add' * clinical}.",
     ]

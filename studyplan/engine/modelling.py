@@ -18,7 +18,7 @@ from studyplan.engine.pipeline import Pipeline
 from studyplan.methods.fitted_model import FittedModel
 from studyplan.methods.metrics import intervals
 from studyplan.methods.metrics.catalogue import metrics_for
-from studyplan.methods.metrics.intervals import Figures
+from studyplan.methods.metrics.intervals import Figures, Interval
 from studyplan.numerics.arrays import tiles
 from studyplan.plan.decision import Decision, decided
 from studyplan.plan.model import Plan
@@ -166,11 +166,22 @@ def _validate(loops: CrossValidation | None, workers: Workers, title: str) -> _V
 
 
 def _gain(model: _Validated, baseline: _Validated) -> Figures:
-    """In a bootstrap, of the out-of-bag figures: the .632+ rule flatters the model that overfits more."""
-    samples = model.loops.samples
-    return intervals.paired_gain(
-        model.held_out.repeats, baseline.held_out.repeats, samples.independent, samples.plan.study.seed
-    )
+    units, seed = model.loops.samples.independent, model.loops.samples.plan.study.seed
+    gains = intervals.paired_gain(model.held_out.repeats, baseline.held_out.repeats, units, seed)
+    if not model.loops.scheme.blends_apparent:
+        return gains
+    return {name: _moved(gain, model.figures[name], baseline.figures[name]) for name, gain in gains.items()}
+
+
+def _moved(out_of_bag: Interval, own: Interval, baseline: Interval) -> Interval:
+    """The .632+ rule flatters the model that overfits more, so the interval keeps what the out-of-bag one covers."""
+    if own.estimate is None or baseline.estimate is None or out_of_bag.estimate is None:
+        return Interval(None)
+    estimate = own.estimate - baseline.estimate
+    if out_of_bag.low is None or out_of_bag.high is None:
+        return Interval(estimate)
+    shift = estimate - out_of_bag.estimate
+    return Interval(estimate, out_of_bag.low + min(shift, 0), out_of_bag.high + max(shift, 0))
 
 
 def _pools_pairs(held_out: HeldOut) -> bool:

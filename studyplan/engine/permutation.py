@@ -19,7 +19,7 @@ from studyplan.numerics.arrays import Floats, Ints, recode
 from studyplan.numerics.splitting import Purpose, permutations, stream, swappable
 from studyplan.plan.decision import Decision, decided
 
-MOST_DRAWS = 10
+_MOST_DRAWS = 10
 """Of a scheme whose splits overlap."""
 
 
@@ -68,8 +68,7 @@ def permutation_test(loops: CrossValidation, held_out: HeldOut, workers: Workers
         worse = int(np.count_nonzero(metric.better * (observed - permuted) > 1e-12 * abs(observed)))
         p_value = (len(permuted) - worse + 1) / (len(permuted) + 1)
         what = f"{len(permuted) - worse} of {len(permuted)} permutations did as well as the observed {observed:.4g}."
-        extent = f"the first {MOST_DRAWS} draws" if scheme.overlaps else "the first repeat"
-        notes.append((what, f"Each is the `{scheme.metric}` of {extent}, so that they compare."))
+        notes.append((what, f"Each is the `{scheme.metric}` of {extent_in_words(scheme)}, so that they compare."))
     if absent := int(np.isnan(permuted).sum()):
         what = f"{absent} permutations have no `{scheme.metric}`, and count as doing as well as the observed outcome."
         notes.append((what, "That keeps the p-value from being too small."))
@@ -78,8 +77,12 @@ def permutation_test(loops: CrossValidation, held_out: HeldOut, workers: Workers
     return PermutationTest(observed, permuted, p_value, [decided("validation", "data", *note) for note in notes])
 
 
+def extent_in_words(scheme: Scheme) -> str:
+    return f"the held-out samples of at most {_MOST_DRAWS} draws" if scheme.overlaps else "one repeat"
+
+
 def _counts(scheme: Scheme, split: Split) -> bool:
-    return split.repeat <= (MOST_DRAWS if scheme.overlaps else 1)
+    return split.repeat <= (_MOST_DRAWS if scheme.overlaps else 1)
 
 
 def _statistic(loops: CrossValidation, folds: Sequence[Fold]) -> float:

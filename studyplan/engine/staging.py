@@ -135,16 +135,12 @@ class SheetStager(Stager):
         return False
 
     def _prepared(self, tasks: Sequence[Task]) -> list[TrainingSet]:
-        whole, rows = self.everyone, np.arange(len(self.clinical))
+        whole, rows = self.everyone, len(self.everyone.weights)
+        context = replace(whole.context, out_of_range=None)
         empty = TrainingSet(
-            np.zeros((len(rows), 0)),
-            whole.weights[rows],
-            np.zeros(0, dtype=bool),
-            "numeric",
-            replace(whole.context, out_of_range=None).take(rows),
-            units=self.pipeline.samples.splittable.units,
+            np.zeros((rows, 0)), whole.weights, whole.features[:0], "numeric", context, units=whole.units
         )
-        counted = ((task, task.weights * empty.weights) for task in tasks)
+        counted = ((task, whole.weights * np.pad(task.weights, (0, rows - len(task.weights)))) for task in tasks)
         return [replace(empty, weights=own, target=task.target.only(own > 0), seed=task.seed) for task, own in counted]
 
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Discriminator, Tag, model_validator
+from pydantic import BeforeValidator, TypeAdapter, model_validator
 
-from studyplan.methods.options import Options, Probability, Share, option, refuse
+from studyplan.methods.options import Options, Probability, Share, Some, option, refuse
 from studyplan.numerics.arrays import Floats, Mask, expit
+from studyplan.wording import listed
 
 Recalibrating = Literal["intercept", "logistic"]
 _CLOSEST = 1e-15
@@ -61,22 +62,31 @@ class Aim(Options):
         return self
 
 
-def _form(given: Any) -> str:
+ThresholdRule = Literal["youden"] | Aim | tuple[Probability, ...]
+
+
+def _in_its_form(given: Any) -> Any:
+    """Judged as the one form that it has, since a union would complain in the name of each."""
     if isinstance(given, dict | Aim):
-        return "aim"
-    return "name" if isinstance(given, str) and given[:1].isalpha() else "number"
+        return Aim.model_validate(given)
+    if isinstance(given, str) and given[:1].isalpha():
+        if given != "youden":
+            raise refuse(f"there is no threshold `{given}`", "write a risk, `youden`, or `{sensitivity: SHARE}`")
+        return given
+    if isinstance(given, list | tuple):
+        grid = TypeAdapter(Some[Probability]).validate_python(given)
+        return grid if len(grid) > 1 else grid[0]
+    return TypeAdapter(Probability).validate_python(given)
 
 
-Threshold = Annotated[
-    Annotated[Probability, Tag("number")] | Annotated[Literal["youden"], Tag("name")] | Annotated[Aim, Tag("aim")],
-    Discriminator(_form),
-]
+Threshold = Annotated[Probability | ThresholdRule, BeforeValidator(_in_its_form)]
 
 
-def learnt_threshold(risks: Floats, cases: Mask, rule: Literal["youden"] | Aim) -> float:
-    """Halfway between two neighbouring risks. Of those with an equal Youden's index, the middle one."""
+def learnt_threshold(risks: Floats, cases: Mask, rule: ThresholdRule) -> float:
+    """One of a grid, or else halfway between two risks. Of those with an equal Youden's index, the middle one."""
     edges = np.unique(np.concatenate([[0.0], risks, [1.0]]))
     cuts = np.concatenate([[0.0], (edges[1:] + edges[:-1]) / 2, [np.nextafter(1.0, 2.0)]])
+    cuts = np.sort(rule) if isinstance(rule, tuple) else cuts
     sensitivity = 1 - np.searchsorted(np.sort(risks[cases]), cuts) / cases.sum()
     specificity = np.searchsorted(np.sort(risks[~cases]), cuts) / (~cases).sum()
     if not isinstance(rule, Aim):
@@ -87,7 +97,7 @@ def learnt_threshold(risks: Floats, cases: Mask, rule: Literal["youden"] | Aim) 
     return float(cuts[specificity >= (rule.specificity or 0) - 1e-12][0])
 
 
-def aim_in_words(rule: Literal["youden"] | Aim) -> str:
+def aim_in_words(rule: ThresholdRule) -> str:
     if not isinstance(rule, Aim):
-        return "the largest Youden's index"
+        return "the largest Youden's index" + (f" among {listed(rule, 99)}" if isinstance(rule, tuple) else "")
     return f"a sensitivity of {rule.sensitivity:g}" if rule.sensitivity else f"a specificity of {rule.specificity:g}"

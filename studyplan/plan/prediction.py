@@ -60,7 +60,8 @@ class Model(Options):
     threshold: Threshold | None = option(
         None,
         "The risk from which a sample is called positive; by default 0.5. With `youden`, `{sensitivity: SHARE}` or "
-        "`{specificity: SHARE}` it is chosen on the inner folds of each training set.",
+        "`{specificity: SHARE}` it is chosen on the inner folds of each training set; so is one of a list, by "
+        "Youden's index.",
     )
     recalibrate: Recalibrating | None = option(
         None,

@@ -97,6 +97,9 @@ def test_thresholds_agree_with_the_roc_curve():
         return called[~cases].mean(), called[cases].mean()
 
     assert np.diff(point("youden")) == pytest.approx((true - false).max())
+    grid = (0.2, 0.6, 0.9)
+    best = max(grid, key=lambda cut: (risks[cases] >= cut).mean() - (risks[~cases] >= cut).mean())
+    assert learnt_threshold(risks, cases, grid) == best
     assert point(Aim(sensitivity=0.9))[0] == pytest.approx(false[true >= 0.9].min())
     assert point(Aim(specificity=0.8))[1] == pytest.approx(true[false <= 0.2].max())
 
@@ -195,7 +198,7 @@ def test_a_failed_fit_names_its_fold(study, monkeypatch):
         ("model: {clinical: [weight]}", "has no column `weight`"),
         ("model: {clinical: [group]}", "is the outcome"),
         ("model: {threshold: best}", "youden"),
-        ("model: {threshold: 1.5}", "less than 1|below 1"),
+        ("model: {threshold: 1.5}", "`model.threshold` is out of range"),
         ("model: {threshold: {sensitivity: 0.9, specificity: 0.9}}", "one thing"),
         ("model: {tuning: {rule: aic, metric: auc}}", "its own metric"),
         ("model: {learner: knn, tuning: {rule: bic}}", "no degrees of freedom"),

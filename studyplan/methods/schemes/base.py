@@ -21,7 +21,7 @@ class Scheme(Method):
     given_key: ClassVar[str] = "fold_column"
     """The option that names `given_folds`."""
     pools_folds: ClassVar[bool] = False
-    """Its folds are too small to rank samples within them."""
+    """Each fold is one unit, too small to rank samples within it."""
     splits_once: ClassVar[bool] = False
     leaves_batches_out: ClassVar[bool] = False
     overlaps: ClassVar[bool] = False
