@@ -64,3 +64,15 @@ TIBSHIRANI_CENTROIDS = (
     "Tibshirani R, Hastie T, Narasimhan B, Chu G (2002). Diagnosis of multiple cancer types by shrunken centroids of "
     "gene expression. PNAS 99:6567–6572."
 )
+BUEHLMANN = (
+    "Bühlmann P, Hothorn T (2007). Boosting algorithms: regularization, prediction and model fitting. "
+    "Statistical Science 22:477–505."
+)
+YUAN = (
+    "Yuan M, Lin Y (2006). Model selection and estimation in regression with grouped variables. "
+    "Journal of the Royal Statistical Society B 68:49–67."
+)
+ZOU_ADAPTIVE = (
+    "Zou H (2006). The adaptive lasso and its oracle properties. "
+    "Journal of the American Statistical Association 101:1418–1429."
+)

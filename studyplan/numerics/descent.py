@@ -7,18 +7,20 @@ each of them has an entry in `priors`, a fixed ridge penalty that is most often 
 import numpy as np
 
 from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.cholesky import factorise, strike_out, substitute
 from studyplan.numerics.families import (
     BRESLOW,
     GAUSSIAN,
     Likelihood,
+    bend,
     carry,
     contrast,
     dot,
     expand,
     information,
     kernel,
+    move_safely,
     predict,
-    safe_share,
 )
 
 Terms = tuple[Floats, Ints, Floats, Floats]
@@ -35,8 +37,8 @@ def descend(
     """Improve `beta` in place, leave the gradient with respect to the cells in `pull`, and say whether it converged."""
     features, blocks, factors, priors = terms
     count, cox = len(beta), likelihood[0] >= BRESLOW
-    linear, moved, curved, share = np.empty_like(pull), np.empty_like(pull), np.empty_like(pull), np.empty_like(pull)
-    start, lasso, ridge = np.empty(count), np.empty(count), np.empty(count)
+    linear, curved, share = np.empty_like(pull), np.empty_like(pull), np.empty_like(pull)
+    step, lasso, ridge = np.empty(count), np.empty(count), np.empty(count)
     for j in range(count):
         lasso[j], ridge[j] = (0.0, priors[j]) if j < len(priors) else (l1 * factors[j], l2 * factors[j])
     seen = np.empty((count, pull.shape[1])) if cox else features
@@ -47,26 +49,23 @@ def descend(
             contrast(features, count, share[0], seen)
             carry(pull[0], share[0], cox)
         for j in range(count):
-            start[j] = beta[j]
+            step[j] = beta[j]
         passes = _solve_quadratic(seen, blocks, curved, share, lasso, ridge, tolerance, beta, pull)
         if passes > _MOST_PASSES:
             return False
-        taken = 1.0
         # The quadratic model is exact for least squares, and otherwise off by the step's square.
         done = passes == 1 or likelihood[0] == GAUSSIAN
         if not done:
-            predict(features, blocks, beta, moved)
-            taken, reach = safe_share(likelihood, linear, moved)
+            for j in range(count):
+                step[j] = beta[j] - step[j]
+            taken, reach = move_safely(likelihood, features, blocks, step, linear)
+            for j in range(count if taken < 1.0 else 0):
+                beta[j] -= (1.0 - taken) * step[j]
             done = reach**4 < 100.0 * tolerance
         if done:
             if cox:
                 carry(pull[0], share[0], not cox)
             return bool(np.isfinite(dot(beta, beta)))
-        if taken < 1.0:
-            for j in range(count):
-                beta[j] = start[j] + taken * (beta[j] - start[j])
-            predict(features, blocks, beta, moved)
-        linear, moved = moved, linear
     return False
 
 
@@ -109,14 +108,14 @@ def _solve_quadratic(
                 for i in range(size):
                     total += curved[k, i] * features[j, i] * features[j, i] * (1.0 - share[k, i] if coupled else 1.0)
                 curvature[j] = total
-            target, bend = gradient + curvature[j] * old, curvature[j] + ridge[j]
-            beta[j] = np.copysign(max(abs(target) - lasso[j], 0.0), target) / bend
+            target, stiffness = gradient + curvature[j] * old, curvature[j] + ridge[j]
+            beta[j] = np.copysign(max(abs(target) - lasso[j], 0.0), target) / stiffness
             step = beta[j] - old
             for i in range(size):
                 pull[k, i] -= step * curved[k, i] * features[j, i]
             for i in range(size if coupled else 0):
                 common[i] += step * curved[k, i] * features[j, i]
-            largest, active = max(largest, bend * step * step), active + 1
+            largest, active = max(largest, stiffness * step * step), active + 1
         for k in range(len(pull) if coupled else 0):
             for i in range(size):
                 pull[k, i] += share[k, i] * common[i]
@@ -155,16 +154,10 @@ def _leap(
     for a in range(count):
         j = active[a]
         gradient[a] = dot(features[j], pull[blocks[j]]) - np.copysign(lasso[j], beta[j]) - ridge[j] * beta[j]
-        for b in range(a + 1):  # Cholesky's factor, in place
-            known = 0.0
-            for c in range(b):
-                known += factor[a, c] * factor[b, c]
-            if b < a:
-                factor[a, b] = (factor[a, b] - known) / factor[b, b]
-            else:
-                factor[a, a] = np.sqrt(max(factor[a, a] + ridge[j] - known, 0.0) + 1e-10 * factor[a, a])
+        factor[a, a] += ridge[j]
+    factorise(factor)
     while True:
-        _substitute(factor, gradient, step)
+        substitute(factor, gradient, step)
         taken, stopped = 1.0, -1
         for a in range(count):
             now = beta[active[a]]
@@ -176,44 +169,16 @@ def _leap(
         if stopped < 0:
             break
         beta[active[stopped]], gradient[stopped] = 0.0, 0.0
-        _strike_out(factor, stopped, step)
+        strike_out(factor, stopped, step)
 
     for j in range(len(beta)):
         change[j] = beta[j] - change[j]
     moved = np.empty_like(pull)
     predict(features, blocks, change, moved)
-    for i in range(pull.shape[1]):
-        common = 0.0
-        for k in range(len(pull) if len(pull) > 1 else 0):
-            common += share[k, i] * moved[k, i]
-        for k in range(len(pull)):
-            pull[k, i] -= curved[k, i] * (moved[k, i] - common)
-
-
-@kernel
-def _substitute(factor: Floats, right: Floats, out: Floats) -> None:
-    for a in range(len(out)):
-        known = 0.0
-        for b in range(a):
-            known += factor[a, b] * out[b]
-        out[a] = (right[a] - known) / factor[a, a]
-    for a in range(len(out) - 1, -1, -1):
-        out[a] = solved = out[a] / factor[a, a]
-        for b in range(a):
-            out[b] -= factor[a, b] * solved
-
-
-@kernel
-def _strike_out(factor: Floats, gone: int, column: Floats) -> None:
-    """Give one term the identity's row and column, and rotate what it held into the terms after it."""
-    for a in range(len(factor)):
-        column[a], factor[a, gone], factor[gone, a] = factor[a, gone], 0.0, 0.0
-    factor[gone, gone] = 1.0
-    for b in range(gone + 1, len(factor)):
-        length = np.sqrt(factor[b, b] * factor[b, b] + column[b] * column[b])
-        cos, sin = factor[b, b] / length, column[b] / length
-        for a in range(b, len(factor)):
-            factor[a, b], column[a] = cos * factor[a, b] + sin * column[a], cos * column[a] - sin * factor[a, b]
+    bend(curved, share, moved)
+    for k in range(len(pull)):
+        for i in range(pull.shape[1]):
+            pull[k, i] -= moved[k, i]
 
 
 @kernel
@@ -227,16 +192,3 @@ def extrapolate(beta: Floats, earlier: Floats, stretch: float, free: int) -> Non
         guess = now + stretch * (now - earlier[j])
         beta[j] = guess if j < free or guess * now > 0.0 else 0.0
         earlier[j] = now
-
-
-@kernel
-def follow_ridge(likelihood: Likelihood, terms: Terms, steps: Floats, beta: Floats) -> tuple[Floats, bool]:
-    """Coefficients at each row of `steps` (lasso penalty, ridge penalty, stretch, tolerance), all features at work."""
-    path, earlier, pull = np.empty((len(steps), len(beta))), beta.copy(), np.empty_like(likelihood[1])
-    for at in range(len(steps)):
-        extrapolate(beta, earlier, steps[at, 2], len(beta))
-        if not descend(likelihood, terms, steps[at, 0], steps[at, 1], steps[at, 3], beta, pull):
-            return path, False
-        for j in range(len(beta)):
-            path[at, j] = beta[j]
-    return path, True

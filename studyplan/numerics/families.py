@@ -58,14 +58,14 @@ def expand(likelihood: Likelihood, linear: Floats, pull: Floats, curved: Floats,
     else:
         for i in range(len(weights)):
             if family == GAUSSIAN:
-                error, bend = outcome[0, i] - linear[0, i], 1.0
+                error, curvature = outcome[0, i] - linear[0, i], 1.0
             elif marks[i]:  # the distance between two thresholds of a proportional-odds model
                 error = 1.0 / np.expm1(linear[0, i])
-                bend = error * (1.0 + error)
+                curvature = error * (1.0 + error)
             else:
                 fit = 1.0 / (1.0 + np.exp(-linear[0, i]))
-                error, bend = outcome[0, i] - fit, fit * (1.0 - fit)
-            pull[0, i], curved[0, i] = weights[i] * error, weights[i] * max(bend, _LEAST_CURVATURE)
+                error, curvature = outcome[0, i] - fit, fit * (1.0 - fit)
+            pull[0, i], curved[0, i] = weights[i] * error, weights[i] * max(curvature, _LEAST_CURVATURE)
 
 
 @kernel
@@ -148,6 +148,30 @@ def carry(pull: Floats, share: Floats, to_contrasts: bool) -> None:
 
 
 @kernel
+def bend(curved: Floats, share: Floats, move: Floats) -> None:
+    """In place: how far a move of the linear predictors lowers the gradient. For a Cox model both are contrasts."""
+    for i in range(move.shape[1] if len(move) > 1 else 0):
+        common = 0.0
+        for k in range(len(move)):
+            common += share[k, i] * move[k, i]
+        for k in range(len(move)):
+            move[k, i] -= common
+    for k in range(len(move)):
+        for i in range(move.shape[1]):
+            move[k, i] *= curved[k, i]
+
+
+@kernel
+def project(features: Floats, blocks: Ints, pull: Floats, out: Floats) -> None:
+    """From a gradient with respect to the cells to that of the coefficients."""
+    for j in range(len(out)):
+        total, k = 0.0, blocks[j]
+        for i in range(pull.shape[1]):
+            total += features[j, i] * pull[k, i]
+        out[j] = total
+
+
+@kernel
 def information(features: Floats, blocks: Ints, chosen: Ints, curved: Floats, share: Floats) -> Floats:
     """Of the chosen coefficients. For a Cox model the features are their contrasts."""
     count, size = len(chosen), features.shape[1]
@@ -167,21 +191,26 @@ def information(features: Floats, blocks: Ints, chosen: Ints, curved: Floats, sh
 
 
 @kernel
-def safe_share(likelihood: Likelihood, linear: Floats, moved: Floats) -> tuple[float, float]:
-    """How much of a Newton step to take, and how far the whole step reaches.
+def move_safely(
+    likelihood: Likelihood, features: Floats, blocks: Ints, step: Floats, linear: Floats
+) -> tuple[float, float]:
+    """Move `linear` by a share of a Newton step. Returns that share, and how far the whole step reaches.
 
     These losses bend so gently that a step cut to this share lowers them (Bach 2010).
     """
     family, _, weights, marks = likelihood
-    if family == GAUSSIAN:
-        return 1.0, 0.0
-    low, high, most = 0.0, 0.0, 1.0
-    for k in range(len(linear)):
+    moves, low, high, taken = np.empty_like(linear), 0.0, 0.0, 1.0
+    predict(features, blocks, step, moves)
+    for k in range(len(linear) if family != GAUSSIAN else 0):
         for i in range(len(weights)):
-            move = moved[k, i] - linear[k, i]
+            move = moves[k, i]
             if family == LOGISTIC and marks[i]:  # thresholds must keep their order
                 move /= min(linear[k, i], 1.0)
-                most = min(most, 0.5 / max(-move, 0.5))
+                taken = min(taken, 0.5 / max(-move, 0.5))
             low, high = min(low, move), max(high, move)
     reach = max(high, -low) if family == LOGISTIC else high - low
-    return min(most, np.log1p(reach) / reach if reach > 1.0 else 1.0), reach
+    taken = min(taken, np.log1p(reach) / reach if reach > 1.0 else 1.0)
+    for k in range(len(linear)):
+        for i in range(len(weights)):
+            linear[k, i] += taken * moves[k, i]
+    return taken, reach

@@ -10,7 +10,6 @@ import numpy as np
 
 from studyplan.errors import MethodError
 from studyplan.numerics.arrays import Floats, Ints
-from studyplan.numerics.descent import follow_ridge
 from studyplan.numerics.families import Singles
 from studyplan.numerics.problems import Path, Prepared
 from studyplan.numerics.screening import Screen, Source, follow_sparse
@@ -19,7 +18,6 @@ from studyplan.numerics.screening import Screen, Source, follow_sparse
 _PATH_TOLERANCE = 3e-9
 _EXACT_TOLERANCE = 1e-15
 _LONGEST_STEP = 0.12  # in log lambda
-_LONGEST_RIDGE_STEP = 1.0
 _STEPS_PER_PRODUCT = 4
 _RIDGE_ALPHA = 1e-3  # ridge never zeroes a coefficient, so its path starts where this mix would
 
@@ -38,20 +36,11 @@ def falling(problem: Prepared, scores: Floats, depth: float, length: int) -> Flo
     return grid
 
 
-def fit_paths(
-    matrix: Floats, problems: Sequence[Prepared], penalties: Sequence[Floats], alpha: float
-) -> Iterator[Path]:
-    """Each problem's solutions at its own penalties, which fall."""
-    if alpha == 0:
-        return (ridge_path(matrix, *each) for each in zip(problems, penalties, strict=True))
-    return _sparse_paths(matrix, problems, penalties, alpha)
-
-
-def steps_to(problem: Prepared, penalties: Floats, alpha: float, start: float, longest: float) -> tuple[Floats, Ints]:
+def steps_to(problem: Prepared, penalties: Floats, alpha: float, start: float) -> tuple[Floats, Ints]:
     """The kernel's rows, from `start` down through the penalties in short steps, and where the penalties are."""
     wanted = penalties / problem.cells.unit
     logs = np.log(np.concatenate([[max(start, wanted[0])], wanted]))
-    asked = np.cumsum(np.maximum(np.ceil((logs[:-1] - logs[1:]) / longest), 1).astype(np.intp))
+    asked = np.cumsum(np.maximum(np.ceil((logs[:-1] - logs[1:]) / _LONGEST_STEP), 1).astype(np.intp))
     ladder = np.interp(np.arange(asked[-1] + 1), np.concatenate([[0], asked]), logs)
     moves, sizes = ladder[1:] - ladder[:-1], np.exp(ladder[1:])
     steps = np.zeros((len(sizes), 4))
@@ -70,37 +59,21 @@ def require(converged: bool) -> None:
         raise MethodError("the penalised fit did not converge; give a larger `lambda`")
 
 
-def ridge_path(matrix: Floats, problem: Prepared, penalties: Floats) -> Path:
-    """Ridge does not care for rotation, so it is solved on principal components: few, and nearly uncoupled."""
-    features, gain = problem.standardised(matrix, problem.columns), problem.factors[problem.columns, None] ** -0.5
-    features *= gain
-    scores, loadings = problem.components(features)
-    blocks, lead = problem.cells.blocks, len(problem.start)
-    design = np.concatenate([problem.free_features, *[scores] * blocks])
-    of_block = np.concatenate([problem.free_blocks, np.arange(blocks).repeat(len(scores))])
-    steps, asked = steps_to(problem, penalties, 0.0, float(len(features)), _LONGEST_RIDGE_STEP)
-    beta = np.concatenate([problem.start, np.zeros(len(design) - lead)])
-    terms = design, of_block, np.ones(len(design)), problem.priors
-    solutions, converged = follow_ridge(problem.cells.likelihood, terms, steps, beta)
-    require(converged)
-    rotated = solutions[asked, lead:].reshape(len(asked), blocks, len(scores))
-    if blocks > 1:  # the optimum sums to zero over the classes, which descent is slow to find
-        rotated -= rotated.mean(axis=1, keepdims=True)
-    coefficients = (loadings * gain) @ rotated.reshape(len(asked) * blocks, len(scores)).T
-    return problem.path(problem.columns, coefficients.reshape(-1, len(asked), blocks), solutions[asked, :lead])
-
-
 class _Walk:
     """One problem on its way down the path."""
 
     def __init__(self, problem: Prepared, source: Source, penalties: Floats, alpha: float, largest: float) -> None:
         self.problem, self.fixed = problem, (problem.cells.likelihood, problem.free, source)
-        self.steps, self.asked = steps_to(problem, penalties, alpha, largest / alpha, _LONGEST_STEP)
+        self.steps, self.asked = steps_to(problem, penalties, alpha, largest / alpha)
         self.done = 0
         self.last_l1 = largest
         self.working = np.zeros(len(problem.start), dtype=np.intp)
         self.state = np.array([problem.start] * 2)
         self.pieces: list[tuple[Ints, Floats]] = []
+
+    @property
+    def finished(self) -> bool:
+        return self.done == len(self.steps)
 
     def advance(self, products: Singles, pull: Singles) -> None:
         steps = self.steps[self.done : self.done + _STEPS_PER_PRODUCT]
@@ -128,17 +101,15 @@ class _Walk:
         return problem.path(columns[entered], coefficients[entered], free)
 
 
-def _sparse_paths(
+def sparse_paths(
     matrix: Floats, problems: Sequence[Prepared], penalties: Sequence[Floats], alpha: float
 ) -> Iterator[Path]:
-    """All problems advance together, so that they share the screen's products."""
+    """Each problem's solutions at its own falling penalties. All advance together, and share the screen's products."""
     screen = Screen(matrix, problems)
     largest = (np.abs(screen.products(range(len(problems)))) * screen.to_score[:, None]).max(axis=(1, 2), initial=0.0)
     walks = [
         _Walk(problem, screen.source(which), wanted, alpha, float(largest[which]))
         for which, (problem, wanted) in enumerate(zip(problems, penalties, strict=True))
     ]
-    while moving := [which for which, walk in enumerate(walks) if walk.done < len(walk.steps)]:
-        for which, products in zip(moving, screen.products(moving), strict=True):
-            walks[which].advance(products, screen.pulls[which])
+    screen.rounds(walks)
     return (walk.path() for walk in walks)

@@ -15,8 +15,8 @@ from studyplan.numerics.families import (
     expand,
     information,
     kernel,
+    move_safely,
     predict,
-    safe_share,
 )
 from studyplan.numerics.moments import Moments, moments
 
@@ -165,17 +165,16 @@ class Prepared:
 
     def _maximum(self) -> Floats | None:
         likelihood, beta = self.cells.likelihood, self.start.copy()
-        linear, moved, pull = np.empty((3, *likelihood[1].shape))
+        linear, pull = np.empty((2, *likelihood[1].shape))
+        predict(self.free_features, self.free_blocks, beta, linear)
         for _ in range(_MOST_NEWTON_STEPS):
-            predict(self.free_features, self.free_blocks, beta, linear)
             curvature = derivatives(likelihood, self.free_features, self.free_blocks, linear, pull)
             gradient = np.vecdot(self.free_features, pull[self.free_blocks]) - self.priors * beta
             try:
                 step = np.linalg.solve(curvature + np.diag(self.priors), gradient)
             except np.linalg.LinAlgError:
                 return None
-            predict(self.free_features, self.free_blocks, beta + step, moved)
-            taken, reach = safe_share(likelihood, linear, moved)
+            taken, reach = move_safely(likelihood, self.free_features, self.free_blocks, step, linear)
             beta += taken * step
             if reach < _SETTLED:
                 return beta if np.isfinite(beta).all() else None

@@ -4,6 +4,7 @@ Gradients only nominate features, for which single precision is enough; working 
 """
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -17,6 +18,14 @@ Source = tuple[Floats, Singles, Singles, Ints, Floats, Floats, Floats, Floats, f
 
 # Features whose gradient is this close to the penalty join before they are needed, which saves solving twice.
 _NEARLY_ACTIVE = 0.88
+
+
+class Walker(Protocol):
+    @property
+    def finished(self) -> bool: ...
+
+    def advance(self, products: Singles, pull: Singles) -> None:
+        """Move on, given the products at `pull`, and bring that up to date."""
 
 
 class Screen:
@@ -43,6 +52,12 @@ class Screen:
         products: Singles = pulls.reshape(-1, pulls.shape[2]) @ self.centred.T
         return products.reshape(*pulls.shape[:2], -1)
 
+    def rounds(self, walkers: Sequence[Walker]) -> None:
+        """Advance each problem's walker until all have finished."""
+        while moving := [which for which, walker in enumerate(walkers) if not walker.finished]:
+            for which, products in zip(moving, self.products(moving), strict=True):
+                walkers[which].advance(products, self.pulls[which])
+
     def source(self, which: int) -> Source:
         problem = self.problems[which]
         lightest = float(problem.factors[problem.columns].min(initial=np.inf))
@@ -51,7 +66,7 @@ class Screen:
 
 
 @kernel
-def _above(scores: Singles, bar: float, found: Ints) -> int:
+def above(scores: Singles, bar: float, found: Ints) -> int:
     """Collect the positions of scores above the bar. Few are, so whole stretches are dismissed at a glance."""
     count, single = 0, np.float32(bar)
     for start in range(0, len(scores), 64):
@@ -113,7 +128,7 @@ def exceeding(source: Source, scores: Singles, known: Singles, now: Singles, bar
     multiple = max(abs(along) / known_square, 1e-12) if known_square > 0.0 else 1e-12
     rest = np.sqrt(max(square - multiple * abs(along), 0.0)) / lightest
     count = 0
-    for j in range(_above(scores, max((bar - rest) / multiple, -0.5), found)):
+    for j in range(above(scores, max((bar - rest) / multiple, -0.5), found)):
         column = found[j]
         found[count] = column
         count += abs(dot(centred[column], now)) * to_score[column] > bar
@@ -151,7 +166,7 @@ def follow_sparse(
             working[count], state[0, count], state[1, count] = working[j], state[0, j], state[1, j]
             flat[working[j]] = -1.0
             count += 1
-    waiting, loaded = _above(flat, _NEARLY_ACTIVE * last_l1, found), lead
+    waiting, loaded = above(flat, _NEARLY_ACTIVE * last_l1, found), lead
     features, blocks, factors, path = leading, leading_blocks, priors, np.empty((len(steps), lead))
 
     for at in range(len(steps)):

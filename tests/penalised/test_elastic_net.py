@@ -132,3 +132,11 @@ def test_degrees_of_freedom_of_ridge_are_the_trace_of_its_hat_matrix(kind):
     information = design.T * (risk * (1 - risk) if kind == "binary" else 1) @ design / 60
     trace = np.trace(np.linalg.solve(information + np.diag([0] + [0.3 / unit] * 90), information))
     assert_allclose(method.degrees_of_freedom(training, predictor, method.path(training)), trace - 1, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["lasso", "ridge"])
+@pytest.mark.parametrize("unit", [1e-40, 1, 1e40])
+def test_a_tiny_penalty_converges_to_a_fit_through_every_point(name, unit):
+    training = training_for("continuous", matrix=unit * MATRIX)
+    predictor = fit(learner(name, **{"lambda": 1e-5}), training)
+    assert_allclose(predictions(predictor, training, slice(60))[:, 0], STUDY["continuous"][:60], atol=0.01)

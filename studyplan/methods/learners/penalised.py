@@ -2,13 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from studyplan.methods.learners.linear import Batch, LinearLearner
-from studyplan.methods.literature import FRIEDMAN, ZOU
+from studyplan.methods.literature import FRIEDMAN, ZOU, ZOU_ADAPTIVE
 from studyplan.methods.options import Positive, Some, option
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats
@@ -18,17 +18,22 @@ if TYPE_CHECKING:
     from studyplan.numerics.problems import Path
 
 
+def penalty_option(length: int, end: str) -> Any:
+    return option(
+        None,
+        f"The size of the penalty. By default the inner loop chooses among {length}, evenly spaced in the log, from "
+        f"the smallest that keeps every penalised coefficient of the outer training set zero down to {end}.",
+        alias="lambda",
+    )
+
+
 class Penalised(LinearLearner):
     citations: ClassVar[tuple[str, ...]] = (FRIEDMAN,)
     path_option = "lambda"
     grid_length: ClassVar[int] = 100
 
-    penalty: Some[Positive] | None = option(
-        None,
-        "The size of the penalty. By default the inner loop chooses among 100, evenly spaced in the log, from the "
-        "smallest that keeps every penalised coefficient of the outer training set zero down to 1/10,000 of that "
-        "(1/100 for a lasso or elastic net with more features than samples).",
-        alias="lambda",
+    penalty: Some[Positive] | None = penalty_option(
+        grid_length, "1/10,000 of that (1/100 for a lasso or elastic net with more features than samples)"
     )
 
     @property
@@ -56,9 +61,12 @@ class Penalised(LinearLearner):
         return penalty_grid(alone.matrix, alone.problems[0], self.mix, self.grid_length)
 
     def solve(self, batch: Batch, paths: Sequence[Floats]) -> Iterable["Path"]:
-        from studyplan.numerics.penalised import fit_paths
+        from studyplan.numerics.penalised import sparse_paths
+        from studyplan.numerics.ridge import ridge_path
 
-        return fit_paths(batch.matrix, batch.problems, paths, self.mix)
+        if self.mix:
+            return sparse_paths(batch.matrix, batch.problems, paths, self.mix)
+        return (ridge_path(batch.matrix, *each) for each in zip(batch.problems, paths, strict=True))
 
     def ridge_penalties(self, path: Floats) -> Floats:
         return (1 - self.mix) * path
@@ -107,3 +115,31 @@ class ElasticNet(Penalised):
 
     def penalty_name(self) -> str:
         return f"the elastic net penalty, alpha = {listed(self.alpha, 99, 'or')}"
+
+
+class AdaptiveLasso(Penalised):
+    """A lasso that penalises each feature less, the larger its coefficient in a first fit by ridge regression.
+
+    It keeps fewer features than the lasso, and shrinks the strong ones less. Both fits are made in each training set.
+    """
+
+    citations = (ZOU_ADAPTIVE, FRIEDMAN)
+    grids = ("gamma",)
+
+    method: Literal["adaptive-lasso"]
+    gamma: Some[Annotated[float, Field(gt=0, le=4)]] = option(
+        (1.0,),
+        "A feature's penalty is divided by the size of its ridge coefficient to this power.",
+        "The penalty is inversely proportional to the first coefficient.",
+    )
+
+    def penalty_name(self) -> str:
+        return f"the adaptive lasso penalty, weighted by ridge coefficients with gamma = {listed(self.gamma, 99, 'or')}"
+
+    def batch(self, run: Sequence[TrainingSet]) -> Batch:
+        from studyplan.numerics.ridge import adapt
+
+        batch, (gamma,) = super().batch(run), self.gamma
+        for problem in batch.problems:
+            adapt(batch.matrix, problem, gamma)
+        return batch

@@ -1,0 +1,180 @@
+"""Ridge paths by Newton's method, with each step found by conjugate gradients. The objective is in `penalised`."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebpts2, chebvander
+
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.families import (
+    BRESLOW,
+    GAUSSIAN,
+    Likelihood,
+    bend,
+    carry,
+    contrast,
+    dot,
+    expand,
+    kernel,
+    move_safely,
+    predict,
+    project,
+)
+from studyplan.numerics.penalised import require
+from studyplan.numerics.problems import Path, Prepared
+
+# Shares of the null variance. A path is followed closely enough to choose a penalty on; one penalty is solved exactly.
+_PATH_TOLERANCE = 1e-7
+_EXACT_TOLERANCE = 1e-17
+_KNOTS_PER_LOG = 1.4
+_MOST_UNROTATED = 128
+_MOST_NEWTON_STEPS = 500
+
+
+def ridge_path(matrix: Floats, problem: Prepared, penalties: Floats) -> Path:
+    """Ridge does not care for rotation, so many features are replaced by their principal components."""
+    features, gain = problem.standardised(matrix, problem.columns), problem.factors[problem.columns, None] ** -0.5
+    features *= gain
+    scores, loadings = problem.components(features) if len(features) > _MOST_UNROTATED else (None, None)
+    slopes, free = _solutions(problem, problem.by_cell(features) if scores is None else scores, penalties)
+    coefficients = slopes * gain if loadings is None else (loadings * gain) @ slopes
+    return problem.path(problem.columns, coefficients.reshape(-1, len(penalties), problem.cells.blocks), free)
+
+
+def adapt(matrix: Floats, problem: Prepared, gamma: float) -> None:
+    """Divide each penalty by the size of a ridge coefficient to the power `gamma`, relative to the mean of those.
+
+    The ridge penalty is features over samples: the prior under which the linear predictor has a variance of 1.
+    """
+    if not len(problem.columns):
+        return
+    first = ridge_path(matrix, problem, np.array([problem.cells.unit * len(problem.columns) / problem.total]))
+    sizes = (np.linalg.norm(first.coefficients[:, 0], axis=1) * first.sd)[problem.factors[first.columns] > 0] ** gamma
+    kept = sizes > 1e-20 * sizes.mean()  # the others could enter at no penalty that is ever tried
+    problem.columns = problem.columns[kept]
+    problem.factors[problem.columns] *= sizes.mean() / sizes[kept]
+
+
+def _solutions(problem: Prepared, features: Floats, penalties: Floats) -> tuple[Floats, Floats]:
+    """Features by settings and blocks, and settings by the free coefficients."""
+    blocks, lead, wanted = problem.cells.blocks, len(problem.start), penalties / problem.cells.unit
+    design = np.concatenate([problem.free_features, *[features] * blocks])
+    of_block = np.concatenate([problem.free_blocks, np.arange(blocks).repeat(len(features))])
+    shares, interpolation = _knots(np.log(wanted / wanted[0]).round(9).tobytes())
+    knots = wanted if interpolation is None else wanted[0] * shares
+    tolerance = problem.cells.variance * (_PATH_TOLERANCE if len(wanted) > 1 else _EXACT_TOLERANCE)
+    solutions = np.zeros((len(knots), len(design)))
+    solutions[0, :lead] = problem.start
+    require(_follow(problem.cells.likelihood, design, of_block, problem.priors, knots, tolerance, solutions))
+    free, slopes = solutions[:, :lead], solutions[:, lead:]
+    if interpolation is not None:
+        # Slopes fall as 1 / penalty. With that taken out, the small ones are as accurate as the large.
+        free, slopes = interpolation @ free, (interpolation * (1 + knots) / (1 + wanted[:, None])) @ slopes
+    return np.ascontiguousarray(slopes.reshape(len(wanted) * blocks, len(features)).T), free
+
+
+@lru_cache(maxsize=16)
+def _knots(log_shares: bytes) -> tuple[Floats, Floats | None]:
+    """The path is smooth in the log of the penalty, so a polynomial through a few knots stands for a dense grid.
+
+    Gives the knots as shares of the first penalty, and the grid by their weights, or None where that saves nothing.
+    """
+    logs = np.frombuffer(log_shares)
+    count = 4 + int(-_KNOTS_PER_LOG * logs[-1])
+    if len(logs) <= count or not logs[-1]:
+        return np.exp(logs), None
+    nodes = chebpts2(count)
+    weights = chebvander(2 * logs / logs[-1] - 1, count - 1) @ np.linalg.inv(chebvander(nodes, count - 1))
+    return np.exp((nodes + 1) * logs[-1] / 2), weights
+
+
+@kernel
+def _follow(
+    likelihood: Likelihood,
+    features: Floats,
+    blocks: Ints,
+    priors: Floats,
+    penalties: Floats,
+    tolerance: float,
+    solutions: Floats,
+) -> bool:
+    """Fills in a row of `solutions` for each penalty, starting from the first row. Says whether all converged."""
+    count, shape = len(features), likelihood[1].shape
+    linear, pull, curved, share = np.empty(shape), np.empty(shape), np.empty(shape), np.empty(shape)
+    ridge, gradient, step, scale = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
+    for at in range(len(penalties)):
+        beta, stretch = solutions[at], 0.0
+        if at > 1:
+            stretch = min(
+                np.log(penalties[at] / penalties[at - 1]) / np.log(penalties[at - 1] / penalties[at - 2]), 1.5
+            )
+        for j in range(count):
+            ridge[j] = priors[j] if j < len(priors) else penalties[at]
+            last = solutions[max(at - 1, 0), j]
+            beta[j] = last + stretch * (last - solutions[max(at - 2, 0), j])
+        # Where the likelihood is flat only the penalty curves, so a small one needs a small gradient.
+        enough = max(tolerance * min(penalties[at], 1.0), 1e-24)
+        predict(features, blocks, beta, linear)
+        for attempt in range(_MOST_NEWTON_STEPS + 1):
+            expand(likelihood, linear, pull, curved, share)
+            project(features, blocks, pull, gradient)
+            left = 0.0
+            for j in range(count):
+                if attempt % 4 == 0:
+                    total, k = ridge[j], blocks[j]
+                    for i in range(shape[1]):
+                        total += curved[k, i] * features[j, i] * features[j, i]
+                    scale[j] = 1.0 / total
+                gradient[j] -= ridge[j] * beta[j]
+                left += scale[j] * gradient[j] * gradient[j]
+            if left < enough:
+                break
+            if attempt == _MOST_NEWTON_STEPS:
+                return False
+            goal = max(enough / 4, 0.0 if likelihood[0] == GAUSSIAN else left * min(1e-3, 10 * left))
+            _conjugate_gradients(likelihood[0], features, blocks, curved, share, ridge, scale, goal, gradient, step)
+            taken, _ = move_safely(likelihood, features, blocks, step, linear)
+            for j in range(count):
+                beta[j] += taken * step[j]
+    return True
+
+
+@kernel
+def _conjugate_gradients(
+    family: int,
+    features: Floats,
+    blocks: Ints,
+    curved: Floats,
+    share: Floats,
+    ridge: Floats,
+    scale: Floats,
+    goal: float,
+    gradient: Floats,
+    step: Floats,
+) -> None:
+    """Newton's `step`, until the square of what is left of `gradient`, times `scale`, is below the goal."""
+    count = len(step)
+    direction, change, move, contrasts = np.empty(count), np.empty(count), np.empty_like(curved), np.empty_like(curved)
+    for j in range(count):
+        step[j], direction[j] = 0.0, scale[j] * gradient[j]
+    left = dot(direction, gradient)
+    for _ in range(10 * count):
+        predict(features, blocks, direction, move)
+        if family >= BRESLOW:
+            contrast(move, len(move), share[0], contrasts)
+            move, contrasts = contrasts, move
+        bend(curved, share, move)
+        if family >= BRESLOW:
+            carry(move[0], share[0], family < BRESLOW)
+        project(features, blocks, move, change)
+        for j in range(count):
+            change[j] += ridge[j] * direction[j]
+        length, before, left = left / dot(direction, change), left, 0.0
+        for j in range(count):
+            step[j] += length * direction[j]
+            gradient[j] -= length * change[j]
+            left += scale[j] * gradient[j] * gradient[j]
+        if not left >= goal:
+            return
+        for j in range(count):
+            direction[j] = scale[j] * gradient[j] + left / before * direction[j]
