@@ -8,8 +8,9 @@ from studyplan.plan.model import Plan
 
 def resolve_cohorts(choices: Choices) -> None:
     plan = choices.plan
-    if plan.cohorts:
-        choices.fill(("batches",), Batches(columns=()), "The cohorts are the only batches that the plan names.")
+    if plan.cohorts and plan.batches is None:
+        choices.plan = plan.replaced(("batches",), Batches(columns=(plan.cohorts.column,)))
+        choices.note(f"batches.columns = {plan.cohorts.column}", "Cohorts are batches too.")
     if isinstance(plan.validation, LeaveCohortOut) and plan.validation.column is None:
         if plan.cohorts is None:
             raise plan.error(("validation", "scheme"), "the plan names no cohorts", "add `cohorts: COLUMN`")
