@@ -1,7 +1,7 @@
 """Reads a matrix that no plan names, with or without a sheet, as the study's own was read."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import pandas as pd
@@ -50,7 +50,7 @@ class NewFiles:
     matrix: Mapping[str, Any]
     samples: Mapping[str, Any] | None
     """Each is what a plan would hold under `data`."""
-    held: dict[str, Any]
+    held: dict[str, Any] = field(compare=False)
     """DataFrames and AnnData, by the name that stands for their file."""
 
 

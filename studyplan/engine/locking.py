@@ -18,10 +18,9 @@ from studyplan.numerics.arrays import Floats, Ints, tiles
 from studyplan.numerics.positions import marked, renumbered
 from studyplan.numerics.robust import evenly_spaced
 from studyplan.plan.model import Plan
-from studyplan.record.locked import LockedModel, LockedStep, ModelInput, Reading, TrainingRanges
+from studyplan.record.locked import OF_THE_STUDY_ALONE, LockedModel, LockedStep, ModelInput, Reading, TrainingRanges
 
 _LANDMARKS = 20
-_OF_THESE_FILES = {"file", "scale", "annotation", "annotation_sheet", "columns", "sample_names", "already"}
 _FOLD = 10
 """By how much the mean of unlogged values may differ before the scale is in doubt."""
 
@@ -79,7 +78,7 @@ def _at(names: list[str], positions: Ints) -> tuple[str, ...]:
 
 def _options(section: Options | None) -> str:
     return json.dumps(
-        section.model_dump(mode="json", exclude_defaults=True, exclude=_OF_THESE_FILES) if section else {}
+        section.model_dump(mode="json", exclude_defaults=True, exclude=OF_THE_STUDY_ALONE) if section else {}
     )
 
 

@@ -1,11 +1,10 @@
 """Scores new files with a locked model."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,23 +50,13 @@ def _as_damage(folder: Path) -> Iterator[None]:
 
 def _guesses(own: ModelInput, files: NewFiles) -> list[NewFiles]:
     """First as the study's files were laid out, then as plain ones. What the user states holds in both."""
-    matrix, sheet = _without_files(own.reading.matrix), _without_files(own.reading.sheet)
+    matrix, sheet = own.reading.options("matrix"), own.reading.options("sheet")
     plain = {key: matrix[key] for key in _OF_THE_VALUES if key in matrix}
-    layouts = [(each, other) for each in (matrix, plain) for other in (sheet, {})]
-    guesses = [
-        replace(files, matrix=each | dict(files.matrix), samples=files.samples and other | dict(files.samples))
-        for each, other in layouts
-    ]
-    return [
-        each
-        for at, each in enumerate(guesses)
-        if (each.matrix, each.samples) not in [(e.matrix, e.samples) for e in guesses[:at]]
-    ]
-
-
-def _without_files(options: str) -> dict[str, Any]:
-    """A model must not make `predict` open a file that the user did not give. Which way a matrix lies is found anew."""
-    return {key: each for key, each in json.loads(options).items() if key not in ("file", "annotation", "samples_in")}
+    guesses: list[NewFiles] = []
+    for each, other in product((matrix, plain), (sheet, {})):
+        guess = replace(files, matrix={**each, **files.matrix}, samples=files.samples and {**other, **files.samples})
+        guesses += [guess] * (guess not in guesses)
+    return guesses
 
 
 def _read(own: ModelInput, guesses: list[NewFiles], progress: Progress) -> tuple[Sheet, Matrix]:
@@ -99,11 +88,9 @@ def _require_columns(locked: LockedModel, sheet: Sheet | None) -> None:
 def _columns(own: ModelInput, matrix: Matrix, name: str) -> Ints:
     remedy = "give a matrix that holds them under these ids, or run the plan again on the features that both have"
     columns = positions_of(own.features, matrix.features, name, why_needed(own), remedy)
-    if "repeated_ids" not in json.loads(own.reading.matrix):
-        numbered = {each.removesuffix(" (2)") for each in matrix.features if each.endswith(" (2)")}
-        for feature in sorted(
-            numbered.intersection(own.features) - {e.removesuffix(" (2)") for e in own.features if e.endswith(" (2)")}
-        )[:1]:
+    if "repeated_ids" not in own.reading.options("matrix"):
+        found, own_names = set(matrix.features), set(own.features)
+        for feature in (each for each in own.features if f"{each} (2)" in found and f"{each} (2)" not in own_names):
             raise DataError(f"{name} holds the feature `{feature}` more than once\n   remedy: keep one of them")
     return columns
 

@@ -1,12 +1,26 @@
 """`LockedModel`: all that is needed to score a new sample. Its classes and their fields are a stored format."""
 
+import json
 from dataclasses import dataclass
+from typing import Any, Literal
 
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.fitted_model import FittedModel
 from studyplan.methods.options import OutcomeType, Scale
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.wording import listed
+
+OF_THE_STUDY_ALONE = {
+    "file",
+    "scale",
+    "annotation",
+    "annotation_sheet",
+    "columns",
+    "sample_names",
+    "samples_in",
+    "already",
+}
+"""Options of a plan's files that say nothing of how to read another."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +50,15 @@ class Reading:
 
     matrix: str = "{}"
     sheet: str = "{}"
-    """Each is JSON of the options in the plan's section, without those that name files or samples."""
+    """Each is JSON of the options in the plan's section, but for `OF_THE_STUDY_ALONE`."""
     landmarks: tuple[str, ...] = ()
     """Some features, needed or not, by which to tell which way a matrix lies."""
     annotation: tuple[str, ...] = ()
     """Columns that described the features, and so are no samples."""
+
+    def options(self, section: Literal["matrix", "sheet"]) -> dict[str, Any]:
+        """Whatever is stored, a model must not have a file opened that the user did not give."""
+        return {key: each for key, each in json.loads(getattr(self, section)).items() if key not in OF_THE_STUDY_ALONE}
 
 
 @dataclass(frozen=True)
