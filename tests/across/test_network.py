@@ -22,9 +22,9 @@ def test_a_chain_is_recovered():
 
 def test_groups_that_differ_in_level_and_spread_only_are_rarely_told_apart():
     rng, second = np.random.default_rng(0), np.arange(40) % 2
-    comparison = Comparison(np.eye(2)[second], np.ones((40, 1)), np.array([[-1.0, 1.0]]))
-    drawn = (chain(rng, 40, 6) * (1 + 2 * second[:, None]) + 3 * second[:, None] for _ in range(80))
-    assert sum(compare_groups(values, comparison, 0.3, 19).p_value <= 0.05 for values in drawn) <= 9
+    comparison = Comparison(np.eye(2)[second], np.ones((40, 1)), np.array([[-1.0, 1.0]]), strata=np.arange(40) // 10)
+    drawn = (chain(rng, 40, 6) * (1 + 2 * second[:, None]) + 3 * second[:, None] for _ in range(200))
+    assert sum(compare_groups(values, comparison, 0.3, 19).p_value <= 0.05 for values in drawn) <= 16
 
 
 def test_a_link_in_one_group_only_is_found(study):

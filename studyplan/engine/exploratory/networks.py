@@ -35,14 +35,20 @@ def compare_groups(values: Floats, comparison: Comparison, penalty: float, draws
     from studyplan.numerics.graphical_lasso import correlations_of, partial_correlations
 
     second, pairs = comparison.terms[:, 1] > 0, np.triu_indices(values.shape[1], 1)
-    cells = recode(second + 2 * (0 if comparison.strata is None else comparison.strata))
-    values = values - group_means(values, cells)[cells]
+
+    def centred(of: Floats, in_second: Mask) -> Floats:
+        cells = recode(in_second + 2 * (0 if comparison.strata is None else comparison.strata))
+        return np.asarray(of - group_means(of, cells)[cells])
+
+    values = centred(values, second)
     for group in (second, ~second):
         spread = values[group].std(axis=0)
         values[group] /= np.where(spread > 0, spread, 1.0)
 
     def networks(in_second: Mask) -> list[Floats]:
-        return [partial_correlations(correlations_of(values[rows]), penalty)[pairs] for rows in (~in_second, in_second)]
+        # Permuted groups must lose the same degrees of freedom as the real ones.
+        own = centred(values, in_second)
+        return [partial_correlations(correlations_of(own[rows]), penalty)[pairs] for rows in (~in_second, in_second)]
 
     def sizes(in_second: Mask) -> tuple[float, float]:
         difference = np.subtract(*networks(in_second))
