@@ -85,6 +85,7 @@ def freeze(plan: Plan) -> Frozen:
         written=_chosen(plan),
         plan=plan_values(resolve(plan, None)[0]),
         settled=None if sheet is None else plan_values(resolve(plan, sheet)[0]),
+        alternatives={name: plan_values(resolve(each, None)[0]) for name, each in alternative_plans(plan).items()},
         files=file_states(plan),
     )
 
@@ -117,18 +118,15 @@ def thaw(values: dict[str, Any], source: Source) -> Plan:
         ) from None
 
 
-def kept_defaults(frozen: Frozen, written: Plan, sheet: Sheet | None) -> Iterator[KeptDefault]:
-    """`written` is the thawed `frozen.written`, and `sheet` the registered one if it is at hand and unchanged.
+def kept_defaults(stored: dict[str, Any], written: Plan, sheet: Sheet | None = None) -> Iterator[KeptDefault]:
+    """`stored` is what the registering release made of `written` and this sheet.
 
-    A key that the registration does not know is left alone: both sides take its default.
+    A key that it did not know is no difference, since both sides take its default.
     """
-    for values, own_sheet in [(frozen.plan, None), *([(frozen.settled, sheet)] if sheet is not None else [])]:
-        if values is None:
-            continue
-        then = thaw(values, written.source)
-        for change in differences(then, resolve(written, own_sheet)[0]):
-            if change.in_place and value_at(then, change.old_place) is not None:
-                yield KeptDefault(change, then)
+    then = thaw(stored, written.source)
+    for change in differences(then, resolve(written, sheet)[0]):
+        if change.in_place and value_at(then, change.old_place) is not None:
+            yield KeptDefault(change, then)
 
 
 def file_states(plan: Plan) -> dict[str, FileState]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from studyplan.engine.deviations import Side, changed_files, changed_settings, relocated
 from studyplan.engine.freezing import KeptDefault, file_states, kept_defaults, sheet_of, thaw
+from studyplan.plan.alternatives import alternative_plans
 from studyplan.plan.amendments import REGISTERED, Amendment, Deviation, setting_text
 from studyplan.plan.decision import Decision, decided
 from studyplan.plan.differences import Difference
@@ -37,7 +38,9 @@ def compare(frozen: Frozen, plan: Plan, now: dict[str, FileState], *, reads_data
     written = thaw(frozen.written, plan.source)
     same_sheet = _SHEET in frozen.files and _SHEET in now and frozen.files[_SHEET].sha256 == now[_SHEET].sha256
     registered = relocated(written, plan, frozen.files)
-    kept = list(kept_defaults(frozen, written, sheet_of(registered) if same_sheet and reads_data else None))
+    kept = list(kept_defaults(frozen.plan, written))
+    if frozen.settled and same_sheet and reads_data and (sheet := sheet_of(registered)) is not None:
+        kept += kept_defaults(frozen.settled, written, sheet)
     for default in kept:
         registered, plan = default.applied(registered), default.applied(plan)
     settled = relocated(thaw(frozen.settled, plan.source), plan, frozen.files) if frozen.settled else None
@@ -92,6 +95,15 @@ class Standing:
     @property
     def deviations(self) -> list[Deviation]:
         return [deviation(each, self.comparison.plan.amendments) for each in self.changes]
+
+    def with_defaults(self, name: str, alternative: Plan) -> Plan:
+        """An alternative of the present plan, with the defaults that it was registered with."""
+        registration = self.copy.registration
+        if name in registration.alternatives:
+            written = alternative_plans(thaw(registration.written, alternative.source))[name]
+            for default in kept_defaults(registration.alternatives[name], written):
+                alternative = default.applied(alternative)
+        return alternative
 
     @property
     def decisions(self) -> list[Decision]:

@@ -45,6 +45,8 @@ class Frozen(BaseModel):
     """The same with every default written out, as far as no data are needed."""
     settled: dict[str, Any] | None = None
     """The same with what the sample sheet settled, if it existed."""
+    alternatives: dict[str, dict[str, Any]] = {}
+    """Each as a whole plan, like `plan`."""
     files: dict[str, FileState] = {}
     """By the setting that names each."""
 
