@@ -56,6 +56,7 @@ def review_branches(
     branches = Branches({}, {}, standing)
     read, registration = partial(branches.read, progress=progress), [evidence_of(plan, standing)]
     for name, own in [(None, plan), *alternative_plans(plan).items()]:
+        own = standing.with_defaults(name, own) if standing and name else own
         branches.reviews[name], branches.datasets[name] = review_files(prepare(own), files, read, registration)
     return branches
 
