@@ -8,7 +8,10 @@ import pandas as pd
 
 from studyplan.data.dataset import Dataset
 from studyplan.data.samples import Samples
+from studyplan.engine.external import with_cohorts
+from studyplan.engine.external_findings import with_run_findings
 from studyplan.engine.gene_sets import run_gene_sets
+from studyplan.engine.locking import lock
 from studyplan.engine.model_evidence import model_run
 from studyplan.engine.modelling import Modelled, run_model
 from studyplan.engine.pipeline import Pipeline
@@ -20,9 +23,11 @@ from studyplan.errors import DataError, MethodError
 from studyplan.plan.decision import Decision
 from studyplan.progress import Progress
 from studyplan.record.exhibits import Exhibits
+from studyplan.record.locked import LockedModel
 from studyplan.record.results import Results
 from studyplan.rules.checker import judge_run, unmendable_rules
 from studyplan.rules.evidence import RunEvidence
+from studyplan.rules.external import CohortResults
 from studyplan.rules.finding import RuleState
 
 
@@ -36,6 +41,7 @@ class Analysis:
     modelled: Modelled | None
     results: Results
     states: list[RuleState]
+    locked: LockedModel | None = None
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -63,11 +69,15 @@ def analyse(reviewed: Review, dataset: Dataset, jobs: int, progress: Progress) -
     gene_sets = run_gene_sets(plan, dataset.matrix, reviewed.gene_sets, tested.contrasts, progress)
     unmendable = unmendable_rules(reviewed.findings, RunEvidence(plan, samples, dataset.survey))
     modelled = run_model(pipeline, unmendable, jobs, progress) if plan.model else None
+    locked = lock(modelled) if modelled else None
+    modelled = with_cohorts(modelled, locked, reviewed.external) if modelled and locked else None
     findings, states = judge_run(
         RunEvidence(plan, samples, dataset.survey, tested.contrasts, model_run(modelled)),
         reviewed.findings,
         reviewed.states,
+        CohortResults(plan, samples, dataset.survey, figures=modelled.summary.external if modelled else None),
     )
+    findings, states = with_run_findings(plan, (findings, states), reviewed.external)
     results = Results(
         samples=len(samples.sheet),
         subjects=samples.subjects(),
@@ -76,7 +86,7 @@ def analyse(reviewed: Review, dataset: Dataset, jobs: int, progress: Progress) -
         tests=tested.summaries,
         validation=modelled.summary if modelled else None,
     )
-    return Analysis(pipeline, tested, across, gene_sets, modelled, results, states)
+    return Analysis(pipeline, tested, across, gene_sets, modelled, results, states, locked)
 
 
 @contextmanager

@@ -73,6 +73,7 @@ def _record(
         sections=shown.sections,
         chart_data=shown.chart_data | primary.tested.chart_data,
         results=results,
+        model=primary.locked,
         registered=registered,
         tables=tables | primary.tables | shown.tables,
     )
@@ -88,6 +89,7 @@ def _inputs(branches: Branches) -> list[Input]:
             dataset.cohort.sheet.name: dataset.cohort.sha256,
             **dataset.matrix.hashes,
             **of_sets,
+            **{file: digest for each in reviewed.external for file, digest in each.hashes.items()},
             **({reviewed.listed.file: reviewed.listed.sha256} if reviewed.listed else {}),
         }.items():
             inputs.setdefault(file, Input(role=roles.get(file, "matrix"), file=file, sha256=digest))

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from studyplan.data.cohort import Cohort, planned_sheet, read_cohort
+from studyplan.data.external import External
 from studyplan.data.feature_list import FeatureList
 from studyplan.data.formats.opening import exists, is_cls
 from studyplan.data.gene_sets import Collection, read_collection
 from studyplan.data.positions import positions_of, step_positions
 from studyplan.data.samples import Samples
 from studyplan.engine.exclusions import after_exclusions
+from studyplan.engine.external_cohorts import read_cohorts
+from studyplan.engine.external_findings import with_blind_findings
 from studyplan.engine.genes import genes_of
 from studyplan.engine.resolve import resolve
 from studyplan.engine.resolve_selection import checked_list, require_selector_fits
@@ -21,6 +25,7 @@ from studyplan.plan.model import Plan
 from studyplan.progress import Progress
 from studyplan.rules.checker import judge
 from studyplan.rules.evidence import BlindMatrix, Evidence, PlanEvidence, SheetEvidence, Values
+from studyplan.rules.external import BlindCohorts
 from studyplan.rules.finding import Finding, RuleState
 from studyplan.rules.gene_sets import Matched, SetEvidence
 
@@ -42,6 +47,7 @@ class Review:
     decisions: list[Decision]
     gene_sets: Matched | None = field(default=None, repr=False, compare=False)
     listed: FeatureList | None = field(default=None, repr=False, compare=False)
+    external: Sequence[External] = field(default=(), repr=False, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -96,7 +102,8 @@ def review_files(
     listed = (
         None if files == "none" else checked_list(plan, dataset.matrix if dataset else None, required=files == "all")
     )
-    return review(plan, cohort, dataset, no_sheet, no_matrix, sets, no_sets, further, listed), dataset
+    external = partial(read_cohorts, study=dataset, files=files, read=read)
+    return review(plan, cohort, dataset, no_sheet, no_matrix, sets, no_sets, further, listed, external), dataset
 
 
 def review(
@@ -109,6 +116,7 @@ def review(
     no_sets: str = "",
     further: Sequence[Evidence] = (),
     listed: FeatureList | None = None,
+    read_external: Callable[[Plan], Sequence[External]] = lambda _: (),
 ) -> Review:
     sheet = cohort.sheet if cohort else planned_sheet(plan)
     plan, decisions = resolve(plan, sheet)
@@ -142,9 +150,11 @@ def review(
         BlindMatrix(plan, values, no_matrix),
         SetEvidence(plan, matched, no_matrix or no_sets),
     ]
-    findings, states = judge(plan, [*evidence, *further])
-    read = [decision for each in (cohort, matrix, sets) if each for decision in each.decisions]
-    return Review(plan, findings, states, [*dict.fromkeys(read), *decisions], matched, listed)
+    external = read_external(plan)
+    judgement = judge(plan, [*evidence, *further, BlindCohorts(plan, dataset, external, no_matrix)])
+    findings, states = with_blind_findings(plan, judgement, external)
+    read = [decision for each in (cohort, matrix, sets, *external) if each for decision in each.decisions]
+    return Review(plan, findings, states, [*dict.fromkeys(read), *decisions], matched, listed, external)
 
 
 def _planned_features(plan: Plan) -> int | None:
