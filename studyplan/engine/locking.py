@@ -17,8 +17,11 @@ from studyplan.methods.preprocess.per_sample import totals
 from studyplan.numerics.arrays import Floats, Ints, tiles
 from studyplan.numerics.positions import marked, renumbered
 from studyplan.numerics.robust import evenly_spaced
+from studyplan.plan.decision import decided
 from studyplan.plan.model import Plan
+from studyplan.record.exhibits import Exhibits, Section
 from studyplan.record.locked import OF_THE_STUDY_ALONE, LockedModel, LockedStep, ModelInput, Reading, TrainingRanges
+from studyplan.wording import counted, listed
 
 _LANDMARKS = 20
 _FOLD = 10
@@ -126,3 +129,16 @@ def _holding_samples(part: object) -> Iterator[bool]:
     inner = [getattr(part, each.name) for each in fields(part)] if is_dataclass(part) else []
     for each in part if isinstance(part, tuple | list) else inner:
         yield from _holding_samples(each)
+
+
+def locked_exhibits(locked: LockedModel | None) -> Exhibits:
+    """What the report and the log say of `model/`."""
+    if locked is None:
+        return Exhibits()
+    features = counted(sum(len(each.features) for each in locked.inputs), "feature")
+    columns = f", and a sheet with {listed(locked.sheet_columns, 20)}" * bool(locked.sheet_columns)
+    what = (
+        f"The final model is stored in `model/` with all its steps. To score a new sample it needs {features}{columns}."
+    )
+    section = Section(chapter="prediction", title="The locked model", items=[f"{what} {locked.statement}"])
+    return Exhibits([section], decisions=[decided("model", "rule", what, locked.statement)])

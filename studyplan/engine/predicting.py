@@ -70,10 +70,7 @@ def _read(own: ModelInput, guesses: list[NewFiles], progress: Progress) -> tuple
 
 
 def _require_columns(locked: LockedModel, sheet: Sheet | None) -> None:
-    uses = dict.fromkeys(locked.replicate_columns, "to average replicates")
-    for step in (step for each in locked.inputs for step in each.steps):
-        uses |= dict.fromkeys((*step.batch_columns, *filter(None, [step.run_order])), f"for `{step.keyword}`")
-    uses |= dict.fromkeys(locked.clinical, "as a predictor")
+    uses = locked.sheet_columns
     if absent := [column for column in uses if sheet is None or column not in sheet.columns]:
         needs = f"the model needs {listed(f'`{column}` {uses[column]}' for column in absent)}"
         if sheet is None:

@@ -100,6 +100,15 @@ class LockedModel:
     """The methods that keep values of single training samples."""
 
     @property
+    def sheet_columns(self) -> dict[str, str]:
+        """Those that a new sample needs, and what for."""
+        uses = dict.fromkeys(self.replicate_columns, "to average replicates")
+        for step in (step for each in self.inputs for step in each.steps):
+            uses |= dict.fromkeys((*step.batch_columns, *filter(None, [step.run_order])), f"for `{step.keyword}`")
+        uses |= dict.fromkeys(self.clinical, "as a predictor")
+        return uses
+
+    @property
     def statement(self) -> str:
         if not self.holds_samples:
             return "This model holds summaries of the training samples, and no sample's profile."
