@@ -1,6 +1,6 @@
 """How often the 95% intervals of cross-validated metrics hold the truth, in simulated studies.
 
-Run: .venv/bin/python benchmarks/intervals.py [STUDIES] [REPEATS]
+Run: .venv/bin/python benchmarks/intervals.py [STUDIES] [repeated|once|bootstrap]
 The truth is how the model that was fitted to the whole study scores on new samples. The learner is written here in a
 few lines, so that thousands of studies take minutes; folds, metrics and intervals are studyplan's.
 """
@@ -14,12 +14,12 @@ from itertools import product
 import numpy as np
 
 from studyplan.methods.metrics.catalogue import METRICS
-from studyplan.methods.metrics.intervals import Bootstrap
+from studyplan.methods.metrics.intervals import Bootstrap, estimate_632
 from studyplan.methods.metrics.scored import Scored
 from studyplan.methods.options import OutcomeType
-from studyplan.numerics.arrays import Floats, Mask, expit
+from studyplan.numerics.arrays import Floats, Ints, Mask, expit
 from studyplan.numerics.follow_up import product_limit
-from studyplan.numerics.splitting import stratified_folds
+from studyplan.numerics.splitting import bootstrap_weights, stratified_folds
 
 FEATURES, INFORMATIVE, SELECTED, PENALTY, FOLDS, NEW = 200, 10, 20, 1.0, 10, 10_000
 MEASURED: dict[OutcomeType, tuple[str, ...]] = {
@@ -27,6 +27,7 @@ MEASURED: dict[OutcomeType, tuple[str, ...]] = {
     "continuous": ("r2",),
     "survival": ("c_index",),
 }
+REPEATS, BAGS = {"repeated": 5, "once": 1, "bootstrap": 0}, 50
 SIGNALS = {"none": 0.0, "weak": 0.5, "strong": 1.0}
 
 
@@ -56,7 +57,7 @@ def future_samples(kind: OutcomeType, signal: float) -> Cohort:
     return replace(new, outcome=replace(new.outcome, folds=np.arange(NEW) // 100))
 
 
-def train(cohort: Cohort, rows: Mask) -> Callable[[Floats], Floats]:
+def train(cohort: Cohort, rows: Mask | Ints) -> Callable[[Floats], Floats]:
     """Ridge on the features that covary most with the outcome; for survival, with its log-rank scores."""
     values, outcome = cohort.values[rows], cohort.outcome.of(rows)
     y = outcome.observed
@@ -82,14 +83,24 @@ def validate(cohort: Cohort, rng: np.random.Generator) -> Scored:
     return replace(outcome, predicted=predicted, folds=folds)
 
 
-def one_study(new: Cohort, size: int, signal: float, repeats: int, seed: int) -> list[list[float | None]]:
+def out_of_bag(cohort: Cohort, rng: np.random.Generator) -> Scored:
+    every = cohort.outcome.positions
+    draws = bootstrap_weights(every, BAGS, rng).astype(np.intp)
+    predicted = [train(cohort, np.repeat(every, counts))(cohort.values[counts == 0]) for counts in draws]
+    folds, rows = np.nonzero(draws == 0)
+    return replace(cohort.outcome.of(rows), predicted=np.concatenate(predicted), folds=folds)
+
+
+def one_study(new: Cohort, size: int, signal: float, scheme: str, seed: int) -> list[list[float | None]]:
     """For each metric: the estimate, its bounds and the truth."""
     rng = np.random.default_rng([size, seed])
     cohort = simulate(new.outcome.kind, size, signal, rng)
-    held_out = [validate(cohort, rng) for _ in range(repeats)]
-    future = replace(new.outcome, predicted=train(cohort, np.ones(size, dtype=bool))(new.values))
+    held_out = [validate(cohort, rng) for _ in range(REPEATS[scheme])] or [out_of_bag(cohort, rng)]
+    final = train(cohort, np.arange(size))
+    future, apparent = (replace(each.outcome, predicted=final(each.values)) for each in (new, cohort))
     bootstrap, metrics = Bootstrap(held_out, np.arange(size), seed), [METRICS[name] for name in MEASURED[future.kind]]
-    found = [bootstrap.interval(metric) for metric in metrics]
+    centres = [None if REPEATS[scheme] else estimate_632(metric, held_out, apparent, seed) for metric in metrics]
+    found = map(bootstrap.interval, metrics, centres)
     return [[at.estimate, at.low, at.high, float(metric.of(future))] for at, metric in zip(found, metrics, strict=True)]
 
 
@@ -102,10 +113,10 @@ def summary(studies: Floats) -> str:
 
 
 if __name__ == "__main__":
-    studies, repeats = int(sys.argv[1]) if sys.argv[1:] else 300, int(sys.argv[2]) if sys.argv[2:] else 5
+    studies, scheme = int(sys.argv[1]) if sys.argv[1:] else 300, sys.argv[2] if sys.argv[2:] else "repeated"
     print("| metric | subjects | signal | truth | coverage | mean width | over the need |\n" + "|---" * 7 + "|")
     for kind, size, (strength, signal) in product(MEASURED, (50, 500), SIGNALS.items()):
         new = future_samples(kind, signal)
-        found = np.array([one_study(new, size, signal, repeats, seed) for seed in range(studies)], dtype=float)
+        found = np.array([one_study(new, size, signal, scheme, seed) for seed in range(studies)], dtype=float)
         for at, name in enumerate(MEASURED[kind]):
             print(f"| `{name}` | {size} | {strength} | {summary(found[:, at])} |", flush=True)

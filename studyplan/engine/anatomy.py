@@ -66,7 +66,7 @@ def _steadiness(exhibits: Exhibits, used: Sequence[Sequence[str]]) -> str:
 
 
 def _influence(exhibits: Exhibits, samples: Samples, apparent: Scored, repeats: Sequence[Scored]) -> CaptionedTable:
-    """How far a sample pulls its own prediction, which any learner can tell."""
+    """How far a sample pulls its prediction towards its outcome, which any learner can tell."""
 
     def prediction(scored: Scored) -> Floats:
         return scored.predicted if scored.kind in _PREDICTIONS else scored.own_probability
@@ -80,7 +80,9 @@ def _influence(exhibits: Exhibits, samples: Samples, apparent: Scored, repeats: 
     # A wrong label keeps a probability near 0 either way, so probabilities are compared by their ratio.
     with_it, without = both if apparent.kind in _PREDICTIONS else np.log(np.maximum(both, _LEAST_PROBABILITY))
     table["influence"] = with_it - without
-    order = np.argsort(-table["influence"].abs().to_numpy(), kind="stable")
+    if apparent.kind in _PREDICTIONS:
+        table["influence"] *= np.sign(by_sample([apparent], [_working_fit(apparent)[1]])[1][theirs])
+    order = np.argsort(-table["influence"].to_numpy(), kind="stable")
     exhibits.tables["influence"] = table.iloc[order].reset_index(drop=True)
     cells = [
         [sheet.ids[at], *(sheet.columns[name][at] for name in columns), *(f"{x:.3g}" for x in table.iloc[at, 1:3])]
@@ -88,8 +90,9 @@ def _influence(exhibits: Exhibits, samples: Samples, apparent: Scored, repeats: 
     ]
     what = _PREDICTIONS.get(apparent.kind, "probability of their own class")
     caption = (
-        f"The samples that sway the model most, by the {what} with and without them in the training set. Check their "
-        "records; to drop them for this alone would flatter the model. All are in `tables/influence.csv`."
+        f"The samples that pull their own prediction furthest towards their outcome: the {what} in the final model, "
+        "and in the models trained without them. Check their records; to drop them for this alone would flatter the "
+        "model. All are in `tables/influence.csv`."
     )
     shown = TextTable(columns=["Sample", *columns, "With", "Without"], rows=cells)
     return CaptionedTable(caption=caption, table=shown, text_columns=1 + len(columns))

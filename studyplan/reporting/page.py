@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import ceil
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -24,6 +23,7 @@ from studyplan.wording import listed
 _TOP_FEATURES = 10
 _TOP_WEIGHTS = 15
 _MOST_COLUMNS = 4
+_MOST_WEIGHT_COLUMNS = 7
 _FONTS_GO_HERE = "<style></style>"
 _COLUMN_MEANINGS = {
     "Validated": "Validated: on held-out samples, with every step refitted in every training set.",
@@ -95,7 +95,7 @@ def render_page(record: RunRecord, figures: dict[str, Figure]) -> str:
         metric_titles={name: metric.title for name, metric in METRICS.items()},
         model_sections=details,
         model_figure=None if details else figures.get("model"),
-        model_weights=record.tables["model"].head(_TOP_WEIGHTS) if validation else pd.DataFrame(),
+        model_weights=_top_weights(record.tables["model"]) if validation else pd.DataFrame(),
     )
 
 
@@ -138,18 +138,27 @@ def _contrast_sections(record: RunRecord, figures: dict[str, Figure]) -> Iterato
             yield ContrastSection(name, summary.method, contrast, meaning, figures.get(figure_name(at, position)), top)
 
 
+def _top_weights(model: pd.DataFrame) -> pd.DataFrame:
+    """A column for each of many classes would not fit; the last columns sum them up."""
+    shown = model if model.shape[1] <= _MOST_WEIGHT_COLUMNS else model.iloc[:, [0, -2, -1]]
+    return shown.head(_TOP_WEIGHTS)
+
+
 def _metric_tables(validation: ValidationSummary) -> list[MetricTable]:
     """The model's own figures, its rivals', and the external cohorts', a few columns to a table."""
     own = {"Validated": validation.metrics, "As written": validation.as_written, "Apparent": validation.apparent}
     rivals = {"Clinical only": validation.baseline, "Gain": validation.gain, "Batch only": validation.batch_only}
     cohorts = {f"External: {name}": figures for name, figures in (validation.external or {}).items()}
-    columns = [
-        (title, {name: with_interval(figure, name) for name, figure in figures.items()})
-        for title, figures in (own | cohorts | rivals).items()
-        if figures
-    ]
-    size = ceil(len(columns) / ceil(len(columns) / _MOST_COLUMNS))
-    parts = (dict(columns[start : start + size]) for start in range(0, len(columns), size))
+    first, second = (
+        [
+            (title, {name: with_interval(figure, name) for name, figure in figures.items()})
+            for title, figures in group.items()
+            if figures
+        ]
+        for group in (own | cohorts, rivals)
+    )
+    groups = [first + second] if len(first + second) <= _MOST_COLUMNS else [first, second]
+    parts = (dict(group[at : at + _MOST_COLUMNS]) for group in groups for at in range(0, len(group), _MOST_COLUMNS))
     return [
         MetricTable(list(dict.fromkeys(_COLUMN_MEANINGS[title.partition(":")[0]] for title in part)), part)
         for part in parts

@@ -38,10 +38,11 @@ def test_each_sample_may_have_its_own_threshold():
 
 @pytest.mark.parametrize("prevalence", [None, 0.1])
 def test_net_benefit(prevalence):
-    benefit, share = curves.net_benefit(curves.Risks.of(calls(45, 5, 10, 40, prevalence=prevalence))), prevalence or 0.5
-    assert np.interp(0.2, curves.THRESHOLDS, benefit) == pytest.approx(0.9 * share - 0.2 * (1 - share) / 4)
+    risks = curves.Risks.of(calls(45, 5, 10, 40, prevalence=prevalence))
+    benefit, share = curves.net_benefit(risks, np.array([0.2, 0.6])), prevalence or 0.5
+    assert benefit[0] == pytest.approx(0.9 * share - 0.2 * (1 - share) / 4)
     # At one in ten, a predicted 0.9 is a risk of one half.
-    assert (np.interp(0.6, curves.THRESHOLDS, benefit) == 0) == bool(prevalence)
+    assert (benefit[1] == 0) == bool(prevalence)
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,19 @@
 """ROC, calibration and decision curves, and the table of calls."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from studyplan.data.samples import TextTable
 from studyplan.engine.performance.view import Item, View
 from studyplan.methods.metrics import curves
-from studyplan.methods.metrics.curves import THRESHOLDS, Risks
+from studyplan.methods.metrics.curves import Risks
+from studyplan.numerics.arrays import Floats
 from studyplan.record.curves import Curve, Plot
 from studyplan.record.exhibits import CaptionedTable
 from studyplan.wording import percent
 
+_LONGEST_HEADER = 70
 _DIAGONAL = Curve("", np.array([0.0, 1.0]), np.array([0.0, 1.0]), "reference")
 
 
@@ -50,15 +54,16 @@ def risk_plots(lines: dict[str, list[Risks]], of_what: str) -> list[tuple[Plot, 
 def decision_plot(lines: dict[str, list[Risks]]) -> tuple[Plot, str]:
     main = next(iter(lines.values()))
     prevalence = float(np.mean([curves.prevalence_of(each) for each in main]))
+    thresholds = curves.decision_thresholds(prevalence)
 
-    def shown(benefit: np.ndarray) -> np.ndarray:
+    def shown(benefit: Floats) -> Floats:
         return np.where(benefit < -prevalence / 4, np.nan, benefit)
 
     models = [
-        Curve(name, THRESHOLDS, shown(np.mean([curves.net_benefit(each) for each in repeats], axis=0)))
+        Curve(name, thresholds, shown(np.mean([curves.net_benefit(each, thresholds) for each in repeats], axis=0)))
         for name, repeats in lines.items()
     ]
-    everyone = Curve("treat all", THRESHOLDS, shown(curves.benefit_of(1.0, 1.0, prevalence)), "reference")
+    everyone = Curve("treat all", thresholds, shown(curves.benefit_of(1.0, 1.0, prevalence, thresholds)), "reference")
     stated = main[0].scored.kind == "binary" and main[0].scored.prevalence is not None
     where = "the stated prevalence" if stated else "these samples' own risk"
     return (
@@ -78,9 +83,12 @@ def _calls(view: View) -> CaptionedTable:
     )
     counts = np.column_stack([np.bincount(observed, share, len(levels)) for share in shares])
     whole = np.allclose(counts, counts.round())
-    rows = [
-        [level, *(f"{count:.{0 if whole else 1}f}" for count in row)] for level, row in zip(levels, counts, strict=True)
-    ]
+    heads: Sequence[str] = levels
+    if len("  ".join(levels)) > _LONGEST_HEADER:
+        heads = [str(number) for number in range(1, len(levels) + 1)]
+        levels = tuple(f"{number}: {level}" for number, level in zip(heads, levels, strict=True))
+    cells = np.char.mod("%.0f" if whole else "%.1f", counts).tolist()
+    rows = [[level, *row] for level, row in zip(levels, cells, strict=True)]
     caption = f"{view.source}: samples by their class (rows) and the class that they were called (columns)"
-    table = TextTable(columns=[view.outcome.columns[0], *levels], rows=rows)
+    table = TextTable(columns=[view.outcome.columns[0], *heads], rows=rows)
     return CaptionedTable(caption=caption + ("." if whole else ", averaged over repeats."), table=table)

@@ -13,7 +13,6 @@ from studyplan.numerics.arrays import Floats, Ints, Mask, recode
 from studyplan.numerics.follow_up import product_limit
 
 Points = tuple[Floats, Floats]
-THRESHOLDS = np.linspace(0.01, 0.95, 95)
 _ROC_GRID = np.linspace(0, 1, 401)
 
 
@@ -86,26 +85,33 @@ def observed_risk(followed: Floats, events: Mask, horizon: float) -> float:
     return 1 - left if followed.max() >= horizon or not left else np.nan
 
 
-def net_benefit(risks: Risks) -> Floats:
-    """Of acting from each of the `THRESHOLDS` on (Vickers and Elkin 2006), with risks moved to a stated prevalence."""
-    stated, cuts = risks.scored.prevalence, THRESHOLDS
+def decision_thresholds(prevalence: float) -> Floats:
+    """Up to ten times the odds of an average subject."""
+    return np.linspace(0, 10 * prevalence / (1 + 9 * prevalence), 101)[1:]
+
+
+def net_benefit(risks: Risks, thresholds: Floats) -> Floats:
+    """Of acting from each threshold on (Vickers and Elkin 2006), with risks moved to a stated prevalence."""
+    stated, cuts = risks.scored.prevalence, thresholds
     if stated is not None and risks.scored.kind == "binary":
-        cuts = moved(THRESHOLDS, np.array(stated), risks.share, positive=True)
+        cuts = moved(thresholds, np.array(stated), risks.share, positive=True)
     order = np.argsort(risks.predicted)
     passed_over = np.searchsorted(risks.predicted[order], cuts)
     sensitivity, false_alarms = (
         1 - np.append(0.0, np.cumsum(side[order]))[passed_over] / side.sum()
         for side in (risks.weights * risks.cases, risks.weights * ~risks.cases)
     )
-    return benefit_of(sensitivity, false_alarms, prevalence_of(risks))
+    return benefit_of(sensitivity, false_alarms, prevalence_of(risks), thresholds)
 
 
 def prevalence_of(risks: Risks) -> float:
     return (risks.scored.prevalence if risks.scored.kind == "binary" else None) or risks.share
 
 
-def benefit_of(sensitivity: Floats | float, false_alarms: Floats | float, prevalence: float) -> Floats:
-    return sensitivity * prevalence - false_alarms * (1 - prevalence) * THRESHOLDS / (1 - THRESHOLDS)
+def benefit_of(
+    sensitivity: Floats | float, false_alarms: Floats | float, prevalence: float, thresholds: Floats
+) -> Floats:
+    return sensitivity * prevalence - false_alarms * (1 - prevalence) * thresholds / (1 - thresholds)
 
 
 def by_sample(repeats: Sequence[Scored], values: Sequence[Floats]) -> tuple[Ints, Floats]:
