@@ -17,6 +17,7 @@ from studyplan.engine.comparison import run_alternatives
 from studyplan.engine.corrections import show_corrections
 from studyplan.engine.exploration import explore, require_extras
 from studyplan.engine.initial import describe
+from studyplan.engine.locking import locked_exhibits
 from studyplan.engine.preparation import feature_table, sample_table
 from studyplan.engine.profiles import show_profiles
 from studyplan.engine.review import BlockedError
@@ -49,6 +50,7 @@ def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
             of_sets = replace(primary.across + primary.gene_sets, decisions=[])
             shown = sum((stage(primary.pipeline, progress) for stage in stages), of_sets)
             shown += primary.modelled.exhibits if primary.modelled else Exhibits()
+            shown += locked_exhibits(primary.locked)
             shown += size_of_the_study(primary.pipeline.samples, primary.results.features, progress)
         results, of_alternatives, registered = run_alternatives(branches, primary, jobs, progress)
     return _record(branches, primary, results, shown + of_alternatives, registered)
