@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from studyplan.api import registration
-from studyplan.cli.commands import PlanFile, app, print_review
+from studyplan.cli.checking import print_review
+from studyplan.cli.commands import PlanFile, app
 from studyplan.cli.terminal import progress_line, say
 from studyplan.engine.review import BlockedError
 from studyplan.plan.amendments import setting_text

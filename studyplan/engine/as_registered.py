@@ -6,7 +6,7 @@ from studyplan.engine.analysis import Analysis
 from studyplan.engine.review import Review
 from studyplan.engine.standing import Standing, adds_analysis
 from studyplan.plan.model import Plan
-from studyplan.record.exhibits import Exhibits
+from studyplan.record.exhibits import Exhibits, Section
 from studyplan.record.results import TestingSummary
 from studyplan.wording import listed
 
@@ -77,7 +77,8 @@ class Additions:
         return replace(
             analysis,
             tested=tested,
-            gene_sets=_labelled_exhibits(analysis.gene_sets) if "gene_sets" in self.sections else analysis.gene_sets,
+            across=self._labelled_exhibits(analysis.across, self._late_across(analysis)),
+            gene_sets=self._labelled_exhibits(analysis.gene_sets, self._if_added("gene_sets", analysis.gene_sets)),
             results=results.model_copy(update={"tests": tests, "validation": validation}),
         )
 
@@ -86,13 +87,27 @@ class Additions:
         contrasts = [each.model_copy(update={"post_hoc": is_new or {*each.levels} in pairs}) for each in test.contrasts]
         return test.model_copy(update={"post_hoc": is_new, "contrasts": contrasts})
 
+    def _labelled_exhibits(self, shown: Exhibits, late: Exhibits) -> Exhibits:
+        """`late` is the part that was added. Of the rest, the rows that build on an added test are labelled."""
+        sections = [_labelled_section(each) if each in late.sections else each for each in shown.sections]
+        tables = dict(shown.tables)
+        for name, table in shown.tables.items():
+            if name in late.tables or (self.tests and "test" in table):
+                tables[name] = table.assign(post_hoc=name in late.tables or table["test"].isin(self.tests))
+        return replace(shown, sections=sections, tables=tables)
 
-def _labelled_exhibits(shown: Exhibits) -> Exhibits:
-    sections = [
-        each.model_copy(
-            update={"title": f"{each.title} (post hoc)", "in_brief": [f"Post hoc: {line}" for line in each.in_brief]}
+    def _late_across(self, analysis: Analysis) -> Exhibits:
+        pooled, both = analysis.tested.of_cohorts, analysis.across
+        of_regions = Exhibits(
+            sections=[each for each in both.sections if each not in pooled.sections],
+            tables={name: each for name, each in both.tables.items() if name not in pooled.tables},
         )
-        for each in shown.sections
-    ]
-    tables = {name: each.assign(post_hoc=True) for name, each in shown.tables.items()}
-    return replace(shown, sections=sections, tables=tables)
+        return self._if_added("cohorts", pooled) + self._if_added("regions", of_regions)
+
+    def _if_added(self, key: str, shown: Exhibits) -> Exhibits:
+        return shown if key in self.sections else Exhibits()
+
+
+def _labelled_section(section: Section) -> Section:
+    in_brief = [f"Post hoc: {line}" for line in section.in_brief]
+    return section.model_copy(update={"title": f"{section.title} (post hoc)", "in_brief": in_brief})

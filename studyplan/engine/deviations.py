@@ -18,6 +18,7 @@ from studyplan.errors import StudyplanError
 from studyplan.methods.method import Method
 from studyplan.plan.alternatives import alternative_plans
 from studyplan.plan.differences import Difference, differences
+from studyplan.plan.files import MatrixFile, SheetFile
 from studyplan.plan.loader import plan_from_values, plan_values
 from studyplan.plan.model import Plan
 from studyplan.plan.settings import locations, settings_of
@@ -69,10 +70,11 @@ class Side:
 
 def relocated(old: Plan, new: Plan, existed: Mapping[str, FileState]) -> Plan:
     """`old` with its files where `new` has them, and laid out as `new` says if they did not exist yet."""
-    for key in ("samples", "matrix"):
-        if getattr(old.data, key) is None and (section := getattr(new.data, key)):
-            described = section.model_dump(include={"file", "scale"}, exclude_none=True)
-            old = old.replaced(("data", key), type(section).model_validate(described))
+    left_out = {path: each.place for path, each in settings_of(old).walk() if not each.parts}
+    for path, each in settings_of(new).walk():
+        if path in left_out and isinstance(section := new.value_at(each.place), SheetFile | MatrixFile):
+            described = section.model_dump(include={"file", "scale"}, exclude_unset=True)
+            old = old.replaced(left_out[path], type(section).model_validate(described))
     places = {path.removesuffix(".file"): each.place for path, each in settings_of(old).walk()}
     for path, location in locations(new).items():
         place = places.get(path)

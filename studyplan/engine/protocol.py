@@ -29,8 +29,9 @@ def protocol(plan: Plan, sample_size: list[str]) -> list[Chapter]:
         "Samples and measurements": [_samples(plan)],
         "Preparing the data": [_preparation(plan)],
         "Tests of each feature": [*(_test(plan, each) for each in plan.test), _multiplicity(plan)],
+        "Across cohorts and along the genome": [_across(plan)],
         "Gene sets": [[in_future(plan.gene_sets)] if plan.gene_sets else []],
-        "Prediction": [_model(plan, plan.model), _validation(plan, plan.model)] if plan.model else [],
+        "Prediction": [_model(plan, plan.model), _validation(plan), _external(plan)] if plan.model else [],
         "Exploratory analyses": [map(in_future, plan.explore)],
         "Sensitivity analyses": [_alternatives(plan)],
     }
@@ -95,7 +96,7 @@ def _samples(plan: Plan) -> Iterator[str]:
         yield f"The measurements will be {_SCALES[data.matrix.scale]}."
     yield f"Only samples {_whose(data.include)} will be included." if data.include else "All samples will be included."
     for each in data.exclude:
-        which = f"The sample {each.sample}" if each.sample else "Samples that meet a rule fixed in advance"
+        which = f"The sample {each.sample}" if each.sample else f"Samples that the blind rule {each.rule} finds"
         yield f"{which} will be excluded ({each.reason})."
     if plan.design.outcome:
         yield "Samples that lack the outcome will be left out."
@@ -123,8 +124,9 @@ def _test(plan: Plan, test: FeatureTest) -> Iterator[str]:
         yield f"It will compare {listed((f'{level} with {against}' for level, against in test.contrasts), _ALL)}."
     if test.include:
         yield f"It will use only the samples {_whose(test.include)}."
-    if test.adjusts and test.adjust_for:
-        yield f"It will be adjusted for {listed(test.adjust_for, _ALL)}."
+    batches = plan.batch_columns if plan.batches and plan.batches.adjust else ()
+    if test.adjusts and (columns := dict.fromkeys((*(test.adjust_for or ()), *batches))):
+        yield f"It will be adjusted for {listed(columns, _ALL)}."
     else:
         yield "It will not be adjusted for any covariate."
     if test.interaction:
@@ -135,6 +137,20 @@ def _test(plan: Plan, test: FeatureTest) -> Iterator[str]:
 
 def _multiplicity(plan: Plan) -> list[str]:
     return [in_future(plan.multiplicity)] if plan.multiplicity else []
+
+
+def _across(plan: Plan) -> Iterator[str]:
+    if cohorts := plan.cohorts:
+        yield (
+            f"Each test will be run in each cohort of the column {cohorts.column}, and its effects pooled; the "
+            f"{cohorts.pooling}-effects estimate will be the result."
+        )
+    if regions := plan.regions:
+        yield (
+            f"A region will be a run of at least {counted(regions.min_features, 'feature')}, at most "
+            f"{regions.max_gap:g} apart, with p-values below {regions.p_below:g}. Regions will be judged against "
+            f"{counted(regions.permutations, 'permutation')}, at a family-wise error rate of {regions.level:g}."
+        )
 
 
 def _model(plan: Plan, model: Model) -> Iterator[str]:
@@ -156,9 +172,14 @@ def _model(plan: Plan, model: Model) -> Iterator[str]:
         yield f"Settings will be chosen {how}."
     if isinstance(model.threshold, float):
         yield f"Samples with a predicted risk of at least {model.threshold:g} will be called positive."
+    elif model.threshold:
+        rule = setting_text(model.model_dump(mode="json", exclude_none=True)["threshold"])
+        yield f"The risk from which a sample is called positive will be chosen within each training set, by {rule}."
+    if model.recalibrate:
+        yield f"Risks will be recalibrated ({model.recalibrate}) on the inner folds of each training set."
 
 
-def _validation(plan: Plan, model: Model) -> Iterator[str]:
+def _validation(plan: Plan) -> Iterator[str]:
     if (scheme := plan.validation) is None:
         return
     yield in_future(scheme)
@@ -166,8 +187,21 @@ def _validation(plan: Plan, model: Model) -> Iterator[str]:
         yield f"These steps will be fitted on all samples, before the split: {listed(early, _ALL)}."
     elif scheme.holds_out:
         yield "Every step will be refitted in every training set."
+    if scheme.permutations:
+        yield f"For a p-value, this will be repeated on {counted(scheme.permutations, 'permuted outcome')}."
     if scheme.metric:
         yield f"The primary metric, reported with a 95% interval, will be: {METRICS[scheme.metric].title}."
+
+
+def _external(plan: Plan) -> Iterator[str]:
+    for cohort in plan.external_cohorts:
+        subset = f", among the samples {_whose(cohort.include)}" if cohort.include else ""
+        yield f"The final model will be judged once, unchanged, on the external cohort {cohort.name}{subset}."
+        if cohort.preprocess is None:
+            yield "That cohort will be prepared by the study's steps, as they were fitted to the study."
+        else:
+            yield "That cohort will be prepared on its own, without its outcome."
+            yield from map(in_future, cohort.preprocess)
 
 
 def _alternatives(plan: Plan) -> Iterator[str]:

@@ -14,7 +14,7 @@ from studyplan.plan.source import Place
 from studyplan.record.registration import FileState, Frozen, Registered, read_registration
 from studyplan.rules.registration import RegistrationEvidence
 
-_ANALYSES = ("test", "gene_sets", "model", "explore", "alternatives")
+_ANALYSES = ("test", "gene_sets", "cohorts", "regions", "model", "explore", "alternatives")
 _SHEET = "data.samples"
 
 

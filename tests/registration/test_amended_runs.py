@@ -7,6 +7,7 @@ from registration_support import register
 from support import two_groups
 
 import studyplan
+from studyplan.record.storage import save
 from studyplan.reporting.page import render_page
 from studyplan.reporting.standing import standing_lines
 from studyplan.reporting.summary import headlines
@@ -113,3 +114,29 @@ def test_a_file_that_appears_meanwhile_is_kept_and_nothing_else_is_left(study, m
     with pytest.raises(studyplan.StudyplanError, match="exists"):
         studyplan.register(study.plan("test: welch"))
     assert [each.read_text() for each in study.folder.glob("*registration*")] == ["earlier"]
+
+
+def test_added_gene_sets_are_labelled_post_hoc(study):
+    register(study, "test: welch")
+    (study.folder / "sets.gmt").write_text("first\t-\t" + "\t".join(f"f{at:03}" for at in range(6)) + "\n")
+    record = study.record("""
+        test: welch
+        gene_sets: {method: camera, file: sets.gmt}
+        amendments: {path: gene_sets, reason: To interpret the hits}
+    """)
+    assert [each.title.startswith("Gene sets") for each in record.sections if "(post hoc)" in each.title] == [True]
+    assert record.tables["gene_sets"]["post_hoc"].all()
+
+
+def test_the_resolved_plan_of_a_run_has_the_same_deviations(study, tmp_path):
+    others = "\nalternatives: {name: other, reason: To see, set: {test: limma}}\nfilters: [mean]"
+    register(study, "test: welch" + others)
+    record, folder = study.record(LOOSER + others), tmp_path / "out"
+    folder.mkdir()
+    save(record, folder, folder)
+    assert (
+        studyplan.diff(folder / "record/registration.json", folder / "plan.resolved.yaml") == record.results.deviations
+    )
+    assert not {"undeclared-deviation", "unused-amendment"} & {
+        each.rule for each in studyplan.check(folder / "plan.resolved.yaml").findings
+    }

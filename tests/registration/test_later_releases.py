@@ -70,6 +70,16 @@ def test_a_kept_default_follows_its_step_down_the_list(study):
     assert [each.keep for each in study.check(longer).plan.filters] == [0.5, 0.25]
 
 
+def test_an_alternative_keeps_its_own_defaults(study):
+    plan = "test: welch\nalternatives: {name: other, reason: To see, set: {test: limma}}"
+    path = register(study, plan)
+    content = json.loads(path.read_text())
+    content["alternatives"]["other"]["test"][0]["trend"] = True
+    path.write_text(registration_text(sealed(content)))
+    assert study.check(plan).plan.alternatives[0].changes["test"][0]["trend"] is True
+    assert undeclared(study, plan) == {}
+
+
 def test_a_key_that_the_registration_does_not_know_is_no_deviation(study):
     registered_earlier(study, lambda plan: (plan["test"][0].pop("trend"), plan["design"].pop("missing")))
     assert undeclared(study, PLAN) == {}

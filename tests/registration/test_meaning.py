@@ -174,3 +174,20 @@ def test_diff_takes_plans_and_registrations_in_either_order(study):
             ("validation.repeats", *values)
         ]
     assert studyplan.diff(registration, first) == studyplan.diff(registration, registration) == []
+
+
+def test_an_external_cohort_may_arrive_later_but_not_be_added(study):
+    register(study, MODEL + "\nvalidation: {external: {name: a}}")
+    cohorts = "\nvalidation: {external: [{name: a, samples: a.csv, matrix: {file: b.csv, scale: log}}%s]}"
+    assert undeclared(study, MODEL + cohorts % "") == {}
+    assert undeclared(study, MODEL + cohorts % ", {name: b}") == {"validation.external.b": (None, {"name": "b"})}
+
+
+def test_more_files_for_more_samples_are_data_that_arrived(study):
+    plan = "data: {samples: null, matrix: {file: 'counts-*.txt'}}"
+    (study.folder / "counts-a.txt").write_text("gene\t1\n")
+    register(study, plan)
+    (study.folder / "counts-b.txt").write_text("gene\t2\n")
+    assert undeclared(study, plan) == {}
+    (study.folder / "counts-a.txt").write_text("gene\t3\n")
+    assert list(undeclared(study, plan)) == ["data.matrix"]
