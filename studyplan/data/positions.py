@@ -20,9 +20,7 @@ _UNPLACED = {*GAPS, "", "0", "---", "*"}
 def step_positions(plan: Plan, features: list[str], annotation: dict[str, list[str]]) -> Positions | None:
     """For the steps that need them, which share one axis."""
     steps: list[tuple[Place, object]] = [*plan.steps()]
-    needing = [
-        (place, step) for place, step in steps if isinstance(step, OnAnAxis)
-    ]
+    needing = [(place, step) for place, step in steps if isinstance(step, OnAnAxis)]
     found = [positions_of(plan, place, step, features, annotation) for place, step in needing]
     for (place, _), each in zip(needing[1:], found[1:], strict=True):
         if not np.array_equal(each.ordered(np.arange(len(features))), found[0].ordered(np.arange(len(features)))):

@@ -1,32 +1,48 @@
-"""Two-sample t statistics in many training sets: each class's sums over all sets' rows, less those that a set lacks."""
+"""Two-sample t statistics in many training sets: sums over rows that they share, less the rows that a set lacks."""
 
 import numpy as np
 
-from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.numerics.likelihoods import compiled
+from studyplan.numerics.sorted_scores import by_feature
 
 _TILE = 128
+_PADDING = 8
+"""Rows of a tile that lie a power of two apart would compete for the same lines of the cache."""
 _CANCELLATION = 1e-5
 
 
 def t_in_sets(matrix: Floats, weights: Floats, *, pooled: bool) -> tuple[Floats, Floats]:
     """The size of t and its degrees of freedom, each sets by features. `weights` is sets by two classes by rows.
 
-    The size is NaN where these sums cannot give it: for a feature with gaps, or where the subtraction lost digits.
+    The size is NaN where these sums cannot give it: with gaps, a class of one, or digits lost in subtracting.
     """
     rows = np.flatnonzero(weights.any(axis=(0, 1)))
     weights = weights[:, :, rows]
-    # Any common weights would do. The usual ones leave the fewest rows to correct for.
-    common = np.median(weights, axis=0).round()
-    changes = np.vstack([common, (weights - common).reshape(-1, len(rows))])
+    changes, moves_common = _changes(weights)
     owners, changed = np.nonzero(changes)
-    starts = np.searchsorted(owners, np.arange(len(changes) + 1))
+    starts, factors = np.searchsorted(owners, np.arange(len(changes) + 1)), changes[owners, changed]
     size, df = np.empty((2, len(weights), matrix.shape[1]))
-    by_feature = np.ascontiguousarray(matrix.T).view()
-    by_feature.flags.writeable = False  # so that one compiled version serves every matrix
-    factors = changes[owners, changed]
-    _fill(by_feature, rows, starts, np.ascontiguousarray(changed), factors, weights.sum(axis=2), pooled, size, df)
+    program = starts, np.ascontiguousarray(changed), factors, moves_common
+    _fill(by_feature(matrix), rows, *program, weights.sum(axis=2), pooled, size, df)
     return size, df
+
+
+def _changes(weights: Floats) -> tuple[Floats, Mask]:
+    """Pairs of rows, one for each class, that lead to each set's weights from those that it has in common with others.
+
+    The inner sets of one outer fold follow each other, and differ little from their union. A pair that is marked
+    leads from one such union to the next.
+    """
+    changes, moves_common, common, start = [], [], np.zeros(weights.shape[1:]), 0
+    while start < len(weights):
+        union = weights[start : start + 2].max(axis=0)
+        outside = np.append((weights[start:] > union).any(axis=(1, 2)), True)
+        members = weights[start : start + int(outside.argmax())]
+        changes += [union - common, *(members - union)]
+        moves_common += [True] + [False] * len(members)
+        common, start = union, start + len(members)
+    return np.vstack(changes), np.array(moves_common)
 
 
 @compiled
@@ -50,50 +66,56 @@ def _add(tile: Floats, changed: Ints, factors: Floats, start: int, stop: int, su
 
 @compiled
 def _fill(
-    by_feature: Floats,
+    features: Floats,
     rows: Ints,
     starts: Ints,
     changed: Ints,
     factors: Floats,
+    moves_common: Mask,
     counts: Floats,
     pooled: bool,
     size: Floats,
     df: Floats,
 ) -> None:
-    tile = np.zeros((len(rows), _TILE))
-    common, own = np.empty((4, _TILE)), np.empty((4, _TILE))
-    for first in range(0, len(by_feature), _TILE):
-        width = min(_TILE, len(by_feature) - first)
-        for j in range(width):
-            feature = by_feature[first + j]
+    tile = np.zeros((len(rows), _TILE + _PADDING))
+    common, own, largest = np.empty((4, _TILE)), np.empty((4, _TILE)), np.empty(_TILE)
+    for first in range(0, len(features), _TILE):
+        end = min(first + _TILE, len(features))
+        for j in range(end - first):
+            feature = features[first + j]
             origin = feature[rows[0]]
             for i in range(len(rows)):
                 tile[i, j] = feature[rows[i]] - origin
-        common[:] = 0.0
-        for side in range(2):
-            _add(tile, changed, factors, starts[side], starts[side + 1], common[side], common[2 + side])
-        for which in range(len(counts)):
-            for part in range(4):
+        common[:], largest[:], which = 0.0, 0.0, 0
+        for step, moves in enumerate(moves_common):
+            sums = common if moves else own
+            for part in range(0 if moves else 4):
                 for j in range(_TILE):
                     own[part, j] = common[part, j]
             for side in range(2):
-                at = 2 + 2 * which + side
-                _add(tile, changed, factors, starts[at], starts[at + 1], own[side], own[2 + side])
-            end = first + width
-            _t(own, common, counts[which, 0], counts[which, 1], pooled, size[which, first:end], df[which, first:end])
+                at = 2 * step + side
+                _add(tile, changed, factors, starts[at], starts[at + 1], sums[side], sums[2 + side])
+            if moves:
+                for j in range(_TILE):
+                    largest[j] = max(largest[j], common[2, j] + common[3, j])
+            else:
+                m, n = counts[which]
+                _t(own, largest, m, n, pooled, size[which, first:end], df[which, first:end])
+                which += 1
 
 
 @compiled
-def _t(own: Floats, common: Floats, m: float, n: float, pooled: bool, size: Floats, df: Floats) -> None:
-    """`own` and `common` hold the two classes' sums, and then their sums of squares."""
+def _t(own: Floats, largest: Floats, m: float, n: float, pooled: bool, size: Floats, df: Floats) -> None:
+    """`own` holds the two classes' sums and then their sums of squares, which came by way of the `largest`."""
     both = (1 / m + 1 / n) / (m + n - 2)
     to_first, to_second = (both, both) if pooled else (1 / (m * (m - 1)), 1 / (n * (n - 1)))
     per_m, per_n, per_first_df, per_second_df = 1 / m, 1 / n, 1 / (m - 1), 1 / (n - 1)
+    floor = _CANCELLATION if min(m, n) > 1 else np.inf
     for j in range(len(size)):
         first_mean, second_mean = own[0, j] * per_m, own[1, j] * per_n
         within_first, within_second = own[2, j] - own[0, j] * first_mean, own[3, j] - own[1, j] * second_mean
         first, second = within_first * to_first, within_second * to_second
-        safe = within_first + within_second > _CANCELLATION * (own[2, j] + own[3, j] + common[2, j] + common[3, j])
+        safe = within_first + within_second > floor * largest[j]
         t = abs(first_mean - second_mean) / np.sqrt(first + second)
         welch = (first + second) ** 2 / (first * first * per_first_df + second * second * per_second_df)
         size[j] = t if safe else np.nan

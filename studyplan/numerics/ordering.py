@@ -72,12 +72,14 @@ class Known(Ordering):
 
 
 @dataclass(frozen=True)
-class ByTail(Ordering):
-    """All statistics have one distribution under the null hypothesis."""
+class BySize(Ordering):
+    """All statistics have one distribution under the null hypothesis. Only `below` needs its tail."""
 
-    tail: Callable[[Floats], Floats]
+    tail: Callable[[Floats], Floats] | None = None
 
     def p_values(self, positions: Ints) -> Floats:
+        if self.tail is None:
+            raise TypeError("these statistics have an order, but no p-values")
         return self.tail(self.size[positions])
 
     def first(self, count: int) -> Ints:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.arrays import Floats
 from studyplan.numerics.moments import Moments
 
 _SLICES = 100
@@ -55,23 +55,3 @@ def evening_offset(effect: Floats, se: Floats) -> float:
         damped = effect[members] / (se[members] + offsets[:, None])
         spreads[at] = np.median(np.abs(damped - np.median(damped, axis=1, keepdims=True)), axis=1)
     return float(offsets[np.argmin(spreads.std(axis=0) / np.maximum(spreads.mean(axis=0), np.finfo(float).tiny))])
-
-
-def most_significant(statistic: Floats, df: Floats, top: int | None, p_below: float | None) -> Ints:
-    """Positions of the `top` smallest p-values, or of those below `p_below`, smallest first.
-
-    With one p-value as the bar, only statistics that could pass it at the largest df need a p-value of their own.
-    """
-    size = np.nan_to_num(np.abs(statistic), nan=-1.0)
-    usable = np.flatnonzero(size >= 0)
-    if not usable.size:
-        return usable
-    bar = 1.0 if p_below is None else p_below
-    if top is not None and top < len(usable):
-        largest = np.argpartition(size, -top)[-top:]
-        bar = min(bar, float(two_sided_p(size[largest], df[largest]).max()))
-    least = -float(stdtrit(df[usable].max(), max(bar, 1e-100) / 2))
-    near = np.flatnonzero(size >= max(least * (1 - 1e-6), 0.0))
-    p_values = two_sided_p(size[near], df[near])
-    order = np.lexsort((-size[near], p_values))
-    return near[order if p_below is None else order[p_values[order] < p_below]][:top]

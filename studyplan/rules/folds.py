@@ -109,7 +109,7 @@ class FoldsInfeasible(SplitRule[SheetEvidence]):
         needed = (model.tuning.folds or 2) if model.has_inner_loop else 1
         if needed > inner:
             place: Place = ("model", "tuning", "folds") if inner >= 2 else ("validation",)
-            advice = "write `scheme: kfold`, with drawn folds" if scheme.given_folds and most > 3 else None
+            advice = "write `scheme: kfold`, with drawn folds" if not folds and most > 3 else None
             advice = f"write `folds: {inner}` under `tuning`" if inner >= 2 else advice
             yield self._flag(place, f"in a training set, {holder}", inner, needed, advice)
 

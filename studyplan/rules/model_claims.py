@@ -96,7 +96,7 @@ class TooFewEvents(Rule[SheetEvidence]):
             features = evidence.features
             for step in steps:
                 named = isinstance(step, Selector) and step.list_file
-                features = None if named else step.most_features(features)
+                features = evidence.listed if named else step.most_features(features)
             if features is None:
                 raise NotAssessableError("the plan does not tell how many features the model will have")
             counts.append(features + clinical)

@@ -7,6 +7,7 @@ import numpy as np
 from studyplan.numerics.proportional import drift_of_hazard_ratio
 from studyplan.plan.model import Plan
 from studyplan.rules.evidence import ModelRun, NotAssessableError, RunEvidence
+from studyplan.rules.made_up import noise, sheet_text, with_matrix
 from studyplan.rules.rule import Example, Flag, Rule
 from studyplan.wording import counted, percent
 
@@ -25,26 +26,20 @@ _SAMPLES = 60
 _MODEL = "learner: {method: ridge, lambda: 0.1}}\nvalidation: {folds: 3, repeats: 1}"
 
 
-def _matrix(rows: list[list[float]]) -> str:
-    lines = [f"f{at}," + ",".join(f"{value:.1f}" for value in row) for at, row in enumerate(rows)]
-    return "\n".join(["feature," + ",".join(f"s{i}" for i in range(len(rows[0]))), *lines, ""])
-
-
 def _signature_example(shift: float) -> Example:
     """Two of the features are higher in cases by this much."""
-    sheet = "".join(f"s{i},{'case' if i % 2 else 'control'}\n" for i in range(18))
-    rows = [
-        [(7 + i + 5 * at) ** 3 % (97 + at) / 50 + shift * (i % 2) * (at < 2) for i in range(18)] for at in range(30)
-    ]
-    return Example("model: {select: {method: welch, top: 2}, " + _MODEL, "sample,group\n" + sheet, _matrix(rows))
+    plan = "model: {select: {method: welch, top: 2}, " + _MODEL
+    return with_matrix(plan, sheet_text(12), lambda at, row: noise(at, row) + shift * (at % 2) * (row < 2))
 
 
 def _hazard_example(until: int) -> Example:
-    """Of those who die before this time, the earlier have the higher values. Later deaths have the highest last."""
-    sheet = "".join(f"s{i},{i + 1},1\n" for i in range(_SAMPLES))
-    marker = [(until - i if i < until else (i - until) / 2) / 10 + i * 7 % 11 / 8 for i in range(_SAMPLES)]
-    outcome = "design: {outcome: {type: survival, time: months, event: died}}\n"
-    return Example(outcome + "model: {" + _MODEL, "sample,months,died\n" + sheet, _matrix([marker]))
+    """Up to this time, those with higher values die sooner, and after it later."""
+
+    def value(at: int, row: int) -> float:
+        return (until - at if at < until else (at - until) / 2) / 10 + at * 7 % 11 / 8 + noise(at, row) / 10
+
+    plan = "design: {outcome: {type: survival, time: months, event: died}}\nmodel: {" + _MODEL
+    return with_matrix(plan, sheet_text(_SAMPLES, months=lambda at: at + 1, died=lambda at: 1), value)
 
 
 def _validated(evidence: RunEvidence) -> ModelRun:
@@ -85,8 +80,8 @@ class SignatureUnstable(Rule[RunEvidence]):
                 "note",
                 ("model", "select" if selector else "learner"),
                 f"two folds share only about {percent(round(max(stability, 0), 2))} of their features",
-                f"The {folds} folds used {counted(ever, 'different feature')}, about {size:.0f} each, and {always:,} of "
-                "them every time. The final list is one of many that would predict as well.",
+                f"The {folds} folds used {counted(ever, 'different feature')}, about {size:.0f} each, and {always:,} "
+                "of them every time. The final list is one of many that would predict as well.",
                 "report how often each feature was chosen, and read no meaning into the others",
                 {"stability": round(stability, 4), "ever": ever, "always": always},
             )

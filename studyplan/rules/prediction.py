@@ -20,10 +20,6 @@ class SplitRule(Rule[E]):
         return plan.validation is not None and plan.validation.holds_out
 
 
-def _has_external(plan: Plan) -> bool:
-    return bool(getattr(plan.validation, "external", None))
-
-
 def _sees_outcomes(plan: Plan) -> dict[Place, Step]:
     """The steps fitted on all samples, each with the step through which it meets their outcomes.
 
@@ -57,7 +53,7 @@ class NoValidation(Rule[PlanEvidence]):
 
     def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
         plan = evidence.plan
-        if plan.validation and not (plan.validation.holds_out or _has_external(plan)):
+        if plan.validation and not (plan.validation.holds_out or plan.external_cohorts):
             yield Flag(
                 "error",
                 ("validation", "scheme"),
@@ -84,7 +80,7 @@ class SelectionOutsideCv(SplitRule[PlanEvidence]):
     def applies(self, plan: Plan) -> bool:
         """Without any validation a run still cross-validates the model, which cannot mend a list."""
         unmendable = plan.model and plan.model.select and not plan.model.select.mendable
-        return super().applies(plan) or bool(unmendable and not _has_external(plan))
+        return super().applies(plan) or bool(unmendable and not plan.external_cohorts)
 
     def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
         plan = evidence.plan
@@ -114,7 +110,7 @@ class PreprocessingOutsideCv(SplitRule[PlanEvidence]):
     """A step that learns across samples, without the outcome, is fitted on all of them.
 
     The bias is usually small, so this is a note. It is a warning for a step that writes values of other samples into
-    a sample, as imputation and batch correction do.
+    a sample, as imputation and batch correction do, also if that was `already` done to the matrix.
     """
 
     name = "preprocessing-outside-cv"
@@ -124,6 +120,14 @@ class PreprocessingOutsideCv(SplitRule[PlanEvidence]):
     good = Example("preprocess: [{method: log2, fit_on: all}]\nmodel: {learner: ridge}")
 
     def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
+        if "batch-corrected" in (already := evidence.plan.data.already):
+            yield Flag(
+                "warning",
+                ("data", "matrix", "already", already.index("batch-corrected")),
+                "the matrix was corrected for batch before its samples were split",
+                "Values passed between training and held-out samples, which can make the score optimistic.",
+                "give the uncorrected matrix, and write `preprocess: [combat]`",
+            )
         graver = _sees_outcomes(evidence.plan)
         for place, step in evidence.plan.model_steps():
             if step.fit_on == "all" and step.learns and not step.reads_outcome and place not in graver:

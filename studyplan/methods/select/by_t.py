@@ -13,8 +13,7 @@ from studyplan.methods.select.by_test import ByTest
 from studyplan.methods.tests.linear import Linear
 from studyplan.methods.tests.risk import COX
 from studyplan.methods.training import TrainingSet, moments_of, sharing_a_matrix
-from studyplan.numerics.arrays import Floats, tiles
-from studyplan.numerics.cox_score import cox_scores
+from studyplan.numerics.arrays import Floats
 from studyplan.numerics.linear import fit_features
 from studyplan.numerics.moments import Moments, moments
 
@@ -109,7 +108,7 @@ class ByAnova(ByPValue):
     method: Literal["anova"]
 
     def orderings(self, trainings: Sequence[TrainingSet]) -> Iterator["Ordering"]:
-        from studyplan.numerics.ordering import ByTail, Known, sizes
+        from studyplan.numerics.ordering import BySize, Known, sizes
         from studyplan.numerics.ttests import between_and_within
 
         for groups in moments_of(trainings, by_class=True):
@@ -121,7 +120,7 @@ class ByAnova(ByPValue):
             if np.ptp(above) or np.ptp(below):
                 yield Known(sizes(ratio), _f_tail(above, below, ratio))
             else:
-                yield ByTail(sizes(ratio), partial(_f_tail, above[:1], below[:1]))
+                yield BySize(sizes(ratio), partial(_f_tail, above[:1], below[:1]))
 
 
 def _f_tail(above: Floats, below: Floats, ratio: Floats) -> Floats:
@@ -146,22 +145,21 @@ class ByCox(ByPValue):
     def orderings(self, trainings: Sequence[TrainingSet]) -> Iterator["Ordering"]:
         from scipy.special import ndtr
 
-        from studyplan.numerics.ordering import ByTail, sizes
+        from studyplan.numerics.ordering import BySize, sizes
 
-        return (ByTail(sizes(_cox_scores(each)), lambda size: 2 * ndtr(-size)) for each in trainings)
+        return (BySize(sizes(_cox_scores(each)), lambda size: 2 * ndtr(-size)) for each in trainings)
 
 
 def _cox_scores(training: TrainingSet) -> Floats:
     """A pending rescaling changes no score."""
-    rows, columns = training.rows, training.columns
+    from studyplan.numerics.sorted_scores import by_feature, cox_scores
+
+    rows = training.rows
     rows = rows[np.argsort(-training.outcome.values[rows], kind="stable")]
-    outcome, scores = training.outcome.take(rows), np.full(len(training.features), np.nan)
+    outcome = training.outcome.take(rows)
     if outcome.events is None:
         raise TypeError("a Cox model needs times and events")
-    for tile in tiles(len(columns), 4 * len(rows)):
-        values = training.matrix.T[columns[tile]].take(rows, axis=1).T
-        scores[columns[tile]] = cox_scores(values, outcome.values, outcome.events)
-    return scores
+    return cox_scores(by_feature(training.matrix), training.columns, rows, outcome.values, outcome.events)
 
 
 def plain_selector(kind: OutcomeType, top: Sequence[int]) -> ByPValue:

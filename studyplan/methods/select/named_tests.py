@@ -7,7 +7,7 @@ from studyplan.methods.options import Count, option
 from studyplan.methods.select.base import ByPValue
 from studyplan.methods.select.by_t import ByCox
 from studyplan.methods.select.by_test import ByTest, tested
-from studyplan.methods.tests.by_ranks import SignedRank, Spearman, Wilcoxon
+from studyplan.methods.tests.by_ranks import SignedRank
 from studyplan.methods.tests.categorical import ChiSquare, Fisher
 from studyplan.methods.tests.deseq2 import Deseq2
 from studyplan.methods.tests.edger import Edger
@@ -16,39 +16,11 @@ from studyplan.methods.tests.mixed import Mixed
 from studyplan.methods.tests.one_sample import PairedT
 from studyplan.methods.tests.permutation import Permutation, Sam
 from studyplan.methods.tests.risk import Logistic
-from studyplan.methods.tests.several_groups import Kruskal
 from studyplan.methods.tests.voom import Voom
 from studyplan.methods.training import TrainingSet
 
 if TYPE_CHECKING:
     from studyplan.numerics.ordering import Ordering
-
-
-class ByWilcoxon(ByTest):
-    """Selects the features with the smallest p-values in the Wilcoxon rank-sum test."""
-
-    test = Wilcoxon
-    title = "the Wilcoxon rank-sum test"
-
-    method: Literal["wilcoxon"]
-
-
-class ByKruskal(ByTest):
-    """Selects the features with the smallest p-values in the Kruskal-Wallis test."""
-
-    test = Kruskal
-    title = "the Kruskal-Wallis test"
-
-    method: Literal["kruskal"]
-
-
-class BySpearman(ByTest):
-    """Selects the features with the smallest p-values for their rank correlation with the outcome."""
-
-    test = Spearman
-    title = "the test of Spearman's correlation"
-
-    method: Literal["spearman"]
 
 
 class ByChiSquare(ByTest):

@@ -1,0 +1,69 @@
+"""Selection by tests on ranks. Each feature is sorted once, for all training sets."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from studyplan.methods.select.by_test import ByTest
+from studyplan.methods.tests.by_ranks import Spearman, Wilcoxon
+from studyplan.methods.tests.several_groups import Kruskal
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.arrays import indicators, recode
+from studyplan.numerics.components import centred
+from studyplan.numerics.linear import span
+from studyplan.numerics.ranks import average_ranks
+
+if TYPE_CHECKING:
+    from studyplan.numerics.ordering import Ordering
+
+
+class ByRanks(ByTest):
+    def ordering(self, training: TrainingSet) -> "Ordering":
+        """Without gaps, all three tests rise with the share of the ranks' variance that the outcome explains."""
+        from studyplan.numerics.ordering import BySize, sizes
+        from studyplan.numerics.sorted_scores import by_feature, explained_ranks, rising_rows
+
+        test, rows = self.own_test(), training.rows
+        in_pairs = training.outcome.classes > 2 and not (test.omnibus or test.uses_order)
+        if not self.top or in_pairs or training.has_gaps:
+            return super().ordering(training)
+        outcome = training.outcome.values[rows]
+        terms = average_ranks(outcome[None]).T if test.uses_order else indicators(recode(outcome))
+        directions = span(centred(terms))
+        basis = np.zeros((directions.shape[1], len(training.weights)))
+        np.add.at(basis.T, rows, directions)
+        order = replace(training, features=np.ones_like(training.features), rescaling=None).remembered(rising_rows)
+        shares = explained_ranks(by_feature(training.matrix), order, training.weights, basis)
+        # Equal rank sums must tie, whatever the order in which they were added up.
+        return BySize(sizes(shares.round(12)))
+
+
+class ByWilcoxon(ByRanks):
+    """Selects the features with the smallest p-values in the Wilcoxon rank-sum test.
+
+    For `top` of two classes without gaps, features are ranked by the test's normal score, corrected for ties.
+    """
+
+    test = Wilcoxon
+    title = "the Wilcoxon rank-sum test"
+
+    method: Literal["wilcoxon"]
+
+
+class ByKruskal(ByRanks):
+    """Selects the features with the smallest p-values in the Kruskal-Wallis test."""
+
+    test = Kruskal
+    title = "the Kruskal-Wallis test"
+
+    method: Literal["kruskal"]
+
+
+class BySpearman(ByRanks):
+    """Selects the features with the smallest p-values for their rank correlation with the outcome."""
+
+    test = Spearman
+    title = "the test of Spearman's correlation"
+
+    method: Literal["spearman"]
