@@ -13,7 +13,7 @@ from studyplan.engine.resolve import resolve
 from studyplan.errors import PlanError, StudyplanError
 from studyplan.methods.method import Method
 from studyplan.methods.options import Options
-from studyplan.plan.alternatives import alternative_plans
+from studyplan.plan.alternatives import alternative_plans, with_plain_nulls
 from studyplan.plan.differences import Difference, differences
 from studyplan.plan.loader import plan_from_values, plan_values
 from studyplan.plan.model import Plan
@@ -80,7 +80,7 @@ def sheet_of(plan: Plan) -> Sheet | None:
 
 
 def freeze(plan: Plan) -> Frozen:
-    sheet = sheet_of(plan)
+    plan, sheet = with_plain_nulls(plan), sheet_of(plan)
     return Frozen(
         written=_chosen(plan),
         plan=plan_values(resolve(plan, None)[0]),

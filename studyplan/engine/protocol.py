@@ -65,8 +65,8 @@ def _design(plan: Plan) -> Iterator[str]:
 
 
 def _units(plan: Plan) -> Iterator[str]:
-    units = [f"{key.replace('_', ' ')} by the column {column}" for key, column in plan.design.units.items()]
-    yield f"Samples will be grouped into each {listed(units)}." if units else "Each sample will count as independent."
+    units = [f"its {key.replace('_', ' ')} (the column {column})" for key, column in plan.design.units.items()]
+    yield f"Each sample will belong to {listed(units)}." if units else "Each sample will count as independent."
     if (batches := plan.batches) is None:
         return
     if not batches.columns:
@@ -94,7 +94,8 @@ def _samples(plan: Plan) -> Iterator[str]:
     data = plan.data
     if data.matrix:
         yield f"The measurements will be {_SCALES[data.matrix.scale]}."
-    yield f"Only samples {_whose(data.include)} will be included." if data.include else "All samples will be included."
+    if data.include:
+        yield f"Only samples {_whose(data.include)} will be included."
     for each in data.exclude:
         which = f"The sample {each.sample}" if each.sample else f"Samples that the blind rule {each.rule} finds"
         yield f"{which} will be excluded ({each.reason})."
@@ -190,7 +191,7 @@ def _validation(plan: Plan) -> Iterator[str]:
     if scheme.permutations:
         yield f"For a p-value, this will be repeated on {counted(scheme.permutations, 'permuted outcome')}."
     if scheme.metric:
-        yield f"The primary metric, reported with a 95% interval, will be: {METRICS[scheme.metric].title}."
+        yield f"The primary metric ({METRICS[scheme.metric].title}) will be reported with a 95% interval."
 
 
 def _external(plan: Plan) -> Iterator[str]:
@@ -207,7 +208,8 @@ def _external(plan: Plan) -> Iterator[str]:
 def _alternatives(plan: Plan) -> Iterator[str]:
     for each in plan.alternatives:
         changes = (
-            f"{path} set to {setting_text(value)}" if value else f"no {path}" for path, value in each.changes.items()
+            f"{path} {'left out' if value is None else f'set to {setting_text(value)}'}"
+            for path, value in each.changes.items()
         )
         yield f"Under the name {each.name}, the analysis will be repeated with {listed(changes, _ALL)} ({each.reason})."
     if plan.alternatives:

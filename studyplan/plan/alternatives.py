@@ -63,6 +63,26 @@ def with_alternatives(resolved: Plan, alternatives: dict[str, Plan]) -> Plan:
     return resolved
 
 
+def with_plain_nulls(plan: Plan) -> Plan:
+    """For storing: JSON would make text of an unquoted `null` in an alternative."""
+
+    def plain(value: Any, key: str) -> Any:
+        if isinstance(value, dict) and key not in _KEYED_BY_COLUMN:
+            return {
+                name: None if _removes(each, last := name.rpartition(".")[2]) else plain(each, last)
+                for name, each in value.items()
+            }
+        return [plain(each, key) for each in value] if isinstance(value, list) else value
+
+    for at, alternative in enumerate(plan.alternatives):
+        plan = plan.replaced(("alternatives", at, "changes"), plain(alternative.changes, "set"))
+    return plan
+
+
+def _removes(value: Any, key: str | int) -> bool:
+    return value is None or (isinstance(value, Null) and key not in ("reference", "event_value"))
+
+
 def with_files(plan: Plan, rename: Callable[[str], str]) -> Plan:
     """The plan with another path for each of its own files."""
     for place, file in plan.input_files().items():
@@ -130,7 +150,7 @@ def _set(plan: Plan, written: Place, values: dict[str, Any], parts: list[str], v
         holder = holder[key]
         if not isinstance(holder, dict | list):
             raise plan.error(written, f"`{key}` has no part `{parts[0]}`", "shorten the path")
-    if value is not None and not (isinstance(value, Null) and key != "reference"):
+    if not _removes(value, key):
         holder[key] = _named_like(holder[key], value) if isinstance(key, int) else value
     elif isinstance(key, int):
         holder[key] = _REMOVED

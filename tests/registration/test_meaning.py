@@ -108,6 +108,12 @@ def test_one_change_is_one_deviation(deviations, registered, executed, rows):
     assert deviations(registered, executed) == rows
 
 
+def test_an_alternative_that_removes_something_survives_being_stored(study):
+    plan = "filters: [mean]\ntest: welch\nalternatives: {name: x, reason: All features, set: {filters: null}}"
+    register(study, plan)
+    assert undeclared(study, plan) == {}
+
+
 def test_files_may_move_but_not_change(study):
     register(with_data(study), "test: welch")
     moved = (study.folder / "matrix.csv").rename(study.folder / "moved.csv")
