@@ -12,6 +12,7 @@ from studyplan.data.dataset import Dataset
 from studyplan.data.positions import step_positions
 from studyplan.data.samples import Samples
 from studyplan.data.unprepared import unprepared
+from studyplan.engine.feature_groups import feature_groups
 from studyplan.engine.genes import feature_names, genes_of
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
@@ -30,6 +31,7 @@ class Pipeline:
             unprepared(samples.plan, dataset.matrix.values, dataset.context),
             genes=self.genes.codes if self.genes else None,
             positions=step_positions(samples.plan, dataset.matrix.features, dataset.matrix.annotation),
+            feature_groups=feature_groups(samples.plan, dataset.matrix.annotation),
             units=self._padded(samples.fold_groups) if samples.plan.model else None,
         )
         self.fitted_to_all: list[FittedStep] = []

@@ -93,6 +93,8 @@ class TrainingSet:
     """For a step that merges features: a code for each feature's gene, and -1 where it has none."""
     positions: Positions | None = None
     """For a step that treats neighbours together: each feature's place."""
+    feature_groups: dict[str, Ints] | None = None
+    """By annotation column: pairs of a group's code and a feature's position, as two rows."""
     seed: int = 0
     """For a method that draws random numbers: the plan's, and from a model's selector on, one for each fold."""
     fold_notes: tuple[Note, ...] = ()
@@ -135,7 +137,9 @@ class TrainingSet:
         """`rows` and `columns` are in order. The result may be the matrix itself."""
         if self.rescaling is None and self.matrix.shape == (len(rows), len(columns)) and np.diff(rows).all():
             return self.matrix
-        values: Floats = self.matrix.T[np.ix_(columns, rows)].T
+        values = np.empty((len(rows), len(columns)), order="F")
+        for tile in tiles(len(columns), len(self.matrix)):
+            values[:, tile] = self.matrix.T[columns[tile]].take(rows, axis=1).T
         if self.rescaling is not None:
             values -= self.rescaling[0][columns]
             values /= self.rescaling[1][columns]

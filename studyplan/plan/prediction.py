@@ -75,6 +75,9 @@ class Model(Options):
             if self.balance and self.balance.sets_importance and not learner.takes_importance:
                 message = f"`{learner.keyword()}` cannot weigh its samples"
                 raise refuse(message, "balance the classes in another way, or use another learner", "balance")
+            if self.reduce and learner.group_column:
+                message = "components belong to no group of features"
+                raise refuse(message, "remove `reduce`, or the learner's `by`", "reduce")
             if self.tuning.by_criterion and not learner.gives_degrees_of_freedom:
                 message = f"`{learner.keyword()}` has no degrees of freedom for `{self.tuning.rule}` to count"
                 raise refuse(message, "write `rule: best`, or use a penalised regression", "tuning", "rule")
