@@ -9,7 +9,7 @@ import numpy as np
 
 from studyplan.methods.options import Scale
 from studyplan.numerics.arrays import Floats, Ints, Mask, group_means, recode, tiles
-from studyplan.numerics.splitting import Purpose, permutations, stream
+from studyplan.numerics.splitting import Purpose, permutations, pools_of, stream
 
 
 @dataclass(frozen=True)
@@ -92,12 +92,8 @@ class Comparison:
         _, first, movers = np.unique(
             ranks if self.clusters is None else self.clusters[rows], return_index=True, return_inverse=True
         )
-        marks = [np.zeros((len(first), 1), dtype=bool)]
-        for codes in (self.blocks, self.strata, self.modifier):
-            if codes is not None:
-                marks.append(np.zeros((len(first), codes.max() + 1), dtype=bool))
-                marks[-1][movers, codes[rows]] = True
-        return movers, rows[first], np.unique(np.hstack(marks), axis=0, return_inverse=True)[1]
+        groupings = [codes[rows] for codes in (self.blocks, self.strata, self.modifier) if codes is not None]
+        return movers, rows[first], pools_of(movers, groupings)
 
     def permutations(self, draws: int) -> Iterator[Ints]:
         """Batches of draws by rows: the row whose outcome each row takes. Rows that are not compared keep theirs."""
