@@ -12,12 +12,13 @@ from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.methods.tests.base import STATUSES
 from studyplan.plan.amendments import setting_text
 from studyplan.plan.decision import Decision
-from studyplan.record.results import ContrastSummary, ValidationSummary, figure_name
+from studyplan.record.results import ContrastSummary, Results, ValidationSummary, figure_name
 from studyplan.record.run_record import RunRecord
 from studyplan.reporting.effects import effect_meaning
 from studyplan.reporting.figures import MOST_CONTRASTS, Figure
 from studyplan.reporting.fonts import font_faces
-from studyplan.reporting.summary import design_line, digits, headlines, p_value, with_interval
+from studyplan.reporting.standing import standing_lines
+from studyplan.reporting.summary import cohort_mark, design_line, digits, headlines, p_value, with_interval
 from studyplan.wording import listed
 
 _TOP_FEATURES = 10
@@ -83,6 +84,7 @@ def render_page(record: RunRecord, figures: dict[str, Figure]) -> str:
         study=record.plan.study,
         figures=figures,
         design_line=design_line(record),
+        standing=standing_lines(record),
         headlines=headlines(record),
         threats=[each for each in record.results.findings if each.severity != "note"],
         flow=_flow(record.decisions),
@@ -91,7 +93,7 @@ def render_page(record: RunRecord, figures: dict[str, Figure]) -> str:
         most_contrasts=MOST_CONTRASTS,
         statuses=STATUSES,
         validation=validation,
-        metric_tables=_metric_tables(validation) if validation else [],
+        metric_tables=_metric_tables(record.results, validation) if validation else [],
         metric_titles={name: metric.title for name, metric in METRICS.items()},
         model_sections=details,
         model_figure=None if details else figures.get("model"),
@@ -144,11 +146,14 @@ def _top_weights(model: pd.DataFrame) -> pd.DataFrame:
     return shown.head(_TOP_WEIGHTS)
 
 
-def _metric_tables(validation: ValidationSummary) -> list[MetricTable]:
+def _metric_tables(results: Results, validation: ValidationSummary) -> list[MetricTable]:
     """The model's own figures, its rivals', and the external cohorts', a few columns to a table."""
     own = {"Validated": validation.metrics, "As written": validation.as_written, "Apparent": validation.apparent}
     rivals = {"Clinical only": validation.baseline, "Gain": validation.gain, "Batch only": validation.batch_only}
-    cohorts = {f"External: {name}": figures for name, figures in (validation.external or {}).items()}
+    cohorts = {
+        f"External: {name}{cohort_mark(results, name)}": figures
+        for name, figures in (validation.external or {}).items()
+    }
     first, second = (
         [
             (title, {name: with_interval(figure, name) for name, figure in figures.items()})

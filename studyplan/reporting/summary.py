@@ -8,7 +8,7 @@ from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.methods.metrics.intervals import Interval
 from studyplan.methods.multiplicity.base import Correction
 from studyplan.methods.tests.base import STATUSES, FeatureTest
-from studyplan.record.results import ContrastSummary, ValidationSummary
+from studyplan.record.results import ContrastSummary, Results, ValidationSummary
 from studyplan.record.run_record import RunRecord
 from studyplan.wording import counted, listed, percent
 
@@ -77,7 +77,7 @@ def headlines(record: RunRecord) -> list[Headline]:
         for contrast in results.tests[test.name].contrasts
         if correction
     ]
-    return [*(_model_headlines(results.validation) if results.validation else []), *lines]
+    return [*(_model_headlines(results, results.validation) if results.validation else []), *lines]
 
 
 def _contrast_headline(
@@ -112,19 +112,29 @@ def _verbs(test: FeatureTest, contrast: ContrastSummary) -> tuple[str, str]:
     return ("differs", "differ") if contrast.levels or test.omnibus else ("follows it", "follow it")
 
 
-def _model_headlines(validation: ValidationSummary) -> list[Headline]:
+def cohort_mark(results: Results, name: str) -> str:
+    """What follows the name of an external cohort that was added after the registration."""
+    paths = ("validation.external", f"validation.external.{name}")
+    return _POST_HOC * any(each.post_hoc and each.path in paths for each in results.deviations)
+
+
+def _model_headlines(results: Results, validation: ValidationSummary) -> list[Headline]:
     name, title = validation.metric, METRICS[validation.metric].title
     lines = [_model_headline(validation)] if validation.metrics or validation.unmendable else []
     if cohorts := validation.external:
         sizes = validation.external_samples or {}
         scores = [with_interval(figures.get(name), name) for figures in cohorts.values()]
-        places = [cohort + (f" ({counted(sizes[cohort], 'sample')})" if cohort in sizes else "") for cohort in cohorts]
+        places = [
+            cohort + cohort_mark(results, cohort) + (f" ({counted(sizes[cohort], 'sample')})" if sizes else "")
+            for cohort in cohorts
+        ]
+        late = validation.post_hoc or all(cohort_mark(results, cohort) for cohort in cohorts)
         if len(cohorts) == 1:
             result, detail = f"{title} {scores[0]}", f"The final model, unchanged, on the cohort {places[0]}."
         else:
             each = listed((f"{score} on {place}" for score, place in zip(scores, places, strict=True)), 5)
             result, detail = f"{title} on {len(cohorts)} cohorts", f"The final model, unchanged, scores {each}."
-        lines.append(Headline("External validation" + _POST_HOC * validation.post_hoc, result, detail))
+        lines.append(Headline("External validation" + _POST_HOC * late, result, detail))
     return lines
 
 
