@@ -39,6 +39,8 @@ def readings(cells: Iterable[str], stated: DateOrder | None) -> dict[DateOrder, 
 
 
 def _moments(cell: str, stated: DateOrder | None) -> dict[DateOrder, datetime]:
+    if cell.isdecimal():  # as most run orders are; trying every layout on them is slow
+        return {}
     clock = _TIME.search(cell)
     day = cell[: clock.start()].strip() if clock else cell
     words = re.sub(r"[-/., _]+", " ", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", day))
