@@ -6,8 +6,8 @@ import numpy as np
 
 from studyplan.data.identities import Identities
 from studyplan.data.survey import Survey
-from studyplan.numerics.arrays import Floats, Ints, Mask
-from studyplan.numerics.robust import median, robust_sd
+from studyplan.numerics.arrays import Ints, Mask
+from studyplan.numerics.robust import median, robust_sd, upper_part
 
 _XIST = "XIST|ENSG00000229807"
 _ON_Y = (
@@ -34,15 +34,6 @@ def _markers(identities: Identities) -> tuple[list[int], list[int]]:
     return [at for at, is_xist in found.items() if is_xist], [at for at, is_xist in found.items() if not is_xist]
 
 
-def _two_levels(scores: Floats) -> tuple[float, float, float]:
-    """The centres of the lower and the upper part, split where that explains most, and the spread within them."""
-    ordered, sizes = np.sort(scores), np.arange(1, len(scores))
-    between = np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (sizes * sizes[::-1])
-    parts = np.split(ordered, [between.argmax() + 1])
-    spread = np.sqrt(sum(part.var() * len(part) for part in parts) / (len(scores) - 2))
-    return median(parts[0]), median(parts[1]), float(spread)
-
-
 def sex_mismatches(survey: Survey, identities: Identities) -> dict[int, str] | None:
     """None if there is no stated sex, or no marker that falls into two clear levels."""
     xist, on_y = _markers(identities) if identities.sex_column and survey.scale != "proportion" else ([], [])
@@ -55,8 +46,10 @@ def sex_mismatches(survey: Survey, identities: Identities) -> dict[int, str] | N
         return None
     # A tumour may lose XIST or its Y chromosome. That takes it half-way, where it is not judged.
     maleness = np.mean(signed, axis=0)
-    low, high, spread = _two_levels(maleness)
-    if high - low < max(_LEAST_SEX_GAP, _ROBUST_SDS * spread):
+    upper = upper_part(maleness)
+    low, high = median(maleness[~upper]), median(maleness[upper])
+    spread = np.sqrt(np.sum((maleness - np.where(upper, high, low)) ** 2) / (len(upper) - 2))
+    if not high - low >= max(_LEAST_SEX_GAP, _ROBUST_SDS * spread):
         return None
     male, female = maleness > high - (high - low) / 4, maleness < low + (high - low) / 4
     codes = sorted(set(identities.sex.tolist()) - {""})

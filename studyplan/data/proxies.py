@@ -12,12 +12,16 @@ from studyplan.numerics.components import centred
 from studyplan.numerics.linear import span
 
 _CANDIDATES = 20
+_WORTH_A_LOOK = 0.3
 _EXACT = 1 - 1e-9
 _NEARLY = 0.975
 _NEARLY_FOR_A_CODE = 0.6
 _FEW = 3
 _LEAD = 3.0
 _FEWEST_MEASURED = 20
+_LEAST_PRESENT = 0.8
+_FEWEST_DEGREES = 10
+"""With fewer, close replicates make a real marker look as sharp as a stand-in."""
 _CHANCE = 0.001
 _CHANCE_AMONG_FEW = 0.15
 
@@ -57,11 +61,12 @@ def _terms(outcome: Floats, *, classes: bool) -> Floats:
 
 def _explained(feature: Floats, outcome: Floats, *, classes: bool) -> float:
     """Over the rows that have a value; for an amount, by ranks if they fit better."""
-    pairs = [(feature, outcome)] + [(recode(feature).astype(float), recode(outcome).astype(float))] * (not classes)
-    return max(
-        float(((_terms(second, classes=classes).T @ centred(first[:, None])) ** 2).sum() / (first.var() * len(first)))
-        for first, second in pairs
-    )
+    codes = recode(outcome)
+    if not codes.any():
+        return 0.0
+    if classes:
+        return float((np.bincount(codes, feature) / np.bincount(codes))[codes].var() / feature.var())
+    return max(float(np.corrcoef(pair)[0, 1] ** 2) for pair in ([feature, outcome], [recode(feature), codes]))
 
 
 def _log_arrangements(codes: Ints) -> float:
@@ -78,11 +83,13 @@ def _stand_ins(matrix: Floats, scan: _Scan, at: int, name: str, outcome: Floats,
 
     width, codes = matrix.shape[1], int(scan.two_valued.sum())
     leading = np.argsort(-scan.explained[at], kind="stable")[:_CANDIDATES]
-    known = {int(column): ~np.isnan(matrix[:, column]) for column in leading if scan.explained[at, column] > 0}
+    known = {
+        int(column): ~np.isnan(matrix[:, column]) for column in leading if scan.explained[at, column] > _WORTH_A_LOOK
+    }
     shares = {
         column: _explained(matrix[rows, column], outcome[rows], classes=classes)
         for column, rows in known.items()
-        if 2 * rows.sum() > len(rows)
+        if rows.mean() >= _LEAST_PRESENT
     }
     # Real markers come in company: a stand-in leaves far less unexplained than the features behind it.
     behind = sorted([0.0] * (_FEW + 1) + [share for share in shares.values() if share < _EXACT])[-_FEW - 1]
@@ -94,7 +101,7 @@ def _stand_ins(matrix: Floats, scan: _Scan, at: int, name: str, outcome: Floats,
             same = not classes and np.allclose(feature, outcome[known[column]])
             if same or _is_rare(codes if classes else width, by_order):
                 yield Proxy(column, f"holds {name} itself{'' if same else ', in another coding'}", identical=True)
-        elif degrees and len(labels) > degrees + 1:
+        elif degrees and len(labels) > degrees + _FEWEST_DEGREES:
             is_code = scan.two_valued[column] and codes <= _FEW and width >= _FEWEST_MEASURED
             alone = share >= _NEARLY and _LEAD * (1 - share) <= 1 - behind
             chance = betainc((len(labels) - degrees - 1) / 2, degrees / 2, 1 - share) * (codes if is_code else width)

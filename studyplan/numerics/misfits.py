@@ -11,7 +11,7 @@ import numpy as np
 from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.numerics.linear import span
 from studyplan.numerics.moments import moments
-from studyplan.numerics.robust import median, robust_sd
+from studyplan.numerics.robust import median, robust_sd, upper_part
 from studyplan.numerics.splitting import Purpose, stratified_folds, stream
 
 FEWEST_IN_A_CLASS = 4
@@ -20,10 +20,16 @@ _FOLDS = 10
 _FEWEST_MARKERS = 10
 _MARKER_T = 2.5
 _LEAST_SEPARATION = 4.0
+_LEAST_AGREEMENT = 0.72
+"""With less of a class on its own side, the sides are more likely subtypes."""
+_LEAST_ASSOCIATION = 10.0
+"""As chi-square, between the labels and the sides."""
+_REFITTED = 1.15
+"""Sides that the data chose look further apart than they are."""
 _STEPS = (1, -1, 2, -2, 3, -3)
 _STARTS = 8
-_CHANCE = 0.001
-_LEAST_GAIN = 2.0
+_CHANCE = 0.005
+_LEAST_GAIN = 1.5
 
 
 def misfits(values: Floats, classes: Ints, units: Ints) -> dict[int, int] | None:
@@ -33,11 +39,23 @@ def misfits(values: Floats, classes: Ints, units: Ints) -> dict[int, int] | None
     for pair in combinations(large, 2):
         rows = np.flatnonzero(np.isin(classes, pair))
         second = classes[rows] == pair[1]
-        excess = _excess(_held_out_scores(values[rows], second, units[rows]), second, len(np.unique(units[rows])))
+        excess = _of_pair(values[rows], second, units[rows])
         for at in np.flatnonzero(excess > 1):
             claim = float(excess[at]), int(pair[0] if second[at] else pair[1])
             found[int(rows[at])] = max(found.get(int(rows[at]), claim), claim)
     return {row: code for row, (_, code) in sorted(found.items())} if len(large) > 1 else None
+
+
+def _of_pair(values: Floats, second: Mask, units: Ints) -> Floats:
+    """Many wrong labels blur the classifier and the classes, so it learns again from the two sides that it found."""
+    count, scores = len(np.unique(units)), _held_out_scores(values, second, units)
+    excess, upper = _excess(scores, second, second, count), upper_part(scores)
+    agreement = min(np.mean(upper[second]), np.mean(~upper[~second]))
+    enough = min(len(np.unique(units[side])) for side in (upper, ~upper)) >= FEWEST_IN_A_CLASS
+    if enough and agreement >= _LEAST_AGREEMENT and count * np.corrcoef(upper, second)[0, 1] ** 2 > _LEAST_ASSOCIATION:
+        scores = _held_out_scores(values, upper, units)
+        excess = np.maximum(excess, _excess(scores, second, upper_part(scores), count) / _REFITTED)
+    return excess
 
 
 def _held_out_scores(values: Floats, second: Mask, units: Ints) -> Floats:
@@ -56,9 +74,12 @@ def _held_out_scores(values: Floats, second: Mask, units: Ints) -> Floats:
     return np.asarray((values @ weights.T - midpoints)[np.arange(len(values)), folds])
 
 
-def _excess(scores: Floats, second: Mask, units: int) -> Floats:
-    """How far each row lies from its own class as a share of what it takes; 0 unless it lies among the other."""
-    side = second.astype(np.intp)
+def _excess(scores: Floats, second: Mask, upper: Mask, units: int) -> Floats:
+    """How far each row lies from its own class as a share of what it takes; 0 unless it lies among the other.
+
+    `upper` says which rows stand for the second class in placing the two.
+    """
+    side, own = upper.astype(np.intp), second.astype(np.intp)
     centres = np.array([median(scores[side == each]) for each in (0, 1)])
     pooled = max(robust_sd(scores - centres[side]), 1e-9)
     spreads = np.array([max(robust_sd(scores[side == each]), pooled) for each in (0, 1)])
@@ -67,9 +88,9 @@ def _excess(scores: Floats, second: Mask, units: int) -> Floats:
     bar = _LEAST_SEPARATION * (1 + 6 / units)
     if gap < bar * pooled:
         return np.zeros(len(scores))
-    toward = (scores - centres[side]) * np.where(second, -1, 1)
-    among = toward > np.maximum(2 * gap / 3, gap - 3 * spreads[1 - side])
-    return np.where(among, toward / spreads[side] / bar, 0.0)
+    toward = (scores - centres[own]) * np.where(second, -1, 1)
+    among = toward > np.maximum(2 * gap / 3, gap - 3 * spreads[1 - own])
+    return np.where(among, np.minimum(toward / spreads[own], gap / pooled) / bar, 0.0)
 
 
 @dataclass(frozen=True)
@@ -95,7 +116,7 @@ def slip(values: Floats, terms: Floats, nuisance: Floats, independent: int) -> S
     count, width = values.shape
     cuts = np.unique(np.linspace(0, count, _STARTS + 1).round().astype(int))[1:-1].tolist()
     runs = [range(count), *(run for cut in cuts for run in (range(cut), range(cut, count)))]
-    slips = [Slip(run, step) for run in runs for step in _STEPS]
+    slips = [Slip(run, step) for run in runs for step in (_STEPS if len(run) == count else _STEPS[:2])]
     beside = span(nuisance)
     rest = values - beside @ (beside.T @ values)
     rest /= np.maximum(np.linalg.norm(rest, axis=0), 1e-9)

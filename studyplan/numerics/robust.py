@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.numerics.ranks import row_medians
 
 _MAD_TO_SD = 1.4826
@@ -37,3 +37,10 @@ def distances(values: Floats, least_shared: int) -> Floats:
 def stretches(values: Floats, most: int) -> list[Ints]:
     """The positions of the values in rising order, cut into equal runs of ten or more where there are that many."""
     return np.array_split(np.argsort(values, kind="stable"), int(np.clip(len(values) // 10, 1, most)))
+
+
+def upper_part(values: Floats) -> Mask:
+    """The values above the cut that explains most of their variance."""
+    order, sizes = np.argsort(values, kind="stable"), np.arange(1, len(values))
+    between = np.cumsum(values[order] - values.mean())[:-1] ** 2 / (sizes * sizes[::-1])
+    return np.asarray(np.argsort(order) > between.argmax())
