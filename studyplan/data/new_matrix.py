@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
@@ -52,6 +53,8 @@ class NewFiles:
     """Each is what a plan would hold under `data`."""
     held: dict[str, Any] = field(compare=False)
     """DataFrames and AnnData, by the name that stands for their file."""
+    id_column: str | None = None
+    """What the study called its samples' ids."""
 
 
 def read_new(
@@ -66,21 +69,24 @@ def read_new(
         side = source.samples_in or spec.samples_in or _side(source.table, spec, known)
         changes: dict[str, Any] = {"repeated_ids": "number", "columns": spec.columns or _wanted(source, side, known)}
         if files.samples is None:
-            ids = _ids_in_rows(source.table, spec) if side == "rows" else _ids_in_header(source, spec, annotation)
-            plan = _with_ids(plan, source.table, ids)
+            header = source.table.header
+            name = spec.id or (files.id_column if files.id_column in header else header[source.table.id_at])
+            ids = _ids_in_rows(source.table, name, spec) if side == "rows" else _ids_in_header(source, spec, annotation)
+            plan = _with_ids(plan, source.table, [Path(each).stem if each == spec.file else each for each in ids])
+            changes |= {"id": name} if side == "rows" and name else {}
             changes |= {"other_samples": "ignore", "samples_in": side}
         plan = plan.replaced(MATRIX, spec.model_copy(update=changes))
         return read_sheet(plan), read_matrix(plan, read_cohort(plan), progress)
 
 
-def _id_at(table: Table, spec: MatrixFile) -> int:
-    return table.position(spec.id) if spec.id and table.has(spec.id) else table.id_at
+def _id_at(table: Table, name: str | None) -> int:
+    return table.position(name) if name and table.has(name) else table.id_at
 
 
 def _side(table: Table, spec: MatrixFile, features: set[str]) -> Literal["columns", "rows"]:
     if not (across := features.intersection(table.header)):
         return "columns"
-    at = _id_at(table, spec)
+    at = _id_at(table, spec.id)
     down = features.intersection(tidy(cells[at]) for _, cells in table.rows())
     if len(down) == len(across):
         message = f"{table.name}: the model's features stand both in the header and in the first column"
@@ -94,8 +100,8 @@ def _wanted(source: MatrixSource, side: str, features: set[str]) -> FeatureColum
     return FeatureColumns.model_validate({"names": present} if present else {"except": []})
 
 
-def _ids_in_rows(table: Table, spec: MatrixFile) -> list[str]:
-    at = _id_at(table, spec)
+def _ids_in_rows(table: Table, id_column: str | None, spec: MatrixFile) -> list[str]:
+    at = _id_at(table, id_column)
     rows = (cells for _, cells in table.rows() if not (is_note(cells) and len(cells[0].split()) > 1))
     return _bare([name for cells in rows if (name := tidy(cells[at])) and not is_summary(name)], spec, "")
 
@@ -128,6 +134,6 @@ def _with_ids(plan: Plan, table: Table, ids: list[str]) -> Plan:
     if not ids:
         message = f"no sample was found among {listed(table.header, 5)}"
         raise table.error(None, message, "give each sample a column or a row of numbers, or name them with `--samples`")
-    held = {**getattr(plan.source, "held", {}), _IDS: pd.DataFrame({"sample": list(dict.fromkeys(ids))})}
-    data = plan.data.model_validate({"matrix": plan.data.matrix, "samples": {"file": _IDS, "id": "sample"}})
+    held = {**getattr(plan.source, "held", {}), _IDS: pd.DataFrame({_IDS: list(dict.fromkeys(ids))})}
+    data = plan.data.model_validate({"matrix": plan.data.matrix, "samples": {"file": _IDS, "id": _IDS}})
     return plan.replaced(("data",), data).with_source(_Unwritten(held=held))

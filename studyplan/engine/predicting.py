@@ -52,7 +52,7 @@ def _guesses(own: ModelInput, files: NewFiles) -> list[NewFiles]:
     """First as the study's files were laid out, then as plain ones. What the user states holds in both."""
     matrix, sheet = own.reading.options("matrix"), own.reading.options("sheet")
     plain = {key: matrix[key] for key in _OF_THE_VALUES if key in matrix}
-    guesses: list[NewFiles] = []
+    files, guesses = replace(files, id_column=sheet.get("id")), list[NewFiles]()
     for each, other in product((matrix, plain), (sheet, {})):
         guess = replace(files, matrix={**each, **files.matrix}, samples=files.samples and {**other, **files.samples})
         guesses += [guess] * (guess not in guesses)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from studyplan.data.dataset import Dataset
 
 _MOST_FEATURES = 3000
+_RARE = 1e-3
 _CHANCE = {"auc": 0.5, "c_index": 0.5, "calibration_slope": 0.0}
 
 
@@ -71,8 +72,8 @@ class ExternalNotIndependent(Rule[BlindCohorts]):
 
     A model does well on samples that it was trained on, and a sample in two cohorts is one piece of evidence. Samples
     are compared by their values in the features that both have, so a copy is found under another id, after rounding,
-    and after another normalisation. That takes 20 shared features. Two cohorts that are read from the study's own
-    sheet are also compared by their ids and subjects.
+    and after another normalisation. With fewer than 20 shared features, only exact copies of finely
+    measured values are found. Where both are read from one sheet, their ids and subjects are compared too.
     """
 
     name = "external-not-independent"
@@ -122,7 +123,7 @@ def _listed_twice(ours: "Dataset", theirs: "Dataset") -> dict[str, tuple[str, st
     if ours.cohort.sha256 != theirs.cohort.sha256:
         return {}
     first, second = ours.cohort.sheet, theirs.cohort.sheet
-    # Two sheets may be the same by chance, if they hold only numbered ids and a balanced outcome.
+    # Two sheets may have the same content by chance, if they hold only numbered ids and a balanced outcome.
     files = [each.plan.data.samples for each in (ours, theirs)]
     if len({(ours.plan.path(each.file).resolve(), each.sheet) for each in files if each}) > 1:
         return {}
@@ -140,7 +141,8 @@ def _alike(ours: "Dataset", theirs: "Dataset", match_on: str | None) -> dict[str
     there = np.array([position.get(name, -1) for name in first.names], dtype=np.intp)
     shared = np.flatnonzero(there >= 0)
     if len(shared) < FEWEST_COLUMNS:
-        return None
+        tied = _tied(_log_like(ours, first, shared), _log_like(theirs, second, there[shared])) if len(shared) else []
+        return {theirs.ids[row]: (ours.ids[own], "same values") for own, row in tied} or None
     measured = np.intersect1d(shared, first.codes[ours.survey.eligible])
     shared = evenly_spaced(measured if len(measured) >= FEWEST_COLUMNS else shared, _MOST_FEATURES)
     found = twins_between(_log_like(ours, first, shared), _log_like(theirs, second, there[shared]))
@@ -148,6 +150,18 @@ def _alike(ours: "Dataset", theirs: "Dataset", match_on: str | None) -> dict[str
         theirs.ids[pair.second]: (ours.ids[pair.first], "same values" if pair.exact else "nearly the same")
         for pair in sorted(found, key=lambda pair: (pair.second, -pair.ratio))
     }
+
+
+def _tied(first: Floats, second: Floats) -> list[tuple[int, int]]:
+    """Of a small panel: rows that are equal in values too rare for chance, given that those of `first` all differ."""
+    row_of = {values.tobytes(): row for row, values in enumerate(first)}
+    pairs = [(row_of[key], row) for row, values in enumerate(second) if (key := values.tobytes()) in row_of]
+
+    def expected_by_chance(row: int) -> float:
+        shares = (first == first[row]).mean(axis=0)
+        return float(shares[shares > 0].prod()) * len(first) * len(second)
+
+    return [pair for pair in pairs if len(row_of) == len(first) and expected_by_chance(pair[0]) < _RARE]
 
 
 def _log_like(dataset: "Dataset", keyed: Keyed, columns: Ints) -> Floats:

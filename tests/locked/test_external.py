@@ -205,3 +205,12 @@ def test_the_rules_on_data_judge_a_cohort_and_can_be_waived(study):
     review = study.check({**plan, "waive": [{"rule": "scale-mismatch", "reason": "known"}]})
     assert review.ok
     assert "unused-waiver" not in {each.rule for each in review.findings}
+
+
+def test_in_a_small_panel_only_fine_values_prove_a_copy(study):
+    sheet, matrix = cohort(features=6)
+    study.files(sheet, matrix)
+    assert study.fired(sections(study, sheet, matrix))["external-not-independent"] == "error"
+    study.files(sheet, (matrix > 8).astype(int))
+    review = study.check(sections(study, SHEET, (MATRIX.iloc[:6] > 8).astype(int)))
+    assert "external-not-independent" in {each.rule for each in review.not_checked}

@@ -32,6 +32,7 @@ def gct(path):
 LAYOUTS = {
     "reversed.csv": lambda path: MATRIX.iloc[::-1].to_csv(path),
     "rows.tsv": lambda path: MATRIX.T.assign(site="x", age=40).to_csv(path, sep="\t"),
+    "numbered.csv": lambda path: MATRIX.T.rename_axis("sample").reset_index().rename_axis("Idx").to_csv(path),
     "comma.csv": lambda path: MATRIX.to_csv(path, sep=";", decimal=","),
     "described.csv": lambda path: MATRIX.assign(symbol="A", entrez_id=7, mean=1).to_csv(path),
     "repeats.csv": lambda path: pd.concat([MATRIX, MATRIX.iloc[-2:]]).to_csv(path),
