@@ -1,6 +1,7 @@
 """Runs the rules on data over the external cohorts."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from studyplan.data.external import IN_COHORT_TERMS, External
 from studyplan.data.rewording import reworded
@@ -8,7 +9,15 @@ from studyplan.data.samples import Samples
 from studyplan.plan.model import Plan
 from studyplan.rules.checker import Judgement, judge_cohort, with_findings
 from studyplan.rules.evidence import BlindMatrix, Evidence, RunEvidence, SheetEvidence, Values
+from studyplan.rules.external import BlindCohorts
 from studyplan.rules.finding import Finding
+
+if TYPE_CHECKING:
+    from studyplan.data.dataset import Dataset
+
+
+def blind_cohorts(plan: Plan, study: "Dataset | None", cohorts: Sequence[External], lacking: str) -> BlindCohorts:
+    return BlindCohorts(plan, study, cohorts, lacking)
 
 
 def with_blind_findings(plan: Plan, judgement: Judgement, cohorts: Sequence[External]) -> Judgement:

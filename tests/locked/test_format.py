@@ -1,0 +1,54 @@
+"""Models that users have stored must open in every later release.
+
+`stored/format-1` is never regenerated. `stored/fields.json` lists every class and field that a release could write;
+`python -m tests.locked.test_format` adds new ones, and removes none.
+"""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import studyplan
+from studyplan.record.locked import LockedModel
+from studyplan.record.plain import required_fields, storable, stored_fields
+
+STORED = Path(__file__).parent / "stored"
+FIELDS = STORED / "fields.json"
+
+
+def released():
+    return json.loads(FIELDS.read_text())
+
+
+def test_every_class_that_was_ever_stored_can_be_read():
+    classes = storable(LockedModel)
+    assert not released().keys() - classes.keys(), "a stored class was renamed, removed or moved to another package"
+    for name, listed in released().items():
+        assert listed.keys() <= stored_fields(classes[name]).keys(), f"{name} has lost a field"
+        assert required_fields(classes[name]) <= {key for key, kind in listed.items() if kind == "always"}, (
+            f"a new field of {name} needs a default"
+        )
+
+
+def test_every_class_that_can_be_stored_is_listed():
+    now = {(name, key) for name, kind in storable(LockedModel).items() for key in ("", *stored_fields(kind))}
+    unlisted = now - {(name, key) for name, listed in released().items() for key in ("", *listed)}
+    assert not unlisted, "run `python -m tests.locked.test_format`"
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("model", sorted(STORED.glob("format-*/*/")), ids=lambda path: path.name)
+def test_a_stored_model_gives_the_scores_that_it_gave(model):
+    scores = studyplan.predict(model, model.parent / "matrix.csv", model.parent / "samples.csv")
+    assert_frame_equal(scores, pd.read_csv(model / "scores.csv"), check_dtype=False, rtol=1e-9)
+
+
+if __name__ == "__main__":
+    known = released() if FIELDS.exists() else {}
+    for name, kind in storable(LockedModel).items():
+        known[name] = dict.fromkeys(stored_fields(kind), "later" if name in known else "always") | known.get(name, {})
+    lines = (f" {json.dumps(name)}: {json.dumps(known[name])}" for name in sorted(known))
+    FIELDS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
