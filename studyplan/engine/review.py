@@ -14,7 +14,7 @@ from studyplan.data.positions import positions_of, step_positions
 from studyplan.data.samples import Samples
 from studyplan.engine.exclusions import after_exclusions
 from studyplan.engine.external_cohorts import read_cohorts
-from studyplan.engine.external_findings import with_blind_findings
+from studyplan.engine.external_findings import blind_cohorts, with_blind_findings
 from studyplan.engine.genes import genes_of
 from studyplan.engine.resolve import resolve
 from studyplan.engine.resolve_selection import checked_list, require_selector_fits
@@ -25,7 +25,6 @@ from studyplan.plan.model import Plan
 from studyplan.progress import Progress
 from studyplan.rules.checker import judge
 from studyplan.rules.evidence import BlindMatrix, Evidence, PlanEvidence, SheetEvidence, Values
-from studyplan.rules.external import BlindCohorts
 from studyplan.rules.finding import Finding, RuleState
 from studyplan.rules.gene_sets import Matched, SetEvidence
 
@@ -151,7 +150,7 @@ def review(
         SetEvidence(plan, matched, no_matrix or no_sets),
     ]
     external = read_external(plan)
-    judgement = judge(plan, [*evidence, *further, BlindCohorts(plan, dataset, external, no_matrix)])
+    judgement = judge(plan, [*evidence, *further, blind_cohorts(plan, dataset, external, no_matrix)])
     findings, states = with_blind_findings(plan, judgement, external)
     read = [decision for each in (cohort, matrix, sets, *external) if each for decision in each.decisions]
     return Review(plan, findings, states, [*dict.fromkeys(read), *decisions], matched, listed, external)
