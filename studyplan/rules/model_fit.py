@@ -71,7 +71,7 @@ class SignatureUnstable(Rule[RunEvidence]):
             raise NotAssessableError("one split gives one selection")
         shares = np.bincount(np.concatenate(run.selections)) / folds
         size = float(shares.sum())
-        if not 0 < size < run.candidates / 2 or (size > _LARGEST_SIGNATURE and not selector):
+        if not 1 <= size < run.candidates / 2 or (size > _LARGEST_SIGNATURE and not selector):
             return
         stability = 1 - folds / (folds - 1) * float(shares @ (1 - shares)) / (size * (1 - size / run.candidates))
         if stability < _STABLE:

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 from selection_support import chosen, method_of, signal_study, training_of
 
+from studyplan.errors import MethodError
 from studyplan.methods.select import by_t
 from studyplan.methods.training import Target
 from studyplan.numerics.ordering import ByT, sizes
@@ -53,6 +54,11 @@ def test_a_feature_that_is_the_outcome_ranks_first(name):
     values[:, :3] -= 1.5 * target.values[:, None]
     values[:, 40] = target.values
     assert chosen(method_of("select", name, top=1), training_of(values, target)) == [[40]]
+
+
+def test_a_test_of_tables_refuses_measurements():
+    with pytest.raises(MethodError, match="few different values"):
+        chosen(method_of("select", "fisher"), training_of(*signal_study("binary")))
 
 
 @pytest.mark.parametrize("name", ["rfe", "sffs"])

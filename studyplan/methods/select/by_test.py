@@ -6,13 +6,14 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from studyplan.errors import MethodError
 from studyplan.methods.select.base import ByPValue
 from studyplan.methods.select.response import units_of
 from studyplan.methods.tests.base import STATUSES, Comparison, Estimates, FeatureTest
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import Floats, Ints, indicators
+from studyplan.numerics.arrays import Floats, Ints, Mask, indicators
 
 if TYPE_CHECKING:
     from studyplan.numerics.ordering import Ordering
@@ -59,9 +60,16 @@ def tested(test: FeatureTest, training: TrainingSet) -> "Ordering":
     if not (columns.size and comparison.contrasts.size):
         return ordering_of([], training)
     try:
-        return ordering_of([test.estimate(values, comparison)], training)
+        found = test.estimate(values, comparison)
     except MethodError as error:
         raise error.among(rows, columns) from None
+    if _has_status(found.status, "not-categorical").all():
+        raise MethodError(f"`{test.keyword()}` finds no feature with few different values; select with `wilcoxon`")
+    return ordering_of([found], training)
+
+
+def _has_status(codes: NDArray[np.int8], name: str) -> Mask:
+    return np.equal(codes, list(STATUSES).index(name))
 
 
 def ordering_of(fits: Sequence[Estimates], training: TrainingSet) -> "Ordering":
@@ -70,7 +78,7 @@ def ordering_of(fits: Sequence[Estimates], training: TrainingSet) -> "Ordering":
 
     p_values, statistics = np.full((2, sum(len(fit.p_value) for fit in fits), len(training.features)), np.nan)
     if fits:
-        perfect = np.vstack([fit.status for fit in fits]) == list(STATUSES).index("separated")
+        perfect = _has_status(np.vstack([fit.status for fit in fits]), "separated")
         p_values[:, training.columns] = np.where(perfect, 0.0, np.vstack([fit.p_value for fit in fits]))
         statistics[:, training.columns] = np.vstack([fit.statistic for fit in fits])
     return Known.smallest(p_values, statistics)
