@@ -18,7 +18,7 @@ FEWEST_FEATURES = 5
 
 
 def changes_conclusion(planted: Verdict, sound: Verdict) -> bool:
-    """Against the same study without the pitfall: a third of the true findings go, or a fifth of the list turns false."""
+    """Against the study without the pitfall: a third of the true findings go, or a fifth of the list turns false."""
     lost, gained = sound.true - planted.true, planted.false - sound.false
     return lost >= max(FEWEST_FEATURES, sound.true / 3) or gained >= max(
         FEWEST_FEATURES, (planted.true + planted.false) / 5

@@ -101,7 +101,7 @@ def _judged(evidence: Sequence[Evidence], names: Collection[str] | None = None) 
     for given in evidence:
         for rule in sorted(_parts(), key=lambda rule: rule.name):
             if rule.reads is type(given) and (names is None or rule.name in names):
-                flags, state = _apply(rule, given)
+                flags, state = _apply(rule, given, {each.rule for each in findings})
                 findings.extend(_finding(given.plan, rule.name, flag) for flag in flags)
                 states.append(state)
     return findings, states
@@ -120,10 +120,12 @@ def _concluded(plan: Plan, findings: list[Finding], states: list[RuleState]) -> 
     )
 
 
-def _apply(rule: Rule[Any], evidence: Evidence) -> tuple[list[Flag], RuleState]:
+def _apply(rule: Rule[Any], evidence: Evidence, failed: set[str]) -> tuple[list[Flag], RuleState]:
     flags: list[Flag] = []
     if not rule.applies(evidence.plan):
         return flags, RuleState(rule=rule.name, state="not applicable")
+    for other in failed.intersection(rule.covered_by):
+        return flags, RuleState(rule=rule.name, state="not assessable", reason=f"{other} holds")
     try:
         for flag in rule.check(evidence):
             flags.append(flag)

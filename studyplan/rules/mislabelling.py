@@ -101,8 +101,8 @@ class LabelsSuspect(Rule[RunEvidence]):
 
     A few wrong labels blur every effect, and a column that slipped by a row leaves none. Each sample is scored by a
     classifier that never saw it, beside batches and covariates. It is suspect if it lies among the other group, and 4
-    robust standard deviations from its own, or more in a small study. For any type of outcome, the whole column is
-    also moved by up to three rows, and its start or end by one, to see whether it then fits far better than chance allows.
+    robust standard deviations from its own, or more in a small study. For any type of outcome, the whole column is also
+    moved by up to three rows, and its start or end by one, to see whether it then fits far better than chance allows.
 
     A true label can look wrong: some patients do resemble the other group. Groups that are swapped outright look
     right, and only an external cohort shows that.

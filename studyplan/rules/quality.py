@@ -24,6 +24,8 @@ _LEAST_DEPTH_RATIO = 1.5
 _LEAST_GAPS = 0.01
 _LEAST_GAP_PATTERN = 0.1
 _MOST_DESCRIBED = 3
+_CONFOUNDED = ("batch-confounded",)
+"""Batch then stands for the outcome, which a check must not relate to the matrix."""
 
 
 def _example(story: str, change: Callable[[int, int], float] = lambda sample, feature: 0.0) -> Example:
@@ -83,6 +85,7 @@ class BatchEffect(Rule[BlindMatrix]):
     """
 
     name = "batch-effect"
+    covered_by = _CONFOUNDED
     on_cohorts = True
     quiet = "Batches differ no more than chance or their subjects would make them."
     reads = BlindMatrix
@@ -131,6 +134,7 @@ class MissingnessDiffers(Rule[BlindMatrix]):
     """
 
     name = "missingness-differs"
+    covered_by = _CONFOUNDED
     on_cohorts = True
     quiet = "Gaps and depth vary from sample to sample, but not with batch or outcome."
     reads = BlindMatrix

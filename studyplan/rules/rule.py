@@ -50,6 +50,8 @@ class Rule(ABC, Generic[E]):
     """It judges data rather than an analysis, and so external cohorts too."""
     restates: ClassVar[bool] = False
     """As the part of a rule that reads results: its findings take the place of the earlier part's."""
+    covered_by: ClassVar[tuple[str, ...]] = ()
+    """Rules on earlier evidence whose findings leave this one nothing that it may say."""
     excludes: ClassVar[bool] = False
     """`data.exclude` may name it, to leave out its `suspects`."""
     precedes_model: ClassVar[bool] = False
