@@ -14,6 +14,7 @@ from studyplan.plan.source import Place
 
 if TYPE_CHECKING:
     from studyplan.data.dataset import Dataset
+    from studyplan.data.matrix import Matrix
 
 EXTERNAL: Place = ("validation", "external")
 IN_COHORT_TERMS = {
@@ -78,9 +79,9 @@ class Keyed:
         return group_means(matrix.T[members], groups)[back].T
 
 
-def keys_of(dataset: "Dataset", match_on: str | None) -> list[str]:
+def keys_of(matrix: "Matrix", match_on: str | None) -> list[str]:
     """What each feature is matched by: that column if its annotation has one, or else its id."""
-    return dataset.matrix.annotation.get(match_on, dataset.matrix.features) if match_on else dataset.matrix.features
+    return matrix.annotation.get(match_on, matrix.features) if match_on else matrix.features
 
 
 def relabelled(cohort: Cohort, column: str, labels: dict[str, str]) -> Cohort:

@@ -101,7 +101,7 @@ def _by_study_steps(
 ) -> tuple[Floats, list[Note]]:
     match_on, matrix, sheet = cohort.written.match_on, dataset.matrix, samples.sheet
     wanted = _in_study(modelled.pipeline.dataset, match_on, own.features)
-    keyed = Keyed.of(keys_of(dataset, match_on))
+    keyed = Keyed.of(keys_of(dataset.matrix, match_on))
     remedy = _REMEDY + ", or give the cohort its own `preprocess`" * bool(why := why_needed(own))
     columns = positions_of(wanted, keyed.names, _file(cohort), why, remedy)
     values = keyed.values(matrix.values[: len(sheet)], columns)
@@ -126,7 +126,7 @@ def _by_own_steps(
         where = "".join(f"{kind} `{names[at]}`: " for kind, names, at in known if at is not None)
         raise DataError(f"{_file(cohort)}: {where}{error}") from None
     whole = pipeline.whole
-    keys = pipeline.features if pipeline.genes and not match_on else keys_of(dataset, match_on)
+    keys = pipeline.features if pipeline.genes and not match_on else keys_of(dataset.matrix, match_on)
     keyed = Keyed.of(np.where(whole.features, np.array(keys, dtype=object), "").tolist())
     wanted = _in_study(modelled.pipeline.dataset, match_on, [own.features[at] for at in own.columns])
     wanted = wanted if match_on in modelled.pipeline.dataset.matrix.annotation else list(own.learner_features)
@@ -153,7 +153,7 @@ def _file(cohort: External) -> str:
 
 def _in_study(study: Dataset, match_on: str | None, features: Sequence[str]) -> list[str]:
     """The names under which the cohort should have these features of the study."""
-    key_of = dict(zip(study.matrix.features, keys_of(study, match_on), strict=True))
+    key_of = dict(zip(study.matrix.features, keys_of(study.matrix, match_on), strict=True))
     return [key_of[feature] or feature for feature in features]
 
 

@@ -9,7 +9,7 @@ from studyplan.data.samples import Samples
 from studyplan.plan.model import Plan
 from studyplan.rules.checker import Judgement, judge_cohort, with_findings
 from studyplan.rules.evidence import BlindMatrix, Evidence, RunEvidence, SheetEvidence, Values
-from studyplan.rules.external import BlindCohorts
+from studyplan.rules.external import BlindCohort, BlindCohorts
 from studyplan.rules.finding import Finding
 
 if TYPE_CHECKING:
@@ -17,7 +17,24 @@ if TYPE_CHECKING:
 
 
 def blind_cohorts(plan: Plan, study: "Dataset | None", cohorts: Sequence[External], lacking: str) -> BlindCohorts:
-    return BlindCohorts(plan, study, cohorts, lacking)
+    found = [_without_outcome(study, None)] if study and cohorts else []
+    found += [_without_outcome(each.dataset, each) for each in cohorts if each.dataset]
+    return BlindCohorts(plan, found, list(filter(None, [lacking, *(each.lacking for each in cohorts)])))
+
+
+def _without_outcome(dataset: "Dataset", external: External | None) -> BlindCohort:
+    plan, sheet, file = dataset.plan, dataset.cohort.sheet, dataset.plan.data.samples
+    return BlindCohort(
+        name=external.name if external else None,
+        place=external.place if external else ("data",),
+        match_on=external.written.match_on if external else None,
+        matrix=dataset.matrix,
+        scale=plan.scale,
+        measured=dataset.survey.eligible,
+        ids=sheet.ids.tolist(),
+        subjects=sheet.columns[plan.design.subject].tolist() if plan.design.subject else None,
+        sheet=(plan.path(file.file).resolve(), file.sheet) if file else None,
+    )
 
 
 def with_blind_findings(plan: Plan, judgement: Judgement, cohorts: Sequence[External]) -> Judgement:

@@ -12,6 +12,7 @@ from studyplan.methods.options import (
     Options,
     OutcomeType,
     Positive,
+    Scale,
     Shorthand,
     Some,
     option,
@@ -39,14 +40,18 @@ class CohortOutcome(Options):
     horizon: Positive | None = option(None, "For survival: the study's horizon, if stated again.")
 
 
+class CohortMatrix(MatrixFile):
+    """A cohort's measurements. A bare path stands for `file`."""
+
+    scale: Scale = option("numeric", "What the values are; left out, the study's scale.", "It is the study's scale.")
+
+
 class ExternalCohort(Options):
     """Samples from elsewhere, scored once by the final model."""
 
     name: Label = option("main", "What the results call it.")
     samples: Annotated[SheetFile, Shorthand("file")] | None = option(None, "Its sheet; may wait until the data exist.")
-    matrix: Annotated[MatrixFile, Shorthand("file")] | None = option(
-        None, "Its measurements, by default on the study's scale."
-    )
+    matrix: Annotated[CohortMatrix, Shorthand("file")] | None = option(None, "Its measurements.")
     outcome: Annotated[CohortOutcome, Shorthand("column")] | None = option(None, "By default as in the study.")
     include: Conditions | None = option(
         None, "Only samples that meet all conditions are used; by default the study's, for the columns that it has."

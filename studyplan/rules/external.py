@@ -3,22 +3,25 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from studyplan.data.external import External, Keyed, keys_of
+from studyplan.data.external import Keyed, keys_of
 from studyplan.methods.metrics.intervals import Interval
+from studyplan.methods.options import Scale
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.likeness import FEWEST_COLUMNS, twins_between
 from studyplan.numerics.robust import evenly_spaced
 from studyplan.plan.model import Plan
+from studyplan.plan.source import Place
 from studyplan.rules.evidence import Evidence, NotAssessableError, RunEvidence
 from studyplan.rules.rule import Example, Flag, Rule
 from studyplan.wording import counted, listed
 
 if TYPE_CHECKING:
-    from studyplan.data.dataset import Dataset
+    from studyplan.data.matrix import Matrix
 
 _MOST_FEATURES = 3000
 _RARE = 1e-3
@@ -26,13 +29,30 @@ _CHANCE = {"auc": 0.5, "c_index": 0.5, "calibration_slope": 0.0}
 
 
 @dataclass(frozen=True)
-class BlindCohorts(Evidence):
-    """The rule reads their matrices, and no outcome."""
+class BlindCohort:
+    """The study or an external cohort, without its outcome."""
 
-    study: "Dataset | None"
-    cohorts: Sequence[External]
-    lacking: str
-    """Why there is no study."""
+    name: str | None
+    """None for the study."""
+    place: Place
+    match_on: str | None
+    matrix: "Matrix"
+    scale: Scale
+    measured: Ints
+    """The features that most samples have."""
+    ids: list[str]
+    """Of the matrix's first rows; controls follow."""
+    subjects: list[str] | None
+    sheet: tuple[Path, str | None] | None
+    """The file that lists its samples, and the workbook's sheet."""
+
+
+@dataclass(frozen=True)
+class BlindCohorts(Evidence):
+    found: Sequence[BlindCohort]
+    """The study first, if it was read."""
+    lacking: Sequence[str]
+    """Why others were not."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +92,8 @@ class ExternalNotIndependent(Rule[BlindCohorts]):
 
     A model does well on samples that it was trained on, and a sample in two cohorts is one piece of evidence. Samples
     are compared by their values in the features that both have, so a copy is found under another id, after rounding,
-    and after another normalisation. With fewer than 20 shared features, only exact copies of finely
-    measured values are found. Where both are read from one sheet, their ids and subjects are compared too.
+    and after another normalisation. With fewer than 20 shared features, only exact copies of finely measured values
+    are found. Where both are read from one sheet, their ids and subjects are compared too.
     """
 
     name = "external-not-independent"
@@ -86,28 +106,25 @@ class ExternalNotIndependent(Rule[BlindCohorts]):
         return bool(plan.external_cohorts)
 
     def check(self, evidence: BlindCohorts) -> Iterator[Flag]:
-        lacking = [evidence.lacking, *(each.lacking for each in evidence.cohorts)]
-        for first, second in combinations([None, *evidence.cohorts], 2):
-            ours = first.dataset if first else evidence.study
-            if ours is None or second is None or second.dataset is None:
-                continue
-            alike = _alike(ours, second.dataset, second.written.match_on or (first.written.match_on if first else None))
-            if pairs := _listed_twice(ours, second.dataset) | (alike or {}):
+        lacking = list(evidence.lacking)
+        for first, second in combinations(evidence.found, 2):
+            alike = _alike(first, second)
+            if pairs := _listed_twice(first, second) | (alike or {}):
                 yield self._flag(first, second, pairs)
             elif alike is None:
                 lacking.append(f"the cohort {second.name} shares fewer than {FEWEST_COLUMNS} features to compare")
-        for reason in filter(None, lacking):
+        for reason in lacking:
             raise NotAssessableError(reason)
 
-    def _flag(self, first: External | None, second: External, pairs: dict[str, tuple[str, str]]) -> Flag:
-        other = f"the cohort {first.name}" if first else "the study"
+    def _flag(self, first: BlindCohort, second: BlindCohort, pairs: dict[str, tuple[str, str]]) -> Flag:
+        other = f"the cohort {first.name}" if first.name else "the study"
         rows = [[sample, *match] for sample, match in pairs.items()]
         return Flag(
             "error",
             (*second.place, "matrix"),
             f"the cohort {second.name} shares {counted(len(pairs), 'sample')} with {other}",
             "The two cohorts would count the same evidence twice."
-            if first
+            if first.name
             else "The model was trained on them, so its figures there are no external validation.",
             f"list them under the cohort's `exclude`: {listed(pairs, 5)}",
             {
@@ -118,32 +135,28 @@ class ExternalNotIndependent(Rule[BlindCohorts]):
         )
 
 
-def _listed_twice(ours: "Dataset", theirs: "Dataset") -> dict[str, tuple[str, str]]:
+def _listed_twice(ours: BlindCohort, theirs: BlindCohort) -> dict[str, tuple[str, str]]:
     """Within one sheet, an id or a subject does not recur by chance."""
-    if ours.cohort.sha256 != theirs.cohort.sha256:
+    if ours.sheet is None or ours.sheet != theirs.sheet:
         return {}
-    first, second = ours.cohort.sheet, theirs.cohort.sheet
-    # Two sheets may have the same content by chance, if they hold only numbered ids and a balanced outcome.
-    files = [each.plan.data.samples for each in (ours, theirs)]
-    if len({(ours.plan.path(each.file).resolve(), each.sheet) for each in files if each}) > 1:
-        return {}
-    subject = ours.plan.design.subject
-    column, kind = (subject, "same subject") if subject and subject in second.columns else (first.id_column, "same id")
-    sample_of = dict(zip(first.columns[column].tolist(), first.ids.tolist(), strict=True))
-    own = zip(second.ids.tolist(), second.columns.get(column, second.ids).tolist(), strict=True)
-    return {sample: (sample_of[cell], kind) for sample, cell in own if cell in sample_of}
+    first, second, kind = ours.ids, theirs.ids, "same id"
+    if ours.subjects and theirs.subjects:
+        first, second, kind = ours.subjects, theirs.subjects, "same subject"
+    sample_of = dict(zip(first, ours.ids, strict=True))
+    return {own: (sample_of[cell], kind) for own, cell in zip(theirs.ids, second, strict=True) if cell in sample_of}
 
 
-def _alike(ours: "Dataset", theirs: "Dataset", match_on: str | None) -> dict[str, tuple[str, str]] | None:
+def _alike(ours: BlindCohort, theirs: BlindCohort) -> dict[str, tuple[str, str]] | None:
     """None if there are too few shared features to tell."""
-    first, second = (Keyed.of(keys_of(each, match_on)) for each in (ours, theirs))
+    match_on = theirs.match_on or ours.match_on
+    first, second = (Keyed.of(keys_of(each.matrix, match_on)) for each in (ours, theirs))
     position = {name: at for at, name in enumerate(second.names)}
     there = np.array([position.get(name, -1) for name in first.names], dtype=np.intp)
     shared = np.flatnonzero(there >= 0)
     if len(shared) < FEWEST_COLUMNS:
         tied = _tied(_log_like(ours, first, shared), _log_like(theirs, second, there[shared])) if len(shared) else []
         return {theirs.ids[row]: (ours.ids[own], "same values") for own, row in tied} or None
-    measured = np.intersect1d(shared, first.codes[ours.survey.eligible])
+    measured = np.intersect1d(shared, first.codes[ours.measured])
     shared = evenly_spaced(measured if len(measured) >= FEWEST_COLUMNS else shared, _MOST_FEATURES)
     found = twins_between(_log_like(ours, first, shared), _log_like(theirs, second, there[shared]))
     return {
@@ -164,9 +177,9 @@ def _tied(first: Floats, second: Floats) -> list[tuple[int, int]]:
     return [pair for pair in pairs if len(row_of) == len(first) and expected_by_chance(pair[0]) < _RARE]
 
 
-def _log_like(dataset: "Dataset", keyed: Keyed, columns: Ints) -> Floats:
-    values = keyed.values(dataset.matrix.values[: len(dataset.cohort.sheet)], columns)
-    return np.log2(1 + values.clip(0)) if dataset.plan.scale in ("counts", "intensity") else values
+def _log_like(cohort: BlindCohort, keyed: Keyed, columns: Ints) -> Floats:
+    values = keyed.values(cohort.matrix.values[: len(cohort.ids)], columns)
+    return np.log2(1 + values.clip(0)) if cohort.scale in ("counts", "intensity") else values
 
 
 class ExternalReversed(Rule[CohortResults]):

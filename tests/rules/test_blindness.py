@@ -17,10 +17,9 @@ from studyplan.methods.registry import classes_in
 from studyplan.plan.loader import annotation_parts
 from studyplan.rules.evidence import Evidence, RunEvidence
 
-NOT_YET = {"BlindCohorts"}
 LATE = {each.__name__: each for each in (Collection, Dataset, Matrix)}
 """Types that modules import for their annotations only."""
-KINDS = [each for each in classes_in("studyplan.rules") if issubclass(each, Evidence) and each.__name__ not in NOT_YET]
+KINDS = [each for each in classes_in("studyplan.rules") if issubclass(each, Evidence)]
 
 
 def held_by(kind, seen):

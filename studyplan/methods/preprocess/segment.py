@@ -10,6 +10,7 @@ from studyplan.methods.fitted import FittedStep, KeptFeatures
 from studyplan.methods.method import Step
 from studyplan.methods.options import option
 from studyplan.methods.positions import OnChromosomes, Positions
+from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.splitting import Purpose, stream
@@ -22,7 +23,7 @@ _OLSHEN = (
 
 
 @dataclass(frozen=True)
-class Segmented(FittedStep):
+class Segmented(AcrossFeatures):
     columns: Ints
     """In the order of the genome."""
     chromosomes: Ints

@@ -12,8 +12,10 @@ from studyplan.methods.fitted import FittedStep, KeptFeatures
 from studyplan.methods.method import Step
 from studyplan.methods.options import Count, Positive, option
 from studyplan.methods.positions import OnAnAxis, Positions
+from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.training import Note, TrainingSet
-from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.positions import marked, renumbered
 from studyplan.wording import counted
 
 _MORRIS = (
@@ -28,7 +30,7 @@ def _points(training: TrainingSet) -> Ints:
 
 
 @dataclass(frozen=True)
-class WithoutBaseline(FittedStep):
+class WithoutBaseline(AcrossFeatures):
     columns: Ints
     """In the order of the axis."""
     window: int
@@ -86,6 +88,18 @@ class PeakHeights(FittedStep):
         heights = np.full_like(values, np.nan)
         heights[:, self.summits] = np.fmax.reduceat(values[:, self.members], self.starts, axis=1)
         return heights
+
+    def reads(self, wanted: Mask) -> Mask:
+        return wanted | marked(self.members[wanted[np.repeat(self.summits, self._sizes)]], len(wanted))
+
+    def narrowed(self, kept: Mask) -> "PeakHeights":
+        whole = kept[self.summits] & np.logical_and.reduceat(kept[self.members], self.starts)
+        members, sizes = self.members[np.repeat(whole, self._sizes)], self._sizes[whole]
+        return PeakHeights(renumbered(self.summits[whole], kept), renumbered(members, kept), np.cumsum(sizes) - sizes)
+
+    @property
+    def _sizes(self) -> Ints:
+        return np.diff(self.starts, append=len(self.members))
 
     def onto(self, training: TrainingSet) -> TrainingSet:
         return KeptFeatures.at(self.summits, len(training.features)).onto(super().onto(training))
