@@ -156,7 +156,7 @@ class HoldoutTooSmall(SplitRule[SheetEvidence]):
             yield Flag(
                 "warning",
                 ("validation", "scheme"),
-                f"one split holds out {counted(units, 'independent unit')} of {scarcest_name(plan)}",
+                f"{scarcest_name(plan)} has only {counted(units, 'independent unit')} in the one held-out set",
                 f"Below about {enough}, the score depends much on which samples were held out.",
                 "write `validation: {scheme: kfold}`, which scores every sample",
                 {"units": units, "enough": enough},
@@ -187,7 +187,9 @@ class BatchPredictsOutcome(SplitRule[SheetEvidence]):
             return
         evidence.require(*plan.batch_columns)
         samples, analysis = _splittable(evidence, scheme), evidence.analyses[-1]
-        uneven = [each for each in analysis.balances if each.confounded or each.imbalanced]
+        if any(each.confounded for each in analysis.balances):
+            raise NotAssessableError("the batches are confounded")
+        uneven = [each for each in analysis.balances if each.imbalanced]
         if uneven and (skill := _skill(analysis.layout, [each.weights > 0 for each in samples.splits])) >= _LEAST_SKILL:
             yield Flag(
                 "warning",

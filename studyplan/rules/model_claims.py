@@ -229,7 +229,7 @@ class NoClinicalBaseline(Rule[PlanEvidence]):
             yield Flag(
                 "note",
                 ("model",),
-                f"the model is not compared with one of {listed(covariates, 4) or 'clinical variables'} alone",
+                f"no model of {listed(covariates, 4) or 'clinical variables'} alone serves as a baseline",
                 "A good score does not show that the features add anything to what is known without them.",
                 f"add `clinical: [{', '.join(covariates) or 'COLUMN'}]` to `model`, or `clinical: []` if none applies",
                 {"covariates": list(covariates)},

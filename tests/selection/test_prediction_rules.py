@@ -82,6 +82,6 @@ def test_random_batches_rarely_predict_the_outcome_and_whole_ones_held_out_never
         sheet["plate"] = rng.permutation(40) % (2 + at % 7)
         alarms += "batch-predicts-outcome" in study.files(sheet).fired(plan)
     assert alarms <= 1
-    sheet["plate"] = np.arange(40) % 8
+    sheet["plate"] = (np.arange(40) + (np.arange(40) < 4)) % 8
     assert "batch-predicts-outcome" in study.files(sheet).fired(plan)
     assert "batch-predicts-outcome" not in study.fired(plan + "validation: {group_by: plate, folds: 4}")
