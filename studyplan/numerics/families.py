@@ -194,10 +194,7 @@ def information(features: Floats, blocks: Ints, chosen: Ints, curved: Floats, sh
 def move_safely(
     likelihood: Likelihood, features: Floats, blocks: Ints, step: Floats, linear: Floats
 ) -> tuple[float, float]:
-    """Move `linear` by a share of a Newton step. Returns that share, and how far the whole step reaches.
-
-    These losses bend so gently that a step cut to this share lowers them (Bach 2010).
-    """
+    """Move `linear` by a share of a Newton step. Returns that share, and how far the whole step reaches."""
     family, _, weights, marks = likelihood
     moves, low, high, taken = np.empty_like(linear), 0.0, 0.0, 1.0
     predict(features, blocks, step, moves)
@@ -209,8 +206,43 @@ def move_safely(
                 taken = min(taken, 0.5 / max(-move, 0.5))
             low, high = min(low, move), max(high, move)
     reach = max(high, -low) if family == LOGISTIC else high - low
-    taken = min(taken, np.log1p(reach) / reach if reach > 1.0 else 1.0)
+    if reach > 1.0:
+        taken = _longest_safe(likelihood, linear, moves, taken, reach)
     for k in range(len(linear)):
         for i in range(len(weights)):
             linear[k, i] += taken * moves[k, i]
     return taken, reach
+
+
+@kernel
+def _longest_safe(likelihood: Likelihood, linear: Floats, moves: Floats, most: float, reach: float) -> float:
+    """These losses bend so gently that the share log(1 + reach) / reach always lowers them (Bach 2010).
+
+    That crawls where outliers move far on the side that they already fit. So a larger share is taken if the slope falls
+    by no more over it than Newton's model expects of the whole step, which by convexity is as safe.
+    """
+    tried, pull, curved, share = (
+        np.empty_like(linear),
+        np.empty_like(linear),
+        np.empty_like(linear),
+        np.empty_like(linear),
+    )
+    safe, glimpse = min(np.log1p(reach) / reach, most), 0.01 / reach
+    length = first = expected = 0.0
+    for attempt in range(12):
+        for k in range(len(linear)):
+            for i in range(linear.shape[1]):
+                tried[k, i] = linear[k, i] + length * moves[k, i]
+        expand(likelihood, tried, pull, curved, share)
+        slope = 0.0
+        for k in range(len(linear)):
+            slope += dot(pull[k], moves[k])
+        if attempt == 0:
+            first, length = slope, glimpse
+        elif attempt == 1:
+            expected, length = (first - slope) / glimpse, most
+        elif first - slope <= expected:
+            return length
+        elif (length := length / 2) <= safe:
+            break
+    return safe

@@ -17,7 +17,7 @@ from studyplan.numerics.screening import Screen, Source, gather, load
 
 _MOST_ITERATIONS = 200_000
 _NEARLY_ACTIVE = 0.92
-_LOOSER = 10.0  # than the lasso's tolerance, which is for coordinate descent
+_TIGHTER = 0.1  # than the tolerance of coordinate descent, whose steps are longer
 
 
 class Groups:
@@ -72,7 +72,7 @@ class _Walk:
             stretch = self.steps[len(self.solutions), 2]
         penalty, _, _, tolerance = self.steps[len(self.solutions)]
         self.working |= scores > _NEARLY_ACTIVE * penalty
-        self._solve(penalty, stretch, _LOOSER * tolerance, pull)
+        self._solve(penalty, stretch, _TIGHTER * tolerance, pull)
 
     def _solve(self, penalty: float, stretch: float, tolerance: float, pull: Singles) -> None:
         problem, groups, lead = self.problem, self.groups, len(self.problem.start)

@@ -18,7 +18,7 @@ from studyplan.numerics.screening import Screen, Source, follow_sparse
 _PATH_TOLERANCE = 3e-9
 _EXACT_TOLERANCE = 1e-15
 _LONGEST_STEP = 0.12  # in log lambda
-_STEPS_PER_PRODUCT = 4
+_STEPS_PER_PRODUCT = 6
 _RIDGE_ALPHA = 1e-3  # ridge never zeroes a coefficient, so its path starts where this mix would
 
 
@@ -106,7 +106,8 @@ def sparse_paths(
 ) -> Iterator[Path]:
     """Each problem's solutions at its own falling penalties. All advance together, and share the screen's products."""
     screen = Screen(matrix, problems)
-    largest = (np.abs(screen.products(range(len(problems)))) * screen.to_score[:, None]).max(axis=(1, 2), initial=0.0)
+    first = zip(screen.products(range(len(problems))), screen.to_score, strict=True)
+    largest = [(np.abs(products) * to_score).max(initial=0.0) for products, to_score in first]
     walks = [
         _Walk(problem, screen.source(which), wanted, alpha, float(largest[which]))
         for which, (problem, wanted) in enumerate(zip(problems, penalties, strict=True))

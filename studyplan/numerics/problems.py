@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from studyplan.errors import MethodError
-from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.numerics.cells import Response, cells_of
 from studyplan.numerics.families import (
     BRESLOW,
@@ -18,10 +18,11 @@ from studyplan.numerics.families import (
     move_safely,
     predict,
 )
-from studyplan.numerics.moments import Moments, moments
 
 _MOST_NEWTON_STEPS = 200
 _SETTLED = 1e-7  # the largest change in a linear predictor
+_FEATURES_IN_CACHE = 64
+_ROUNDING = 2e-15
 _ALIASED = 1e-12  # a component's share of the largest variance
 
 
@@ -31,11 +32,11 @@ class Problem:
 
     weights: Floats
     response: Response
-    columns: Ints
+    features: Mask
     prior_sd: float
     """Of a free coefficient per standard deviation, should the likelihood alone have no maximum."""
     factors: Floats | None = None
-    """For each of `columns`, what its penalty is multiplied by; 0 leaves it free."""
+    """For each of those, what its penalty is multiplied by; 0 leaves it free."""
 
 
 @dataclass(frozen=True)
@@ -60,25 +61,23 @@ class Prepared:
     Components make aliased columns share their effect. The first class of a multinomial model has no free terms.
     """
 
-    def __init__(self, matrix: Floats, problem: Problem, summary: Moments) -> None:
+    def __init__(self, matrix: Floats, problem: Problem, mean: Floats, inverse_sd: Floats) -> None:
         self.cells = cells = cells_of(problem.response, problem.weights)
         self.total = float(problem.weights.sum())
-        self.weights, self.rows = problem.weights / self.total, np.flatnonzero(problem.weights)
-        self.mean, self.inverse_sd = summary.mean, np.zeros(len(summary.mean))
+        self.weights, self.rows = problem.weights / self.total, problem.weights.nonzero()[0]
+        self.mean, self.inverse_sd = mean, inverse_sd
         self.factors = np.ones(len(self.mean))
         if problem.factors is not None:
-            self.factors[problem.columns] = problem.factors
-        varied = problem.columns[summary.squares[problem.columns] > 0]
-        self.inverse_sd[varied] = np.sqrt(self.total / summary.squares[varied])
-        is_free = self.factors[varied] == 0
-        self.columns, self.free_columns = varied[~is_free], varied[is_free]
+            self.factors[problem.features] = problem.factors
+        varied, is_free = inverse_sd > 0, self.factors == 0
+        self.columns, self.free_columns = (varied & ~is_free).nonzero()[0], (varied & is_free).nonzero()[0]
 
         features, start = cells.intercepts, cells.start
         self._loadings = np.empty((0, 0))
         if len(self.free_columns):
             scores, self._loadings = self.components(self.standardised(matrix, self.free_columns))
             features, start = np.vstack([features, scores]), np.pad(start, ((0, 0), (0, len(scores))))
-        self.aliased = bool(self._loadings.shape[1] < np.count_nonzero(self.factors == 0))
+        self.aliased = bool(self._loadings.shape[1] < np.count_nonzero(is_free))
         self._first_block = first = int(cells.blocks > 1)
         self.start = start[first:].flatten()
         self.free_features = np.concatenate([features] * (cells.blocks - first))
@@ -195,8 +194,33 @@ def derivatives(likelihood: Likelihood, features: Floats, blocks: Ints, linear: 
 
 def prepare(matrix: Floats, problems: Sequence[Problem]) -> list[Prepared]:
     """The matrix has no gaps in the problems' columns."""
-    summary = moments(matrix, np.stack([problem.weights for problem in problems]))
-    return [Prepared(matrix, problem, summary[which]) for which, problem in enumerate(problems)]
+    weights, features = np.array([each.weights for each in problems]), np.array([each.features for each in problems])
+    mean, inverse_sd = np.zeros((2, *features.shape))
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    _standardising(np.ascontiguousarray(matrix.T), shares, shares.argmax(axis=1), features, mean, inverse_sd)
+    return [Prepared(matrix, *each) for each in zip(problems, mean, inverse_sd, strict=True)]
+
+
+@kernel
+def _standardising(
+    by_feature: Floats, shares: Floats, anchors: Ints, features: Mask, mean: Floats, inverse_sd: Floats
+) -> None:
+    """Fills in sets by features, for each set's own features alone; a constant one keeps an `inverse_sd` of 0.
+
+    Deviations are taken from one of the set's rows, its anchor, so that one pass loses no digits.
+    """
+    for start in range(0, len(by_feature), _FEATURES_IN_CACHE):
+        for which in range(len(shares)):
+            for j in range(start, min(start + _FEATURES_IN_CACHE, len(by_feature))):
+                if features[which, j]:
+                    anchor, total, squares = by_feature[j, anchors[which]], 0.0, 0.0
+                    for i in range(shares.shape[1]):
+                        deviation = by_feature[j, i] - anchor
+                        weighted = shares[which, i] * deviation
+                        total, squares = total + weighted, squares + weighted * deviation
+                    mean[which, j], variance = anchor + total, squares - total * total
+                    if variance > (_ROUNDING * anchor) ** 2:
+                        inverse_sd[which, j] = 1 / np.sqrt(variance)
 
 
 def free_fit(problem: Prepared) -> Path:

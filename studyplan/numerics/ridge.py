@@ -24,9 +24,9 @@ from studyplan.numerics.penalised import require
 from studyplan.numerics.problems import Path, Prepared
 
 # Shares of the null variance. A path is followed closely enough to choose a penalty on; one penalty is solved exactly.
-_PATH_TOLERANCE = 1e-7
+_PATH_TOLERANCE = 1e-6
 _EXACT_TOLERANCE = 1e-17
-_KNOTS_PER_LOG = 1.4
+_KNOTS_PER_LOG = 1.0
 _MOST_UNROTATED = 128
 _MOST_NEWTON_STEPS = 500
 
@@ -50,9 +50,8 @@ def adapt(matrix: Floats, problem: Prepared, gamma: float) -> None:
         return
     first = ridge_path(matrix, problem, np.array([problem.cells.unit * len(problem.columns) / problem.total]))
     sizes = (np.linalg.norm(first.coefficients[:, 0], axis=1) * first.sd)[problem.factors[first.columns] > 0] ** gamma
-    kept = sizes > 1e-20 * sizes.mean()  # the others could enter at no penalty that is ever tried
-    problem.columns = problem.columns[kept]
-    problem.factors[problem.columns] *= sizes.mean() / sizes[kept]
+    if sizes.any():
+        problem.factors[problem.columns] /= np.maximum(sizes / sizes.mean(), 1e-12)
 
 
 def _solutions(problem: Prepared, features: Floats, penalties: Floats) -> tuple[Floats, Floats]:

@@ -38,19 +38,25 @@ class Screen:
         # Each feature is brought near unit size first, so that single precision can hold it whatever its units.
         gain = np.maximum.reduce([problem.inverse_sd for problem in problems])
         for tile in tiles(*self.by_feature.shape):
-            values = (self.by_feature[tile] - problems[0].mean[tile, None]) * gain[tile, None]
+            values = self.by_feature[tile] - self.by_feature[tile] @ problems[0].weights[:, None]
+            values *= gain[tile, None]
             self.centred[tile] = np.fmin(np.fmax(values, -1e30, out=values), 1e30, out=values)
         gain[gain == 0] = 1.0
         self.to_score = np.zeros((len(problems), len(gain)), dtype=np.float32)
         for row, problem in zip(self.to_score, problems, strict=True):
-            row[problem.columns] = (problem.inverse_sd / gain)[problem.columns] / problem.factors[problem.columns]
+            np.divide(problem.inverse_sd, gain * problem.factors, out=row, where=problem.factors > 0)
         self.pulls = np.array([problem.null_pull for problem in problems], dtype=np.float32)
+        self._products = np.empty((*self.pulls.shape[:2], len(gain)), dtype=np.float32)
 
     def products(self, chosen: Sequence[int]) -> Singles:
-        """Sets by blocks by features. Times `to_score`, they are gradients in units of each feature's penalty."""
-        pulls = self.pulls[chosen]
-        products: Singles = pulls.reshape(-1, pulls.shape[2]) @ self.centred.T
-        return products.reshape(*pulls.shape[:2], -1)
+        """Sets by blocks by features. Times `to_score`, they are gradients in units of each feature's penalty.
+
+        The next call overwrites them.
+        """
+        pulls, products = self.pulls[chosen], self._products[: len(chosen)]
+        count = len(chosen) * pulls.shape[1]
+        np.matmul(pulls.reshape(count, -1), self.centred.T, out=products.reshape(count, len(self.centred)))
+        return products
 
     def rounds(self, walkers: Sequence[Walker]) -> None:
         """Advance each problem's walker until all have finished."""

@@ -140,3 +140,11 @@ def test_a_tiny_penalty_converges_to_a_fit_through_every_point(name, unit):
     training = training_for("continuous", matrix=unit * MATRIX)
     predictor = fit(learner(name, **{"lambda": 1e-5}), training)
     assert_allclose(predictions(predictor, training, slice(60))[:, 0], STUDY["continuous"][:60], atol=0.01)
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass", "ordinal", "survival"])
+def test_a_path_converges_where_skewed_features_separate_the_outcome(kind):
+    training = training_for(kind, 6, matrix=np.asfortranarray(np.exp(3 * standardised(training_for(kind))[0])))
+    training = replace(training, weights=1.0 * (np.arange(70) < 14))
+    gradient, _ = gradient_and_slopes(fit(learner("lasso"), training), training, 99)
+    assert np.abs(gradient[:6]).max() < 1.5 * learner("lasso").path(training)[99]

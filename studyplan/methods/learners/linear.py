@@ -119,7 +119,7 @@ class LinearLearner(Learner):
         columns = np.flatnonzero(used) if narrow else np.arange(len(used))
         problems = []
         for training in run:
-            target, own = training.outcome, np.flatnonzero(training.features[columns] if narrow else training.features)
+            target, own = training.outcome, training.features[columns] if narrow else training.features
             response = Response(target.values, target.classes, target.events, target.ordered, efron=self.unpenalised)
             problems.append(Problem(training.case_weights, response, own, PRIOR_SD, self.factors(training)))
         matrix = run[0].matrix.T[columns].T if narrow else run[0].matrix
