@@ -6,30 +6,29 @@ Each study has 40 subjects and 100 features; its model is a ridge regression on 
 
 import sys
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from permutations import loops_of
 from scipy.stats import kstest
 
 import studyplan
-from studyplan.engine.analysis import analyse
-from studyplan.engine.branches import review_branches
+from studyplan.engine.blocks import Workers
+from studyplan.engine.permutation import permutation_test
 from studyplan.progress import silent
 
 SUBJECTS, FEATURES, PERMUTATIONS = 40, 100, 19
-DESIGNS: dict[str, tuple[int, float, list[float], Mapping[str, object]]] = {
-    "4-fold, penalty tuned in 3 inner folds": (1, 0.0, [0.1, 1, 10], {"folds": 4, "repeats": 1}),
-    "4-fold, two samples a subject": (2, 0.0, [1], {"folds": 4, "repeats": 1}),
-    "4-fold, two batches with 30% and 70% cases": (1, 1.0, [1], {"folds": 4, "repeats": 1}),
-    "bootstrap, 10 draws": (1, 0.0, [1], {"scheme": "bootstrap", "repeats": 10}),
+DESIGNS = {
+    "penalty tuned in 3 inner folds": (1, 0.0, [0.1, 1.0, 10.0]),
+    "two samples a subject": (2, 0.0, [1.0]),
+    "two batches, with 30% and 70% cases": (1, 1.0, [1.0]),
 }
-"""Samples a subject, the shift between the batches, the penalties, and the scheme."""
+"""Samples a subject, the shift between the batches, and the penalties."""
 
 
 def one_study(folder: Path, design: str, seed: int) -> tuple[float, float]:
-    each, shift, penalties, validation = DESIGNS[design]
+    each, shift, penalties = DESIGNS[design]
     rng, subject = np.random.default_rng([list(DESIGNS).index(design), seed]), np.repeat(np.arange(SUBJECTS), each)
     case = subject % 2
     batch = case ^ (subject < 0.3 * SUBJECTS)
@@ -50,11 +49,12 @@ def one_study(folder: Path, design: str, seed: int) -> tuple[float, float]:
             "learner": {"method": "ridge", "lambda": penalties},
             "tuning": {"folds": 3},
         },
-        "validation": {**validation, "permutations": PERMUTATIONS},
+        "validation": {"folds": 4, "repeats": 1, "permutations": PERMUTATIONS},
     }
-    branches = review_branches(studyplan.load_plan(plan), "all", silent)
-    found = analyse(branches.reviews[None], branches.dataset(None), 1, silent).results.as_json()["validation"]
-    return found["metrics"]["auc"]["estimate"], found["permutation_p"]
+    loops, workers = loops_of(studyplan.load_plan(plan)), Workers(1, silent)
+    held_out = loops.run(workers, "")
+    found = permutation_test(loops, held_out, workers)
+    return found.observed, found.p_value or np.nan
 
 
 if __name__ == "__main__":

@@ -22,17 +22,21 @@ from studyplan.engine.permutation import permutation_test
 from studyplan.engine.pipeline import Pipeline
 from studyplan.engine.resolve import resolve
 from studyplan.engine.review import read_dataset
+from studyplan.plan.model import Plan
 from studyplan.progress import silent
+
+
+def loops_of(plan: Plan) -> CrossValidation:
+    cohort = read_cohort(plan)
+    samples = Samples(resolve(plan, cohort.sheet)[0], cohort.sheet)
+    return cross_validation_of(Pipeline(samples, read_dataset(plan, cohort, silent)))
 
 
 def loops_on_all(permutations: int) -> CrossValidation:
     plan = studyplan.load_plan(EXAMPLES / "all/plan.yaml").model_dump(include={"studyplan", "study", "design", "data"})
     plan["data"] |= {"samples": EXAMPLES / "all/samples.csv", "matrix": EXAMPLES / "all/matrix.csv.gz"}
     plan["model"] = {"select": {"method": "welch", "top": 50}, "learner": "ridge"}
-    loaded = studyplan.load_plan(plan | {"validation": {"repeats": 1, "permutations": permutations}})
-    cohort = read_cohort(loaded)
-    samples = Samples(resolve(loaded, cohort.sheet)[0], cohort.sheet)
-    return cross_validation_of(Pipeline(samples, read_dataset(loaded, cohort, silent)))
+    return loops_of(studyplan.load_plan(plan | {"validation": {"repeats": 1, "permutations": permutations}}))
 
 
 if __name__ == "__main__":
