@@ -143,3 +143,23 @@ def test_the_command_writes_safe_text_and_replaces_only_scores(study):
         before = (study.folder / name).read_bytes()
         assert "--out" in str(command(study.folder / name).exception)
         assert (study.folder / name).read_bytes() == before
+
+
+def test_a_model_without_features_scores_every_sample_alike(study):
+    locked(study, {"model": {"learner": {"method": "lasso", "lambda": 100}}})
+    for matrix in (MATRIX, MATRIX.T):
+        assert scores(study, matrix)[0]["predicted"].to_dict() == pytest.approx(dict.fromkeys(MATRIX, 0.5))
+
+
+def test_a_chain_of_steps_gives_what_the_same_chain_gives_by_hand(study):
+    sheet, matrix = cohort()
+    genes = pd.Series([f"g{at // 2}" for at in range(40)], matrix.index, name="gene")
+    genes.to_csv(study.folder / "genes.csv")
+    study.files(sheet, 2**matrix)
+    data = {"matrix": {"file": "matrix.csv", "scale": "intensity", "annotation": "genes.csv"}}
+    steps = [{"method": "log2", "offset": 0}, {"method": "collapse", "using": "mean"}, "standardize"]
+    record = locked(study, {"data": data, "preprocess": steps, "model": FIVE})
+    used, training = record.tables["model"].set_index("feature")["coefficient"], matrix.groupby(genes).mean().T
+    by_hand = ((MATRIX.groupby(genes).mean().T - training.mean()) / training.std())[used.index] @ used
+    risks = scores(study, 2 ** MATRIX[genes.isin(used.index)])[0]["predicted"]
+    assert np.ptp(np.log(risks / (1 - risks)) - by_hand) < 1e-9

@@ -71,7 +71,7 @@ def test_a_stored_model_scores_new_samples_as_the_fitted_one_does(study, kind, m
     modelled = run_model(Pipeline(Samples(plan, dataset.cohort.sheet), dataset), [], 1, silent)
     save_model(lock(modelled), study.folder)
 
-    new = branches.reviews[None].cohorts[0].dataset
+    new = branches.reviews[None].external[0].dataset
     clinical = clinical_values(new.cohort.sheet, plan.model.clinical, plan.design.categorical)
     expected = modelled.model.predict(new.matrix.values[:, modelled.model.columns], new.context, clinical)
     table, _ = scores(study, matrix, sheet)
