@@ -1,8 +1,9 @@
 """Finds the methods of each kind, and makes a plan's slot from them: the name picks the class that validates it."""
 
-from collections.abc import Iterator
-from functools import cache, cached_property
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
 from typing import Any, Union
 
@@ -18,10 +19,18 @@ from studyplan.wording import offer
 def classes_in(package: str) -> Iterator[type]:
     """The classes that a package's modules define, so that a new one needs no entry in any list."""
     for entry in iter_modules(import_module(package).__path__):
-        module = import_module(f"{package}.{entry.name}")
-        yield from (
-            each for each in vars(module).values() if isinstance(each, type) and each.__module__ == module.__name__
-        )
+        yield from _defined_in(f"{package}.{entry.name}")
+
+
+def _defined_in(module: str) -> Iterator[type]:
+    return (
+        each for each in vars(import_module(module)).values() if isinstance(each, type) and each.__module__ == module
+    )
+
+
+def _by_keyword(classes: Iterable[type]) -> dict[str, type[Method]]:
+    named = (each for each in classes if issubclass(each, Method) and each.tag in each.model_fields)
+    return {method.keyword(): method for method in sorted(named, key=lambda method: method.keyword())}
 
 
 def method_families() -> list[str]:
@@ -31,15 +40,27 @@ def method_families() -> list[str]:
 @cache
 def methods_in(*families: str) -> dict[str, type[Method]]:
     """The methods in those subpackages, by keyword."""
-    classes = (each for family in families for each in classes_in(f"{__package__}.{family}"))
-    named = (each for each in classes if issubclass(each, Method) and each.tag in each.model_fields)
-    return {method.keyword(): method for method in sorted(named, key=lambda method: method.keyword())}
+    return _by_keyword(each for family in families for each in classes_in(f"{__package__}.{family}"))
+
+
+@cache
+def method_named(keyword: str, *families: str) -> type[Method] | None:
+    """Importing whole families would take a third of a check's time, so the modules that spell the keyword go first."""
+    spelt = f'Literal["{keyword}"]'
+    likely = (
+        f"{__package__}.{family}.{path.stem}"
+        for family in families
+        for path in Path(__file__).with_name(family).glob("*.py")
+        if spelt in path.read_text(encoding="utf-8")
+    )
+    found = _by_keyword(each for module in likely for each in _defined_in(module))
+    return found.get(keyword) or methods_in(*families).get(keyword)
 
 
 class AnyOf:
     """Marks a field that takes any method of these families, as a mapping or as its bare name.
 
-    A family is imported when a plan first fills the slot, and only the named method's model is built.
+    Only the method that a plan names is imported, and only its model is built.
     """
 
     def __init__(self, *families: str, unnamed: str | None = None) -> None:
@@ -50,34 +71,26 @@ class AnyOf:
     def methods(self) -> dict[str, type[Method]]:
         return methods_in(*self.families)
 
-    @property
-    def tag(self) -> str:
-        return next(iter(self.methods.values())).tag
-
-    @cached_property
-    def _by_name(self) -> SchemaValidator:
-        """A union, so that the location of an error holds the method's name."""
-        choices: dict[str, Any] = {
-            name: core_schema.no_info_plain_validator_function(method.model_validate)
-            for name, method in self.methods.items()
-        }
-        return SchemaValidator(core_schema.tagged_union_schema(choices, self.tag))
-
-    def _validate(self, given: Any) -> Any:
-        if isinstance(given, tuple(self.methods.values())):
+    def _validate(self, base: type[Method], given: Any) -> Any:
+        if isinstance(given, base):
             return given
-        given = {self.tag: given} if isinstance(given, str) else given
+        tag = base.tag
+        given = {tag: given} if isinstance(given, str) else given
         if not isinstance(given, dict):
-            raise refuse("one method is expected here", f"write its name, or `{{{self.tag}: NAME, option: value}}`")
-        name = given.get(self.tag) or self.unnamed
+            raise refuse("one method is expected here", f"write its name, or `{{{tag}: NAME, option: value}}`")
+        name = given.get(tag) or self.unnamed
         if not isinstance(name, str):
-            raise refuse(f"`{self.tag}` is missing", f"add `{self.tag}: NAME`; {offer('', list(self.methods))}")
-        if name not in self.methods:
-            raise refuse(f"there is no {self.tag} `{name}` here", offer(name, list(self.methods)), self.tag)
-        return self._by_name.validate_python({**given, self.tag: name})
+            raise refuse(f"`{tag}` is missing", f"add `{tag}: NAME`; {offer('', list(self.methods))}")
+        if (method := method_named(name, *self.families)) is None:
+            raise refuse(f"there is no {tag} `{name}` here", offer(name, list(self.methods)), tag)
+        # A union of one, so that the location of an error holds the method's name.
+        union = core_schema.tagged_union_schema(
+            {name: core_schema.no_info_plain_validator_function(method.model_validate)}, tag
+        )
+        return SchemaValidator(union).validate_python({**given, tag: name})
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        return core_schema.no_info_before_validator_function(self._validate, core_schema.any_schema())
+        return core_schema.no_info_before_validator_function(partial(self._validate, source), core_schema.any_schema())
 
     def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
         union: Any = Union[tuple(self.methods.values())]  # noqa: UP007
