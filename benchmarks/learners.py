@@ -1,4 +1,4 @@
-"""Bare learners through the command, on the `all` example's 79 x 12,625 matrix, under the default validation.
+"""Learners through the command, on the `all` example's 79 x 12,625 matrix, under the default validation.
 
 Run: .venv/bin/python benchmarks/learners.py [LEARNER ...]
 Times are processor seconds from the start to the finished report, with one job; a first run also compiles.
@@ -14,12 +14,23 @@ from pathlib import Path
 import yaml
 from peers import EXAMPLES
 
-from studyplan.methods.registry import methods_in
+LEARNERS = (
+    "dlda",
+    "shrunken-centroids",
+    "knn",
+    "svm",
+    "cart",
+    "random-forest",
+    "gradient-boosting",
+    "mars",
+    "neural-network",
+)
 
 
 def run(learner: str, folder: Path) -> str:
     example = yaml.safe_load((EXAMPLES / "all/plan.yaml").read_text(encoding="utf-8"))
-    plan = {key: example[key] for key in ("studyplan", "study", "design", "data")} | {"model": {"learner": learner}}
+    plan = {key: example[key] for key in ("studyplan", "study", "design", "data")}
+    plan["model"] = {"learner": yaml.safe_load(learner)}
     plan["data"]["samples"] = str(EXAMPLES / "all/samples.csv")
     plan["data"]["matrix"]["file"] = str(EXAMPLES / "all/matrix.csv.gz")
     (folder / "plan.yaml").write_text(yaml.safe_dump(plan), encoding="utf-8")
@@ -34,5 +45,5 @@ def run(learner: str, folder: Path) -> str:
 if __name__ == "__main__":
     print("| learner | seconds | AUC | Brier score |\n" + "|---" * 4 + "|")
     with tempfile.TemporaryDirectory() as scratch:
-        for name in sys.argv[1:] or [name for name, each in methods_in("learners").items() if not each.unpenalised]:
+        for name in sys.argv[1:] or LEARNERS:
             print(run(name, Path(scratch)), flush=True)

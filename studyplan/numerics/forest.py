@@ -1,7 +1,8 @@
 """Grows a random forest for any outcome, compiled.
 
 Every split lessens a weighted sum of squares: of class indicators, which is the Gini index; of values; or for survival
-of the node's log-rank scores. Features are ranked once, so that a node sorts its rows by setting bits and reading them.
+of observed over expected events, which is the log-rank statistic with Poisson variances. Features are ranked once, so
+that a node sorts its rows by setting bits and reading them.
 """
 
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from studyplan.numerics.tree_nodes import Nodes
 _ONE = np.uint64(1)
 _BETTER = 1 + 1e-10  # so that rounding does not decide between equal splits
 _PURE = 1e-24
+_LEAST_HAZARD = 1e-9
 
 
 class Sample(NamedTuple):
@@ -101,7 +103,7 @@ def _average(columns: Floats, rows: Ints, weights: Floats, out: Floats) -> None:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _residuals(sample: Sample, rows: Ints, weights: Floats) -> Floats:
-    """Weighted, so that each column sums to zero."""
+    """Weighted, so that each column sums to zero. For survival, `weights` become the expected events."""
     residuals = np.empty((len(rows), sample.targets.shape[1]))
     if len(sample.times):
         at_risk, hazard, first = weights.sum(), 0.0, 0
@@ -113,6 +115,7 @@ def _residuals(sample: Sample, rows: Ints, weights: Floats) -> Floats:
             for at in range(first, after):
                 residuals[at, 0] = weights[at] * (sample.events[rows[at]] - hazard)
                 at_risk -= weights[at]
+                weights[at] *= max(hazard, _LEAST_HAZARD)
             first = after
     else:
         means = np.zeros(residuals.shape[1])

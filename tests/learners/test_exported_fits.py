@@ -43,14 +43,14 @@ def library_scores(estimator, inputs, target):
 def test_arrays_predict_like_the_estimator(name, kind, monkeypatch):
     trained = watched(monkeypatch, GradientBoostingClassifier, GradientBoostingRegressor, MLPClassifier, MLPRegressor)
     (values, _, target), new = planted(kind, 60, 9, 1), planted(kind, 30, 9, 2)[0]
-    ours = predict(fit(learner(name), training_set(values, target)), new)[:, 0]
+    ours = predict(fit(learner(name), training_set(values, target)), new)[:, -1]
     inputs = standardised(new, values) / (3 if name == "neural-network" else 1)
-    assert_allclose(ours, library_scores(*trained, inputs, target), atol=1e-6)
+    assert_allclose(ours, library_scores(trained[-1], inputs, target), atol=1e-6)
 
 
 def test_a_network_on_many_features_reaches_the_optimum_of_the_full_problem():
     (values, _, target), new = planted("binary", 30, 100, 1), planted("binary", 30, 100, 2)[0]
-    ours = predict(fit(learner("neural-network", hidden=1), training_set(values, target)), new)[:, 0]
+    ours = predict(fit(learner("neural-network", hidden=1, decay=0.5), training_set(values, target)), new)[:, 0]
     full = MLPClassifier((1,), "tanh", solver="lbfgs", alpha=0.5, tol=1e-7, max_iter=5000, random_state=0)
     full.fit(standardised(values, values) / 10, target.values)
     assert_allclose(ours, full.predict_proba(standardised(new, values) / 10)[:, 1], atol=2e-3)

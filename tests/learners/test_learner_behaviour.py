@@ -65,7 +65,7 @@ def test_survival_scores_are_on_the_scale_of_the_log_hazard(name):
     values = np.column_stack([np.arange(600) % 2, np.zeros(600)])
     times, censoring = rng.exponential(np.exp(-0.7 * values[:, 0])), rng.exponential(2, 600)
     target = Target(np.minimum(times, censoring), 0, times < censoring)
-    low, high = predict(fit(learner(name), training_set(values, target)), values[:2])[:, 0]
+    low, high = predict(fit(learner(name), training_set(values, target)), values[:2])[:, -1]
     assert high - low == pytest.approx(0.7, abs=0.2)
 
 
@@ -103,7 +103,7 @@ def test_splines_seldom_keep_a_term_of_pure_noise():
 
 def test_a_network_says_when_it_has_not_converged(recwarn):
     values, _, target = planted("binary", 40, 8, 1)
-    assert not list(fit(learner("neural-network"), training_set(values, target)).notes())
+    assert not list(fit(learner("neural-network", decay=0.5), training_set(values, target)).notes())
     ((what, _),) = fit(learner("neural-network", iterations=2), training_set(values, target)).notes()
     assert "not converged" in what
     assert not recwarn

@@ -42,7 +42,7 @@ class DecisionTree(CaseLearner):
 
     Splits lessen the Gini index, the squared error, or for survival the Poisson deviance of the events against those
     expected; a survival leaf needs an event. For classes and survival, one more sample in each leaf stands for the
-    whole training set. A feature's importance is its share of what the splits gain. With the defaults nothing is tuned.
+    whole training set. A feature's importance is its share of what the splits gain.
     """
 
     citations: ClassVar[tuple[str, ...]] = (BREIMAN_TREES,)
@@ -51,9 +51,9 @@ class DecisionTree(CaseLearner):
 
     method: Literal["cart"]
     complexity: Some[Annotated[float, Field(ge=0, le=1)]] = option(
-        (0.02,),
+        (0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.003),
         "The share of the root's impurity that each split must remove to be kept.",
-        "Tuning would search every feature in thousands of training sets; give a list to tune it.",
+        "An unpruned tree overfits, so the inner loop chooses how far to prune.",
     )
     min_leaf: Some[Count] = option((5,), "The fewest samples in a leaf.", "A smaller leaf estimates too little.")
 

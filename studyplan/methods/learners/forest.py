@@ -48,7 +48,7 @@ class ForestPredictor(TreesPredictor):
 class RandomForest(Ensemble):
     """The average of many trees, each grown on a bootstrap sample of whole units with random features at each split.
 
-    Splits lessen the Gini index or the squared error, or for survival separate the node's log-rank scores. A survival
+    Splits lessen the Gini index or the squared error, or for survival maximise the log-rank statistic. A survival
     forest scores a sample by the events in its leaves over those expected there. A feature's importance is its share
     of what the splits gain, which favours features with many distinct values. With the defaults nothing is tuned.
     """

@@ -47,7 +47,7 @@ class GradientBoosting(Ensemble):
     trees: Some[Count] = option(
         (100,),
         "The number of trees; with more than two classes, for each class.",
-        "Tuning would grow trees in thousands of training sets; give a list to tune it.",
+        "So many small steps suit most studies, and tuning them takes eleven times as long.",
     )
     depth: Some[Count] = option((2,), "The most splits from a root to a leaf.", "Two let pairs of features interact.")
     learning_rate: Some[Share] = option((0.05,), "The share of each tree that is added.", "Small steps overfit less.")

@@ -53,7 +53,7 @@ class NeuralNetwork(CaseLearner):
 
     Features are standardised and divided by the root of their number, so that one `decay` suits few features and many.
     A continuous outcome is standardised too. A feature's importance is the typical slope of the output along it. A fit
-    that has not converged is noted in the decision log. With the defaults nothing is tuned.
+    that has not converged is noted in the decision log.
     """
 
     citations: ClassVar[tuple[str, ...]] = (HASTIE,)
@@ -64,11 +64,11 @@ class NeuralNetwork(CaseLearner):
     method: Literal["neural-network"]
     hidden: Some[Count] = option((8,), "The number of hidden units.", "Weight decay switches off those not needed.")
     decay: Some[Positive] = option(
-        (0.5,),
+        (2.0, 0.5, 0.1),
         "Half this times the sum of squared weights is added to the summed log loss, or to half the squared errors.",
-        "Tuning would train thousands of networks; give a list to tune it.",
+        "The decay decides how closely a network fits, so the inner loop chooses it.",
     )
-    iterations: Count = option(2000, "The most steps of training.", "A fit with this decay seldom needs more.")
+    iterations: Count = option(2000, "The most steps of training.", "A fit with weight decay seldom needs more.")
 
     @property
     def has_choices(self) -> bool:
