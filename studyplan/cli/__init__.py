@@ -1,5 +1,6 @@
 """The command line: parse, print, and set the exit status."""
 
+import gc
 import signal
 import sys
 
@@ -13,6 +14,8 @@ def main() -> None:
     """Exit status: 0 done; 1 an unwaived error finding; 2 the plan or a file cannot be used."""
     # Being terminated unwinds like Ctrl-C, so that no half-written folder stays behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # What was imported stays to the end, so collecting need not look through it, now or on exit.
+    gc.freeze()
     try:
         app(prog_name="studyplan")
     except (StudyplanError, OSError) as error:

@@ -6,8 +6,6 @@ from studyplan.data.comparisons import plan_objection
 from studyplan.data.feature_list import PLACE, FeatureList, read_list
 from studyplan.data.formats.opening import exists
 from studyplan.engine.genes import feature_names
-from studyplan.methods.select.given import Hits, Listed
-from studyplan.methods.select.named_tests import ByTestOfUnits
 from studyplan.plan.model import Plan
 from studyplan.wording import offer
 
@@ -16,7 +14,12 @@ if TYPE_CHECKING:
 
 
 def require_selector_fits(plan: Plan) -> None:
-    selector = plan.model.select if plan.model else None
+    if (selector := plan.model.select if plan.model else None) is None:
+        return
+    # These import every test, which a plan without a selector need not wait for.
+    from studyplan.methods.select.given import Hits, Listed
+    from studyplan.methods.select.named_tests import ByTestOfUnits
+
     if isinstance(selector, Listed) and selector.file is None:
         raise plan.error(PLACE, "the plan names no list", "write `{method: list, file: FILE, source: independent}`")
     uncorrected = plan.replaced(("multiplicity",), None)

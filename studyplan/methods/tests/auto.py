@@ -4,7 +4,7 @@ import numpy as np
 
 from studyplan.methods.method import Method
 from studyplan.methods.options import Scale
-from studyplan.methods.registry import methods_in
+from studyplan.methods.registry import method_named
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest
 from studyplan.numerics.arrays import Floats, Ints, group_means, recode
 from studyplan.numerics.linear import span
@@ -52,9 +52,9 @@ class Auto(FeatureTest):
             name, why = "mixed", "A unit repeats an observation, and how alike its samples are differs by feature."
         else:
             name, why = "limma", "The values are continuous, and no unit repeats an observation."
-        chosen = methods_in("tests")[name].model_validate({**dict(self), **options, "method": name})
-        assert isinstance(chosen, FeatureTest)
-        return chosen, why
+        chosen = method_named(name, "tests")
+        assert chosen is not None and issubclass(chosen, FeatureTest)
+        return chosen.model_validate({**dict(self), **options, "method": name}), why
 
     def estimate(self, values: Floats, comparison: Comparison) -> Estimates:
         survival, clustered = comparison.times is not None, comparison.clusters is not None
