@@ -11,7 +11,7 @@ import numpy as np
 
 from studyplan.methods.metrics.catalogue import Metric, metrics_for
 from studyplan.methods.metrics.measures import moved
-from studyplan.methods.metrics.refitting import widening
+from studyplan.methods.metrics.refitting import for_metric, widening
 from studyplan.methods.metrics.scored import Resamples, Scored
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.splitting import Purpose, bootstrap_weights, permutations, stream
@@ -120,7 +120,8 @@ class Bootstrap:
 
     def _interval(self, metric: Metric, repeats: Sequence[Scored], centre: float | None) -> Interval:
         value, variance = _spread(self.draws(metric, repeats))
-        value, variance = value if centre is None else centre, variance * self.widening
+        value = value if centre is None else centre
+        variance *= for_metric(self.widening, metric, repeats[0].kind)
         if metric.range == "free" or not np.isfinite(value + variance):
             return _symmetric(value, variance)
         if metric.trials is not None:

@@ -9,7 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from studyplan.methods.metrics.catalogue import Metric
+from studyplan.methods.metrics.ranking import concordance_pairs
 from studyplan.methods.metrics.scored import Scored
+from studyplan.methods.options import OutcomeType
 from studyplan.numerics.arrays import Floats, Ints, indicators, recode
 from studyplan.numerics.follow_up import RiskSets
 
@@ -17,6 +20,13 @@ _SMALL_STUDY = 50
 """Divided by the units, it allows for a variance that is itself estimated from few and skewed losses."""
 _MOST_ADDED, _MOST_ADDED_TO_ONE_REPEAT = 2.5, 1.5
 """What pure noise needs. The bootstrap of a single repeat already holds the luck of its split."""
+_SHARE_FOR_CONCORDANCE = 0.55
+
+
+def for_metric(factor: float, metric: Metric, kind: OutcomeType) -> float:
+    """A survival learner fits a likelihood and not the order of pairs, so Harrell's c feels less of its chance."""
+    is_harrells = kind == "survival" and metric.pairs is concordance_pairs
+    return 1 + (factor - 1) * _SHARE_FOR_CONCORDANCE if is_harrells else factor
 
 
 def widening(repeats: Sequence[Scored], units: Ints, baseline: Sequence[Scored] | None = None) -> float:
