@@ -39,6 +39,11 @@ def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
     branches = review_branches(plan, "all", progress, with_relative_paths)
     if not branches.combined.ok:
         raise BlockedError(branches.combined)
+    return execute_reviewed(branches, jobs, progress)
+
+
+def execute_reviewed(branches: Branches, jobs: int | None, progress: Progress) -> RunRecord:
+    """Whatever the findings are."""
     jobs, dataset = jobs or cpu_count(), branches.dataset(None)
     # One BLAS thread: workers do not compete for cores, and sums round the same however many there are.
     with threadpool_limits(1):
@@ -56,6 +61,10 @@ def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
     return _record(branches, primary, results, shown + of_alternatives, registered)
 
 
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
+
+
 def _record(
     branches: Branches, primary: Analysis, results: Results, shown: Exhibits, registered: Registered | None
 ) -> RunRecord:
@@ -63,7 +72,7 @@ def _record(
     tables = {"samples": sample_table(pipeline, primary.tested.untested), "features": feature_table(pipeline)}
     return RunRecord(
         created=datetime.now(UTC).replace(microsecond=0),
-        versions={name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()},
+        versions=versions(),
         plan=plan,
         inputs=_inputs(branches),
         states=primary.states,

@@ -18,6 +18,7 @@ from studyplan.methods.schemes.base import Scheme
 from studyplan.methods.tests.base import FeatureTest
 from studyplan.plan.across import Cohorts, Regions
 from studyplan.plan.amendments import Amendment
+from studyplan.plan.claims import Claim
 from studyplan.plan.design import Batches, Design, Outcome, Study
 from studyplan.plan.external import ExternalCohort
 from studyplan.plan.files import Data
@@ -85,6 +86,9 @@ class Plan(Options):
     power: Power | None = option(None, "The assumptions behind the sample size.")
     alternatives: Annotated[tuple[Alternative, ...], Field(max_length=100), OneOrMore(dump_alone=False)] = option(
         (), "Analyses that are shown beside this one, which stays primary."
+    )
+    claims: Annotated[tuple[Claim, ...], Field(max_length=1000), OneOrMore(dump_alone=False), Bearing.NONE] = option(
+        (), "What a submitted analysis reported. `audit` and `run` give each a verdict."
     )
     waive: Annotated[tuple[Waiver, ...], OneOrMore(dump_alone=False)] = option((), "Findings that are accepted.")
     amendments: Annotated[tuple[Amendment, ...], OneOrMore(dump_alone=False), Bearing.NONE] = option(
@@ -228,6 +232,8 @@ class Plan(Options):
             files |= {("validation", "external", at, *key): file for key, file in cohort.files.items()}
         if self.model and self.model.select and self.model.select.list_file:
             files["model", "select", "file"] = self.model.select.list_file
+        for at, claim in enumerate(self.claims):
+            files |= {("claims", at, claim.file_key, "file"): claim.file.file} if claim.file else {}
         if self.power and self.power.pilot:
             files |= {("power", "pilot", key, "file"): each.file for key, each in self.power.pilot if each.file}
         return files | {

@@ -47,6 +47,8 @@ class RunRecord(BaseModel):
     results: Results
     model: InstanceOf[LockedModel] | None = Field(None, exclude=True, repr=False)
     """For `model/`. A record that is read back leaves it there."""
+    mended: InstanceOf[Plan] | None = Field(None, exclude=True, repr=False)
+    """An audit's mended plan. A record that is read back leaves it in its file."""
     registered: Registered | None = None
     tables: dict[str, pd.DataFrame] = Field(default_factory=dict, exclude=True, repr=False)
     chart_data: dict[str, pd.DataFrame] = Field(default_factory=dict, exclude=True, repr=False)

@@ -12,7 +12,9 @@ from pydantic import ValidationError
 from studyplan.errors import StudyplanError
 from studyplan.plan.alternatives import alternative_plans, with_alternatives, with_files
 from studyplan.plan.loader import plan_text
+from studyplan.plan.model import Plan
 from studyplan.plan.registration_file import registration_text
+from studyplan.record.audit import MENDED_PLAN
 from studyplan.record.csv_tables import write_csv
 from studyplan.record.folder import MANIFEST, RECORD, sha256_of, write_index
 from studyplan.record.model_folder import save_model
@@ -37,14 +39,19 @@ def save(record: RunRecord, folder: Path, destination: Path) -> None:
     def from_destination(file: str) -> str:
         return Path(os.path.relpath(record.plan.path(file).parent.resolve(), destination), Path(file).name).as_posix()
 
-    others = {name: with_files(each, from_destination) for name, each in alternative_plans(record.plan).items()}
-    plan = with_alternatives(with_files(record.plan, from_destination), others)
+    def moved(plan: Plan) -> Plan:
+        others = {name: with_files(each, from_destination) for name, each in alternative_plans(plan).items()}
+        return with_alternatives(with_files(plan, from_destination), others)
+
+    plan = moved(record.plan)
     texts = {
         RECORD: record.model_dump_json(indent=1) + "\n",
         "results.json": json.dumps(record.results.as_json(), indent=2, ensure_ascii=False, allow_nan=False) + "\n",
         "decisions.jsonl": "".join(_chained(record)),
         "plan.resolved.yaml": plan_text(citing_copy(plan) if record.registered else plan),
     }
+    if record.mended:
+        texts[MENDED_PLAN] = plan_text(moved(record.mended))
     if record.registered:
         texts[COPY] = registration_text(record.registered.content)
     for name, text in texts.items():
