@@ -6,6 +6,7 @@ from studyplan.api.drafts import init
 from studyplan.api.examples import example, list_examples
 from studyplan.api.predictions import predict
 from studyplan.api.registration import diff, register
+from studyplan.api.verification import verify
 from studyplan.engine.review import BlockedError, Review
 from studyplan.errors import DataError, MethodError, PlanError, StudyplanError
 from studyplan.manual.pages import explain
@@ -38,4 +39,5 @@ __all__ = [
     "report",
     "run",
     "schema",
+    "verify",
 ]

@@ -127,7 +127,7 @@ def report(folder: PathLike) -> Run:
     folder = Path(folder)
     with file_errors():
         record = load(folder)
-        with scratch_beside(folder.resolve()) as draft:
+        with scratch_beside(folder.resolve() / "report") as draft:
             names, no_pdf = render(record, draft)
             for name in names:
                 (folder / name).parent.mkdir(exist_ok=True)

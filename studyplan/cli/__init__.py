@@ -4,7 +4,7 @@ import gc
 import signal
 import sys
 
-from studyplan.cli import design, predictions, registration  # noqa: F401  (each adds its commands)
+from studyplan.cli import design, predictions, registration, verification  # noqa: F401  (each adds its commands)
 from studyplan.cli.commands import app
 from studyplan.cli.terminal import complain
 from studyplan.errors import StudyplanError

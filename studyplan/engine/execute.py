@@ -1,6 +1,5 @@
 """One run: check, describe, analyse, and gather the record."""
 
-import platform
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -27,11 +26,10 @@ from studyplan.plan.decision import Decision, decided
 from studyplan.plan.model import Plan
 from studyplan.progress import Progress
 from studyplan.record.exhibits import Exhibits
+from studyplan.record.folder import sha256_of
 from studyplan.record.registration import Registered
 from studyplan.record.results import Results
-from studyplan.record.run_record import Input, RunRecord
-
-_LIBRARIES = ("studyplan", "numpy", "scipy", "numba", "scikit-learn", "pandas", "pyarrow", "pydantic")
+from studyplan.record.run_record import Input, RunRecord, current_versions
 
 
 def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
@@ -61,10 +59,6 @@ def execute_reviewed(branches: Branches, jobs: int | None, progress: Progress) -
     return _record(branches, primary, results, shown + of_alternatives, registered)
 
 
-def versions() -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
-
-
 def _record(
     branches: Branches, primary: Analysis, results: Results, shown: Exhibits, registered: Registered | None
 ) -> RunRecord:
@@ -72,7 +66,7 @@ def _record(
     tables = {"samples": sample_table(pipeline, primary.tested.untested), "features": feature_table(pipeline)}
     return RunRecord(
         created=datetime.now(UTC).replace(microsecond=0),
-        versions=versions(),
+        versions=current_versions(),
         plan=plan,
         inputs=_inputs(branches),
         states=primary.states,
@@ -104,6 +98,9 @@ def _inputs(branches: Branches) -> list[Input]:
             **({reviewed.listed.file: reviewed.listed.sha256} if reviewed.listed else {}),
         }.items():
             inputs.setdefault(file, Input(role=roles.get(file, "matrix"), file=file, sha256=digest))
+        for file, role in roles.items():
+            if file not in inputs and (path := dataset.plan.path(file)).is_file():
+                inputs[file] = Input(role=role, file=file, sha256=sha256_of(path))
     return [Input(role="plan", file=Path(source.name).name, sha256=source.sha256), *inputs.values()]
 
 

@@ -1,5 +1,6 @@
 """`Plan`: the whole analysis, frozen, with a memory of which values the user wrote and where."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -241,7 +242,19 @@ class Plan(Options):
         }
 
     def path(self, file: str) -> Path:
-        return self.source.folder / Path(file).expanduser()
+        if (path := self.source.path(file)) is None:
+            place = next((place for place, named in self.input_files().items() if named == file), ())
+            remedy = "if you trust it, name a folder that holds it with `--data-root`"
+            raise self.error(place, f"{file} leads outside the plan's folder and the data root", remedy)
+        return path
+
+    def confined(self, data_root: Path | None) -> Self:
+        """The same plan, able to reach only what lies in its own folder and in `data_root`."""
+        roots = tuple(folder.resolve() for folder in (self.source.folder, data_root) if folder is not None)
+        plan = self.with_source(replace(self.source, roots=roots))
+        for file in plan.input_files().values():
+            plan.path(file)
+        return plan
 
     def error(self, place: Place, message: str, remedy: str) -> PlanError:
         return PlanError(self.source.complaint(self.source.span(place), message, remedy))

@@ -11,7 +11,7 @@ SEAL = "sha256"
 
 
 def usual_path(plan: Plan) -> Path:
-    return plan.source.folder / f"{Path(plan.source.name).stem}.registration.json"
+    return plan.path(f"./{Path(plan.source.name).stem}.registration.json")
 
 
 def registration_path(plan: Plan) -> Path | None:

@@ -1,5 +1,6 @@
 """The text of a plan, and where in it each value stands."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -34,6 +35,17 @@ class Source:
     text: str = ""
     sha256: str = ""
     root: Node = Node(Span(1, 1))
+    roots: tuple[Path, ...] | None = None
+    """For a plan that is not trusted: the resolved folders that its files must lie in."""
+
+    def path(self, file: str) -> Path | None:
+        """None if it leads outside the roots, by its name or through a link. Whether it exists makes no difference."""
+        if self.roots is None:
+            return self.folder / Path(file).expanduser()
+        if file.startswith("~") or "\0" in file:
+            return None
+        path = Path(os.path.normpath(self.folder.resolve() / file))
+        return path if any(Path(os.path.realpath(path)).is_relative_to(root) for root in self.roots) else None
 
     def _walk(self, place: Place) -> tuple[Node, bool]:
         node = self.root

@@ -41,12 +41,10 @@ def require_replaceable(folder: Path) -> None:
         if any(each.name not in _DESKTOP_LITTER for each in folder.iterdir()):
             raise StudyplanError(f"{folder} is neither empty nor an earlier run\n   remedy: {remedy}")
         return
-    own = _listed_in(folder / MANIFEST) | _listed_in(folder / RENDERED)
-    files = (each for each in folder.rglob("*") if each.is_symlink() or not each.is_dir())
-    names = {each.relative_to(folder).as_posix() for each in files if each.name not in _DESKTOP_LITTER}
+    own = listed_in(folder / MANIFEST) | listed_in(folder / RENDERED)
     at_risk = [
         name
-        for name in sorted(names - {MANIFEST, RENDERED})
+        for name in sorted(files_in(folder) - {MANIFEST, RENDERED})
         if name not in own or own[name] != sha256_of(folder / name)
     ]
     if at_risk:
@@ -56,10 +54,25 @@ def require_replaceable(folder: Path) -> None:
         raise StudyplanError(f"{message}\n   remedy: move them, or {remedy}")
 
 
-def _listed_in(index: Path) -> dict[str, str]:
+def files_in(folder: Path) -> set[str]:
+    """Links count as files, and are not followed."""
+    files = (each for each in folder.rglob("*") if each.is_symlink() or not each.is_dir())
+    return {each.relative_to(folder).as_posix() for each in files if each.name not in _DESKTOP_LITTER}
+
+
+def require_plain_run(folder: Path) -> None:
+    """A run folder may come from anyone, and a link in it could lead a reader or a writer anywhere."""
+    if not ((folder / RECORD).is_file() or (folder / MANIFEST).is_file()):
+        raise StudyplanError(f"{folder} is not a run folder\n   remedy: give the folder that `studyplan run` wrote")
+    for name in sorted(files_in(folder)):
+        if (folder / name).is_symlink() or not (folder / name).is_file():
+            raise StudyplanError(f"{folder}: {name} is a link or no plain file\n   remedy: put the file in its place")
+
+
+def listed_in(index: Path) -> dict[str, str]:
     try:
         return dict(json.loads(index.read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except (OSError, ValueError, TypeError, RecursionError):
         return {}
 
 

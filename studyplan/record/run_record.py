@@ -1,6 +1,8 @@
 """`RunRecord`: all that a run decided and found, and the report's only input."""
 
+import platform
 from datetime import datetime
+from importlib.metadata import version
 from typing import Any, Final, Literal
 
 import pandas as pd
@@ -19,6 +21,13 @@ from studyplan.rules.finding import RuleState
 FORMAT = 1
 TEXT: Final = "string[pyarrow]"
 """The type of long columns of text, the same in every version of pandas."""
+
+
+_LIBRARIES = ("studyplan", "numpy", "scipy", "numba", "scikit-learn", "pandas", "pyarrow", "pydantic")
+
+
+def current_versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
 
 
 class Input(BaseModel):

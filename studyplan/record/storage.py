@@ -1,9 +1,8 @@
 """Writes a record into a folder, and reads it back."""
 
-import hashlib
 import json
 import os
-from collections.abc import Iterator
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +15,9 @@ from studyplan.plan.model import Plan
 from studyplan.plan.registration_file import registration_text
 from studyplan.record.audit import MENDED_PLAN
 from studyplan.record.csv_tables import write_csv
-from studyplan.record.folder import MANIFEST, RECORD, sha256_of, write_index
+from studyplan.record.exhibits import Chart
+from studyplan.record.folder import MANIFEST, RECORD, require_plain_run, sha256_of, write_index
+from studyplan.record.integrity import LOG, chained
 from studyplan.record.model_folder import save_model
 from studyplan.record.registration import COPY, citing_copy
 from studyplan.record.run_record import FORMAT, RunRecord
@@ -44,10 +45,11 @@ def save(record: RunRecord, folder: Path, destination: Path) -> None:
         return with_alternatives(with_files(plan, from_destination), others)
 
     plan = moved(record.plan)
+    log = chained(record.decisions, record.inputs[0].sha256)
     texts = {
         RECORD: record.model_dump_json(indent=1) + "\n",
         "results.json": json.dumps(record.results.as_json(), indent=2, ensure_ascii=False, allow_nan=False) + "\n",
-        "decisions.jsonl": "".join(_chained(record)),
+        LOG: "".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in log),
         "plan.resolved.yaml": plan_text(citing_copy(plan) if record.registered else plan),
     }
     if record.mended:
@@ -59,19 +61,8 @@ def save(record: RunRecord, folder: Path, destination: Path) -> None:
     write_index(folder, MANIFEST, (file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()))
 
 
-def _chained(record: RunRecord) -> Iterator[str]:
-    """Each line's `hash` is the SHA-256 of its other fields as compact JSON with sorted keys, `previous` included."""
-    previous = record.inputs[0].sha256
-    for decision in record.decisions:
-        entry = {**decision.model_dump(mode="json"), "previous": previous}
-        canonical = json.dumps(entry, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-        previous = hashlib.sha256(canonical.encode()).hexdigest()
-        yield json.dumps({**entry, "hash": previous}, ensure_ascii=False) + "\n"
-
-
 def load(folder: Path) -> RunRecord:
-    if not (folder / RECORD).is_file():
-        raise StudyplanError(f"{folder} is not a run folder\n   remedy: give the folder that `studyplan run` wrote")
+    require_plain_run(folder)
     damaged = f"{folder}: the run record is damaged ({{}})\n   remedy: restore it from a copy, or run the plan again"
     try:
         stored = json.loads((folder / RECORD).read_bytes())
@@ -86,8 +77,13 @@ def load(folder: Path) -> RunRecord:
             stored[key] = {
                 Path(name).stem: pd.read_parquet(folder / name) for name in own if Path(name).parent == place
             }
-        return RunRecord.model_validate(stored)
+        record = RunRecord.model_validate(stored)
+        for chart in (item for section in record.sections for item in section.items if isinstance(item, Chart)):
+            # These become the names of files.
+            if not all(re.fullmatch(r"[\w-]+", name) for name in (chart.name, *chart.parts)):
+                raise ValueError(f"`{chart.name}` is no name of a figure")
+        return record
     except ValidationError:
         raise StudyplanError(damaged.format("this release cannot read it; a newer one may")) from None
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise StudyplanError(damaged.format(error)) from None

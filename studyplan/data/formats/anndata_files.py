@@ -1,6 +1,7 @@
 """AnnData, in memory or as `.h5ad`: `obs` is the sheet, `X` or a layer the matrix, and `var` the annotation."""
 
 import hashlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,30 @@ from studyplan.data.tables import MOST_CELLS, TOO_LARGE
 
 def _load(request: Request, *, with_values: bool) -> Any:
     anndata = request.extra("anndata", "anndata")
+    path = request.path
     try:
-        data = anndata.read_h5ad(request.path, backed="r")
+        if request.plan.source.roots is not None:
+            _require_self_contained(path)
+        data = anndata.read_h5ad(path, backed="r")
         data.file.close()
         fits = data.n_obs * data.n_vars <= MOST_CELLS
         return anndata.read_h5ad(request.path) if with_values and fits else data
     except Exception as error:  # the library has no error type of its own for a damaged file
         raise request.unreadable(error) from None
+
+
+def _require_self_contained(path: Path) -> None:
+    """HDF5 can keep a part of its content in any other file."""
+    import h5py
+
+    with h5py.File(path, "r") as file:
+        links: dict[str, Any] = {}
+        file.visititems_links(links.__setitem__)
+        for name, link in links.items():
+            if not isinstance(link, h5py.HardLink) or (
+                isinstance(item := file[name], h5py.Dataset) and (item.external or item.is_virtual)
+            ):
+                raise ValueError(f"its part `{name}` is a link, or lies in another file")
 
 
 def sheet(request: Request, held: Any = None) -> SheetSource:

@@ -40,6 +40,7 @@ class _Column:
 
 def files_of(plan: Plan, pattern: str) -> dict[str, str]:
     """Each file that fits, as the plan would name it, and the text in the place of the first `*`."""
+    plan.path(pattern)  # an untrusted plan may not even list another folder
     first, *rest = Path(pattern).expanduser().as_posix().split("*")
     shape = re.compile(f"{re.escape(first)}([^/]*){'[^/]*'.join(map(re.escape, rest))}")
     names = glob.glob("*".join(map(glob.escape, [first, *rest])), root_dir=plan.source.folder)  # noqa: PTH207

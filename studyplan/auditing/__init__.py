@@ -1,0 +1,1 @@
+"""Judges what someone else did: claims, mended plans, and repeated runs."""
