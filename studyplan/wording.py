@@ -20,6 +20,20 @@ def percent(share: float) -> str:
     return f"{100 * share:.3g}%"
 
 
+def digits(value: float | None) -> str:
+    """Three significant digits, with a true minus sign."""
+    if value is None or value != value:
+        return "–"
+    text = f"{value:,.0f}" if 99.95 <= abs(value) < 1e7 else f"{value:#.3g}" if value else "0"
+    return text.replace("-", "−")
+
+
+def p_value(value: float) -> str:
+    if value != value:
+        return "–"
+    return "< 1e−300" if value < 1e-300 else (f"{value:#.2g}" if value >= 1e-3 else f"{value:.1e}").replace("-", "−")
+
+
 def nearest(name: str, valid: Iterable[str]) -> str | None:
     by_case = {choice.casefold(): choice for choice in valid}
     matches = get_close_matches(name.casefold(), by_case, n=1, cutoff=0.6)

@@ -20,7 +20,7 @@ from studyplan.progress import Progress
 from studyplan.record.exhibits import CaptionedTable, Chart, Exhibits, Section
 from studyplan.record.run_record import TEXT
 from studyplan.rules.gene_sets import Matched
-from studyplan.wording import counted, percent
+from studyplan.wording import counted, digits, p_value, percent
 
 _TOP_SETS, _PLOTTED_SETS, _PLOTTED_CONTRASTS, _LONGEST_NAME = 10, 4, 6, 42
 
@@ -146,19 +146,15 @@ def _names(method: SetTest, rows: pd.DataFrame) -> list[str]:
     return [name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…" for name in names]
 
 
-def _number(value: float, style: str) -> str:
-    return "–" if np.isnan(value) else format(value, style).rstrip(".").replace("-", "−")
-
-
 def _top_table(method: SetTest, result: _Result) -> CaptionedTable:
     top = result.rows.head(_TOP_SETS)
     cells = {
         "set": _names(method, top),
         "size": [f"{size:,}" for size in top["size"]],
         **({"hits": [f"{hits:,}" for hits in top["hits"]]} if method.counts_hits else {}),
-        method.statistic_name: [_number(value, "#.3g") for value in top["statistic"]],
-        "p": [_number(value, "#.2g") for value in top["p_value"]],
-        "adjusted p": [_number(value, "#.2g") for value in top["p_adjusted"]],
+        method.statistic_name: [digits(value) for value in top["statistic"]],
+        "p": [p_value(value) for value in top["p_value"]],
+        "adjusted p": [p_value(value) for value in top["p_adjusted"]],
     }
     caption = f"The strongest sets in {result.label}. All are in tables/gene_sets.csv."
     caption += " A positive value means that the set's genes tend to have positive effects." * method.signed
