@@ -122,7 +122,7 @@ def sound_study(seed: tuple[int, ...]) -> Study:
     study = Study(kind, design, scale, plan, columns, values, spreads, driver, effect / step * MARKERS**0.5, features)
     if unit:
         name = "pair" if design == "matched" else "patient"
-        study = study.having(**{name: np.char.add("U", units.astype(str))}).planning(design={unit: name})
+        study = study.having(None, **{name: np.char.add("U", units.astype(str))}).planning(design={unit: name})
     names = [] if design == "plain" else ["plate", "site"][: 1 + (design == "two batch columns")]
     for name in names:
         batches = int(rng.integers(2, max(3, count // 16 + 2)))
