@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 from studyplan.methods.metrics.intervals import Interval
 from studyplan.plan.amendments import Deviation
+from studyplan.record.audit import Audit, ClaimResult
 from studyplan.rules.finding import Finding
 
 
@@ -101,10 +102,15 @@ class Results(Summary):
     alternatives: dict[str, "AlternativeResults"] = {}
     deviations: list[Deviation] = []
     """How the plan differs from its registration."""
+    claims: list[ClaimResult] | None = None
+    """In the plan's order."""
+    audit: Audit | None = None
 
     def as_json(self) -> dict[str, Any]:
         """A section that does not exist is left out; a figure that does not exist is null."""
         values = self.model_dump(mode="json")
+        # An audit without data has no counts.
+        values |= {key: values[key] or None for key in ("samples", "subjects", "features")}
         for section in (values["validation"] or {}, values):
             for key in [key for key, value in section.items() if value is None]:
                 del section[key]
