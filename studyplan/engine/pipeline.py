@@ -1,6 +1,7 @@
 """Filters and preprocessing, fitted to any number of training sets."""
 
-from collections.abc import Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import repeat
@@ -20,7 +21,33 @@ from studyplan.methods.training import Note, Target, TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, Mask, group_means
 
 
-class Pipeline:
+class Preparation(ABC):
+    """The prepared features that a model starts from: those of one matrix, or of several side by side."""
+
+    samples: Samples
+    whole: TrainingSet
+    """All samples, after steps that were fitted to all of them."""
+
+    @cached_property
+    @abstractmethod
+    def features(self) -> list[str]:
+        """The name of each column of `whole`."""
+
+    @property
+    @abstractmethod
+    def assays(self) -> Mapping[str | None, "Pipeline"]:
+        """In the order of their columns. The one matrix of a plan without assays has no name."""
+
+    @abstractmethod
+    def fit_steps(self, weights: Floats) -> tuple[FittedStep, ...]:
+        """The fit of every step to one training set."""
+
+    def with_outcome(self, training: TrainingSet, target: Target | None = None) -> TrainingSet:
+        """Only the outcomes of its own rows are handed over."""
+        return replace(training, target=(target or self.samples.model_target).only(training.weights > 0))
+
+
+class Pipeline(Preparation):
     """Building it fits every step to all samples: that serves the tests, and any step with `fit_on: all`."""
 
     def __init__(self, samples: Samples, dataset: Dataset) -> None:
@@ -52,6 +79,10 @@ class Pipeline:
     def features(self) -> list[str]:
         """The name of each column of `whole`. After `collapse` it is the gene's, which a dropped column may share."""
         return feature_names(self.samples.plan, self.dataset.matrix.features, self.dataset.matrix.annotation)
+
+    @property
+    def assays(self) -> Mapping[str | None, "Pipeline"]:
+        return {None: self}
 
     @property
     def gives_own_matrices(self) -> bool:
@@ -108,10 +139,6 @@ class Pipeline:
         for at in range(position):
             training = self._through(at, self.fitted_to_all[at], training)
         return training
-
-    def with_outcome(self, training: TrainingSet, target: Target | None = None) -> TrainingSet:
-        """Only the outcomes of its own rows are handed over."""
-        return replace(training, target=(target or self.samples.model_target).only(training.weights > 0))
 
     def as_seen_by(self, step: Step, training: TrainingSet, target: Target | None = None) -> TrainingSet:
         return self.with_outcome(training, target) if step.reads_outcome else training
