@@ -1,6 +1,6 @@
 """The keys of `results.json`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -8,6 +8,9 @@ from studyplan.methods.metrics.intervals import Interval
 from studyplan.plan.amendments import Deviation
 from studyplan.record.audit import Audit, ClaimResult
 from studyplan.rules.finding import Finding
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Summary(BaseModel):
@@ -47,6 +50,19 @@ class ContrastSummary(Summary):
     """Features by status."""
     post_hoc: bool = False
     """It was added after the registration."""
+    assay: str | None = None
+    method: str | None = None
+    reads_counts: bool | None = None
+    """These three are there only with assays, since `auto` chooses a method for each."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.contrast} in {self.assay}" if self.assay else self.contrast
+
+    def rows_in(self, table: "pd.DataFrame", test: str) -> "pd.Series[bool]":
+        """Which rows of `tests.csv` are its own."""
+        rows = (table["test"] == test) & (table["contrast"] == self.contrast)
+        return rows & (table["assay"] == self.assay) if self.assay else rows
 
 
 class TestingSummary(Summary):
@@ -57,6 +73,24 @@ class TestingSummary(Summary):
     contrasts: list[ContrastSummary]
     post_hoc: bool = False
     """It was added after the registration."""
+
+
+class Contribution(Summary):
+    """What one assay adds to a model. All figures come from the same splits, those of the first repeat."""
+
+    alone: dict[str, Interval]
+    without: dict[str, Interval]
+    """Of the model of all other assays."""
+    gain: dict[str, Interval]
+    """The figure with all assays minus that without this one."""
+
+
+class AssaySummary(Summary):
+    samples: int
+    features: int
+    absent: list[str]
+    """The study's samples that it lacks."""
+    tests: dict[str, TestingSummary]
 
 
 class ValidationSummary(Summary):
@@ -78,6 +112,7 @@ class ValidationSummary(Summary):
     external: dict[str, dict[str, Interval]] | None = None
     """Of the final model, on each external cohort."""
     external_samples: dict[str, int] | None = None
+    assays: dict[str, Contribution] | None = None
     permutation_p: float | None = None
     """Of the primary metric, from the whole pipeline."""
     permutations: int | None = None
@@ -99,6 +134,7 @@ class Results(Summary):
     findings: list[Finding]
     tests: dict[str, TestingSummary]
     validation: ValidationSummary | None = None
+    assays: dict[str, AssaySummary] | None = None
     alternatives: dict[str, "AlternativeResults"] = {}
     deviations: list[Deviation] = []
     """How the plan differs from its registration."""
@@ -128,6 +164,7 @@ class Change(Summary):
     lost: int
     reversed: int
     """Significant in either analysis, with effects of opposite sign."""
+    assay: str | None = None
 
 
 class AlternativeResults(Results):
