@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import typer
 
-from studyplan.progress import Progress
+from studyplan.progress import Pace, Progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
@@ -32,14 +32,17 @@ def complain(text: str) -> None:
 @contextmanager
 def progress_line() -> Iterator[Progress]:
     """A bar in a terminal. In a log, a line now and then, once the work has proved long."""
+    pace = Pace()
     if not sys.stderr.isatty():
-        last = time.monotonic()
+        started = last = time.monotonic()
 
         def log(work: str, done: int, total: int) -> None:
             nonlocal last
-            if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
-                complain(f"{work}: {done:,} of {total:,}" if total else work)
-                last = time.monotonic()
+            line = pace.line(work, done, total, now := time.monotonic())
+            # The lines thin out, so that a run of hours writes hundreds of them.
+            if now - last > max(_SECONDS_BETWEEN_LINES, (now - started) / 50):
+                complain(line)
+                last = now
 
         yield log
         return
@@ -47,15 +50,14 @@ def progress_line() -> Iterator[Progress]:
     from rich import console, progress
 
     columns = [progress.SpinnerColumn(), progress.TextColumn("{task.description}", markup=False), progress.BarColumn()]
-    with progress.Progress(
-        *columns, progress.TimeRemainingColumn(), console=console.Console(stderr=True), transient=True
-    ) as bar:
+    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
 
         def draw(work: str, done: int, total: int) -> None:
-            if not bar.tasks or bar.tasks[0].description != work:
+            if not bar.tasks or pace.work != work:
                 for task in bar.task_ids:
                     bar.remove_task(task)
                 bar.add_task(work, total=total or None)
-            bar.update(bar.task_ids[0], completed=done)
+            line = _CONTROL.sub("?", pace.line(work, done, total, time.monotonic()))
+            bar.update(bar.task_ids[0], completed=done, description=line)
 
         yield draw

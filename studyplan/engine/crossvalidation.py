@@ -1,5 +1,6 @@
 """The outer loop."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -24,6 +25,8 @@ from studyplan.numerics.splitting import divided
 from studyplan.wording import counted
 
 _MOST_NESTED_AT_ONCE = 5
+_FEWEST_BLOCKS = 10
+"""So that a single repeat, too, is shared among workers and shows its progress."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ class CrossValidation:
         self.block_size = stager.sets_at_once
         if self.model.has_inner_loop:
             self.block_size = min(ceil(stager.sets_at_once / (self.model.tuning.folds or 2)), _MOST_NESTED_AT_ONCE)
+        self._seconds_a_fit = 0.0
         self._require_feasible()
 
     def run(self, workers: Workers, title: str) -> HeldOut:
@@ -73,16 +77,19 @@ class CrossValidation:
         if self.model.tuning.fit_on == "all" and self.model.has_choices:
             repeats = [list(own) for _, own in groupby(self.outers, lambda outer: self._pool(outer.split))]
             fixed = self.tuner.choose_on(self.everything, repeats)
-        folds = workers.map(title, partial(self.fit_block, fixed=fixed), self.outers, self.block_size)
+        size = min(self.block_size, ceil(len(self.outers) / _FEWEST_BLOCKS)) or 1
+        folds = workers.map(title, partial(self.fit_block, fixed=fixed), self.outers, size, self._seconds_a_fit)
         return HeldOut(self.repeats(folds), folds)
 
     @cached_property
     def final(self) -> Final:
+        started = time.perf_counter()
         try:
             (choice,) = self.tuner.choose([self.everything])
             (trained,) = self.trainer.fit([self.everything.task(self.tuner.seed)], [choice])
         except MethodError as error:
             raise _located(error, "in the fit to all samples") from None
+        self._seconds_a_fit = time.perf_counter() - started
         rows = self.samples.analysed
         apparent = scored_by(trained.model, self.samples.plan, self.everything.target, rows, trained.predict(rows))
         return Final(choice, trained, apparent)

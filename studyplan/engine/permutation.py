@@ -59,7 +59,8 @@ def permutation_test(loops: CrossValidation, held_out: HeldOut, workers: Workers
     first = [fold for fold in held_out.folds if _counts(scheme, fold.split)]
     observed, numbers = _statistic(loops, first), range(1, (scheme.permutations or 0) + 1)
     size = max(loops.block_size // len(first), 1)
-    permuted = np.array(workers.map("Permuting the outcome", partial(_block, loops, shuffler), numbers, size))
+    work, identity = partial(_block, loops, shuffler), f"{loops.samples.plan.model_dump_json()}\n{observed!r}"
+    permuted = np.array(workers.map_resumably("Permuting the outcome", work, numbers, size, identity))
 
     notes, metric, p_value = [], METRICS[scheme.metric or ""], None
     if np.isnan(observed):

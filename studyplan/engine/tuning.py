@@ -139,11 +139,11 @@ class Tuner:
             if learnt.training.importance is not None:
                 weights = learnt.training.importance[learnt.training.rows]
             cost = 2.0 if self.tuning.rule == "aic" else np.log(size)
-            criteria[at].append(_deviance(outcome, learnt.training_scores(), weights / weights.mean()) + cost * free)
+            criteria[at].append(deviance(outcome, learnt.training_scores(), weights / weights.mean()) + cost * free)
         return [int(np.nanargmin(np.concatenate(each))) for each in criteria]
 
 
-def _deviance(outcome: Target, predicted: Floats, weights: Floats) -> Floats:
+def deviance(outcome: Target, predicted: Floats, weights: Floats) -> Floats:
     """Minus twice the log likelihood at each setting, but for a constant. `predicted` is rows by settings."""
     if outcome.events is not None:
         return -2 * RiskSets(outcome.values, outcome.events).log_likelihoods(predicted.T) @ outcome.events

@@ -7,9 +7,9 @@ features by terms. All are C-contiguous.
 from math import exp, log, log1p, sqrt
 
 import numpy as np
-from numba import njit
 
 from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.compiling import jit
 
 LEAST_MEAN = 0.5
 _FAST = {"reassoc", "contract", "nsz", "arcp"}
@@ -24,7 +24,7 @@ _NEGLIGIBLE = -25.0  # a log mean
 _MOST_TRIES, _GRID, _DECADE = 100, 20, log(10)
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+@jit(fastmath=_FAST, error_model="numpy")
 def _factorise(basis: Floats, weights: Floats, root: Floats) -> None:
     """The Cholesky factor of the information, with the reciprocals of its diagonal."""
     for j in range(len(basis)):
@@ -37,7 +37,7 @@ def _factorise(basis: Floats, weights: Floats, root: Floats) -> None:
             root[j, k] = total * root[k, k] if k < j else 1 / sqrt(max(total, 0.0) + _RIDGE)
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+@jit(fastmath=_FAST, error_model="numpy")
 def _newton(basis: Floats, weights: Floats, pulls: Floats, root: Floats, step: Floats, moves: Floats) -> float:
     """Fills in the step and what it does to each log mean. Gives twice the gain that it promises."""
     _factorise(basis, weights, root)
@@ -62,7 +62,7 @@ def _newton(basis: Floats, weights: Floats, pulls: Floats, root: Floats, step: F
     return gain
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+@jit(fastmath=_FAST, error_model="numpy")
 def _squared_lengths(root: Floats, vectors: Floats, work: Floats, out: Floats) -> None:
     """Of each column of `vectors`, in the inverse of the information."""
     for i in range(len(out)):
@@ -80,7 +80,7 @@ def _squared_lengths(root: Floats, vectors: Floats, work: Floats, out: Floats) -
             out[i] += work[j, i] ** 2
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+@jit(fastmath=_FAST, error_model="numpy")
 def improve(
     counts: Floats, basis: Floats, dispersions: Floats, logs: Floats, means: Floats, floor: float, tolerance: float
 ) -> Mask:
@@ -128,7 +128,7 @@ def improve(
     return converged
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+@jit(fastmath=_FAST, error_model="numpy")
 def precision(means: Floats, basis: Floats, dispersions: Floats, vectors: Floats) -> tuple[Floats, Floats]:
     """For each feature: the variance of each combination in the columns of `vectors`, and the Cox-Reid penalty."""
     terms, samples = basis.shape
@@ -144,7 +144,7 @@ def precision(means: Floats, basis: Floats, dispersions: Floats, vectors: Floats
     return variances, penalties
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy", inline="always")
+@jit(fastmath=_FAST, error_model="numpy", inline="always")
 def _stirling_rests(x: float) -> tuple[float, float]:
     """log gamma(x) less x log(x) - x and a constant, and its derivative. No large terms cancel in these."""
     moved, rest, slope = x, 0.0, 0.0
@@ -158,7 +158,7 @@ def _stirling_rests(x: float) -> tuple[float, float]:
     return rest, slope - inverse / 2 - square * (1 / 12 - square * (1 / 120 - square * (1 / 252 - square / 240)))
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+@jit(fastmath=_FAST, error_model="numpy")
 def _posterior(
     at: float, counts: Floats, means: Floats, basis: Floats, centre: float, stiffness: float, root: Floats, work: Floats
 ) -> tuple[float, float]:
@@ -181,7 +181,7 @@ def _posterior(
     return height, slope
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+@jit(fastmath=_FAST, error_model="numpy")
 def climb(
     counts: Floats,
     means: Floats,

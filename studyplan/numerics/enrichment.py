@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.compiling import jit
 from studyplan.numerics.running_sum import ranked
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def enrichment_scores(rankings: Floats, members: "csr_array") -> Floats:
     return np.where(up > 0, highest, lowest)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@jit(fastmath=True)
 def _walk(state: Floats, orders: Ints, weights: Floats, starts: NDArray[np.uint32], sets: NDArray[np.uint32]) -> None:
     """All sets advance in one pass down a ranking. A sum turns only at a member, so only those are visited."""
     for draw in range(len(orders)):

@@ -1,10 +1,10 @@
 """Fisher's exact test, by walking through every table with the same margins. Compiled by numba."""
 
 import numpy as np
-from numba import njit
 from scipy.special import gammaln
 
 from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.compiling import jit
 
 _MOST_TABLES = 2e7
 _TIE = 1e-7
@@ -35,7 +35,7 @@ def _log_tables(rows: Ints, columns: Ints) -> Floats:
     return log_splits(rows, width) + log_splits(columns, height) - anyhow
 
 
-@njit(cache=True)
+@jit()
 def _multiples(rows: Ints, columns: Ints, observed: Floats, log_factorial: Floats) -> Floats:
     result = np.empty(len(rows))
     for at in range(len(rows)):
@@ -43,7 +43,7 @@ def _multiples(rows: Ints, columns: Ints, observed: Floats, log_factorial: Float
     return result
 
 
-@njit(cache=True)
+@jit()
 def _walk(rows: Ints, columns: Ints, observed: float, log_factorial: Floats) -> float:
     """The p-value as a multiple of the observed table's chance. The margins are used up as cells are filled.
 

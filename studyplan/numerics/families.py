@@ -6,10 +6,10 @@ linear predictor each coefficient adds to.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.compiling import jit
 
 Singles = NDArray[np.float32]
 Likelihood = tuple[int, Floats, Floats, Mask]
@@ -21,7 +21,7 @@ GAUSSIAN, LOGISTIC, MULTINOMIAL, BRESLOW, EFRON = range(5)
 _FAST = {"reassoc", "contract", "nsz", "arcp"}
 _LEAST_CURVATURE = 1e-10
 
-kernel = njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+kernel = jit(fastmath=_FAST, error_model="numpy")
 
 
 @kernel

@@ -5,9 +5,9 @@ centre so close that none ever moves. Hartigan's rule allows for that pull.
 """
 
 import numpy as np
-from numba import njit
 
 from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.compiling import jit
 
 # A move must gain this share of the largest squared distance, so that rounding cannot make ties cycle.
 _LEAST_GAIN = 1e-11
@@ -26,7 +26,7 @@ def kmeans(squares: Floats, count: int, starts: int, rng: np.random.Generator) -
     return labels
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _start(squares: Floats, uniforms: Floats, nearest: Floats, least: float, labels: Ints) -> None:
     """Each centre is a sample, drawn in proportion to its squared distance from the centres so far."""
     for cluster in range(len(uniforms)):
@@ -45,7 +45,7 @@ def _start(squares: Floats, uniforms: Floats, nearest: Floats, least: float, lab
         nearest[centre], labels[centre] = 0.0, cluster
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@jit(error_model="numpy")
 def _settle(squares: Floats, labels: Ints, sums: Floats, sizes: Floats, within: Floats, least: float) -> float:
     """Moves one sample at a time while that lowers the sum of squares, and returns it.
 

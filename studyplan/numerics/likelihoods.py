@@ -5,11 +5,11 @@ Each takes a design (rows by terms) and its linear predictor, adds to `score` an
 """
 
 import numpy as np
-from numba import njit
 
 from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.compiling import jit
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
+compiled = jit(error_model="numpy")
 
 
 @compiled

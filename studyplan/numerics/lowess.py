@@ -1,9 +1,9 @@
 """Robust locally weighted linear regression (Cleveland 1979)."""
 
 import numpy as np
-from numba import njit
 
 from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.compiling import jit
 
 _SKIP = 0.01  # of the range: points nearer than this to a fitted one are interpolated
 
@@ -24,7 +24,7 @@ def lowess(x: Floats, y: Floats, span: float, robust_rounds: int = 3) -> Floats:
     return smooth
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _anchors(x: Floats) -> Ints:
     anchors = [0]
     while x[anchors[-1]] < x[-1]:
@@ -34,7 +34,7 @@ def _anchors(x: Floats) -> Ints:
     return np.array(anchors)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz", "arcp"}, error_model="numpy")
+@jit(fastmath={"reassoc", "contract", "nsz", "arcp"}, error_model="numpy")
 def _local_lines(x: Floats, y: Floats, trust: Floats, anchors: Ints, neighbours: int) -> Floats:
     fitted, first = y[anchors], 0
     for at, anchor in enumerate(anchors):

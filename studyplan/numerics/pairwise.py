@@ -1,12 +1,12 @@
 """Order statistics of all pairwise sums, found without listing them. Compiled by numba."""
 
 import numpy as np
-from numba import njit
 
 from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.compiling import jit
 
 
-@njit(cache=True)
+@jit()
 def _split(first: Floats, second: Floats, bar: float, triangle: bool) -> tuple[int, float, float]:
     """How many sums are at most `bar`, the largest of them, and the smallest of the others."""
     count, below, above, taken = 0, -np.inf, np.inf, len(second)
@@ -21,7 +21,7 @@ def _split(first: Floats, second: Floats, bar: float, triangle: bool) -> tuple[i
     return count, below, above
 
 
-@njit(cache=True)
+@jit()
 def _select(first: Floats, second: Floats, rank: int, triangle: bool) -> float:
     """Bisects between two sums, and moves each bound on to the nearest sum."""
     low, high = first[0] + second[0], first[-1] + second[-1]
@@ -34,7 +34,7 @@ def _select(first: Floats, second: Floats, rank: int, triangle: bool) -> float:
     return float(low)
 
 
-@njit(cache=True)
+@jit()
 def ordered_sums(first: Floats, second: Floats, ranks: Ints, triangle: bool) -> Floats:
     """For each row, the sums of one value of `first` and one of `second` that have these ranks, counted from 1.
 
