@@ -88,26 +88,33 @@ def run(
     samples: "pd.DataFrame | AnnDataLike | None" = None,
     matrix: "pd.DataFrame | AnnDataLike | None" = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Run:
     """Check the plan, execute it and write its report to `out`, by default `results` beside the plan.
 
     `samples` and `matrix` take the place of the plan's files, and the record holds the hash of their content. AnnData
-    as the matrix is also the sheet, unless there is another.
+    as the matrix is also the sheet, unless there is another. `scheduler` is the address of a dask scheduler, whose
+    workers then take the folds and permutations in the place of `jobs`.
 
     Raises `BlockedError` on an unwaived error. Without Pango it warns, and writes everything but the PDF.
     """
     loaded = _with_data(load_plan(plan), samples, matrix)
     if jobs is not None and jobs < 1:
         raise StudyplanError("`jobs` must be at least 1")
+    if jobs is not None and scheduler is not None:
+        raise StudyplanError("`jobs` has no effect on a cluster\n   remedy: give either `--jobs` or `--scheduler`")
     folder = Path(out) if out is not None else loaded.source.folder / "results"
-    with file_errors():
+    from studyplan.engine.machines.site import on_cluster, resumable
+
+    with file_errors(), resumable(folder.resolve()):
         require_replaceable(folder)
         progress("Starting", 0, 0)
         from studyplan.engine.execute import execute
         from studyplan.record.storage import save
 
-        record = execute(loaded, jobs, progress)
+        with on_cluster(scheduler):
+            record = execute(loaded, jobs, progress)
         progress("Writing the report", 0, 0)
         from studyplan.reporting.render import render
 

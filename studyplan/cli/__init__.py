@@ -1,19 +1,18 @@
 """The command line: parse, print, and set the exit status."""
 
 import gc
-import signal
 import sys
 
 from studyplan.cli import design, predictions, registration, verification  # noqa: F401  (each adds its commands)
 from studyplan.cli.commands import app
 from studyplan.cli.terminal import complain
 from studyplan.errors import StudyplanError
+from studyplan.interrupts import stop_promptly
 
 
 def main() -> None:
     """Exit status: 0 done; 1 an unwaived error finding; 2 the plan or a file cannot be used."""
-    # Being terminated unwinds like Ctrl-C, so that no half-written folder stays behind.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stop_promptly()
     # What was imported stays to the end, so collecting need not look through it, now or on exit.
     gc.freeze()
     try:

@@ -78,11 +78,14 @@ def run(
     plan: PlanFile,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, `results` beside the plan.")] = None,
     jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Workers; by default, one a core.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A dask scheduler, for the folds and permutations.")
+    ] = None,
 ) -> None:
     """Check the plan, execute it, and write the results and the report."""
     try:
         with progress_line() as progress, warnings.catch_warnings(record=True) as caught:
-            finished = commands.run(plan, out, jobs=jobs, progress=progress)
+            finished = commands.run(plan, out, jobs=jobs, scheduler=scheduler, progress=progress)
     except BlockedError as blocked:
         print_review(blocked.review)
         say("Nothing was run. Mend each error, or accept it with `waive: [{rule: NAME, reason: WHY}]`.")

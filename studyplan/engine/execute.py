@@ -5,9 +5,6 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from joblib import cpu_count
-from threadpoolctl import threadpool_limits
-
 from studyplan.engine import description
 from studyplan.engine.analysis import Analysis, analyse, naming_failures
 from studyplan.engine.as_registered import Additions
@@ -17,6 +14,9 @@ from studyplan.engine.corrections import show_corrections
 from studyplan.engine.exploration import explore, require_extras
 from studyplan.engine.initial import describe
 from studyplan.engine.locking import locked_exhibits
+from studyplan.engine.machines.attempts import one_thread
+from studyplan.engine.machines.footprint import affordable_jobs
+from studyplan.engine.machines.site import identified_by
 from studyplan.engine.preparation import feature_table, sample_table
 from studyplan.engine.profiles import show_profiles
 from studyplan.engine.review import BlockedError
@@ -42,9 +42,9 @@ def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
 
 def execute_reviewed(branches: Branches, jobs: int | None, progress: Progress) -> RunRecord:
     """Whatever the findings are."""
-    jobs, dataset = jobs or cpu_count(), branches.dataset(None)
-    # One BLAS thread: workers do not compete for cores, and sums round the same however many there are.
-    with threadpool_limits(1):
+    jobs = affordable_jobs([(each.plan, branches.dataset(name)) for name, each in branches.reviews.items()], jobs)
+    dataset, inputs = branches.dataset(None), _inputs(branches)
+    with one_thread(), identified_by(inputs, current_versions()):
         with naming_failures(dataset):
             primary = analyse(branches.reviews[None], dataset, jobs, progress)
             primary = Additions.of(branches.standing).labelled(primary)
@@ -56,11 +56,16 @@ def execute_reviewed(branches: Branches, jobs: int | None, progress: Progress) -
             shown += locked_exhibits(primary.locked)
             shown += size_of_the_study(primary.pipeline.samples, primary.results.features, progress)
         results, of_alternatives, registered = run_alternatives(branches, primary, jobs, progress)
-    return _record(branches, primary, results, shown + of_alternatives, registered)
+    return _record(branches, inputs, primary, results, shown + of_alternatives, registered)
 
 
 def _record(
-    branches: Branches, primary: Analysis, results: Results, shown: Exhibits, registered: Registered | None
+    branches: Branches,
+    inputs: list[Input],
+    primary: Analysis,
+    results: Results,
+    shown: Exhibits,
+    registered: Registered | None,
 ) -> RunRecord:
     plan, pipeline = branches.combined.plan, primary.pipeline
     tables = {"samples": sample_table(pipeline, primary.tested.untested), "features": feature_table(pipeline)}
@@ -68,7 +73,7 @@ def _record(
         created=datetime.now(UTC).replace(microsecond=0),
         versions=current_versions(),
         plan=plan,
-        inputs=_inputs(branches),
+        inputs=inputs,
         states=primary.states,
         decisions=[*branches.reviews[None].decisions, *_waivers(results), *primary.decisions, *shown.decisions],
         groups=description.group_table(pipeline.samples),

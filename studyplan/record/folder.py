@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from studyplan.errors import StudyplanError
+from studyplan.interrupts import writing
 from studyplan.wording import listed
 
 RECORD = "record/run.json"
@@ -86,11 +87,12 @@ def write_index(folder: Path, index: str, names: Iterable[str]) -> None:
 def scratch_beside(folder: Path) -> Iterator[Path]:
     """A private folder on the same file system, so that what is made there can be renamed into place."""
     folder.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}-", dir=folder.parent))
-    try:
-        yield scratch
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    with writing():
+        scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}-", dir=folder.parent))
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager
