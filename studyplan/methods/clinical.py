@@ -13,7 +13,7 @@ _SLOPE = -1
 
 @dataclass(frozen=True)
 class ClinicalCoding:
-    """A gap, or a level that training never saw, counts as the training mean of its terms."""
+    """A gap, or a level that training never saw, counts as `means`."""
 
     sources: Ints
     """For each term, its column."""
@@ -22,6 +22,7 @@ class ClinicalCoding:
     seen: Floats
     """Terms by level codes: 1 for the levels of its column that training saw."""
     means: Floats
+    """For each term, its training mean, or its value at the commonest level."""
 
     def apply(self, clinical: Floats) -> Floats:
         cells, slopes = clinical[:, self.sources], self.levels == _SLOPE
@@ -41,23 +42,25 @@ def clinical_coding(clinical: Floats, level_counts: Sequence[int], *, full_rank:
     """Learnt from the training rows. `level_counts` has 0 for a column of numbers.
 
     With `full_rank`, each column's first level is its reference, and a term that earlier ones determine is left out.
+    A gap then counts as the commonest level: as a blend of all, the gaps would set the coefficient of a rare one.
     """
-    sources, levels, seen = [], [], []
+    sources, levels, seen, means = [], [], [], []
     for at, count in enumerate(level_counts):
-        present = np.isin(np.arange(max(level_counts)), clinical[:, at]) & bool(count)
-        for level in np.flatnonzero(present)[int(full_rank) :] if count else [_SLOPE]:
+        known = clinical[~np.isnan(clinical[:, at]), at]
+        sizes = (known[:, None] == np.arange(max(level_counts))).sum(axis=0) * bool(count)
+        for level in np.flatnonzero(sizes)[int(full_rank) :] if count else [_SLOPE]:
+            mean = (sizes[level] if count else known.sum()) / max(len(known), 1)
+            means.append(float(level == sizes.argmax()) if count and full_rank else mean)
             sources.append(at)
             levels.append(level)
-            seen.append(present)
+            seen.append(sizes > 0)
     shape = len(sources), max(level_counts)
     coding = ClinicalCoding(
         np.array(sources, dtype=np.intp),
         np.array(levels, dtype=np.intp),
         np.array(seen, dtype=np.float64).reshape(shape),
-        np.full(len(sources), np.nan),
+        np.array(means, dtype=np.float64),
     )
-    terms = coding.apply(clinical)
-    coding = replace(coding, means=np.nansum(terms, axis=0) / np.maximum((~np.isnan(terms)).sum(axis=0), 1))
     return coding._only(_independent(coding.apply(clinical))) if full_rank else coding
 
 
