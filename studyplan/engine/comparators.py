@@ -13,7 +13,9 @@ def clinical_only(loops: CrossValidation) -> CrossValidation | None:
     if not loops.model.clinical:
         return None
     plain = Model.model_validate({"learner": "regression"})
-    model = loops.model.model_copy(update={"select": None, "reduce": None, "learner": plain.learner})
+    model = loops.model.model_copy(
+        update={"select": None, "reduce": None, "integration": None, "learner": plain.learner}
+    )
     return CrossValidation(SheetStager(loops.pipeline, model), loops.scheme)
 
 

@@ -13,7 +13,7 @@ from studyplan.data.feature_list import PLACE, read_list
 from studyplan.data.layout import layout_of
 from studyplan.data.samples import Samples
 from studyplan.engine.estimation import Found, estimate_in
-from studyplan.engine.pipeline import Pipeline
+from studyplan.engine.pipeline import Pipeline, Preparation
 from studyplan.errors import MethodError
 from studyplan.methods.fitted import FittedStep, KeptFeatures
 from studyplan.methods.multiplicity.base import Correction
@@ -45,7 +45,7 @@ def selecting(pipeline: Pipeline, selector: Selector) -> Selecting:
     return lambda trainings: [fit(training) for training in trainings]
 
 
-def selection_decisions(pipeline: Pipeline) -> list[Decision]:
+def selection_decisions(pipeline: Preparation) -> list[Decision]:
     """The listed features that the filters took away."""
     names = np.array(pipeline.features)
     lost = np.setdiff1d(names[_listed(pipeline)], names[pipeline.whole.features]).tolist()
@@ -53,7 +53,7 @@ def selection_decisions(pipeline: Pipeline) -> list[Decision]:
     return [decided("model", "data", what, "Filters run before the selection.")] if lost else []
 
 
-def _listed(pipeline: Pipeline) -> Mask:
+def _listed(pipeline: Preparation) -> Mask:
     plan = pipeline.samples.plan
     file = plan.model.select.list_file if plan.model and plan.model.select else None
     return read_list(plan, file).among(pipeline.features) if file else np.zeros_like(pipeline.whole.features)
