@@ -8,7 +8,7 @@ from studyplan.engine.crossvalidation import CrossValidation, HeldOut
 from studyplan.engine.selection import selection_decisions
 from studyplan.methods.metrics.catalogue import metrics_for
 from studyplan.methods.metrics.intervals import Figures
-from studyplan.methods.training import Note
+from studyplan.methods.training import Note, Target
 from studyplan.numerics.arrays import Floats
 from studyplan.plan.decision import Decision, decided
 from studyplan.wording import counted, listed
@@ -39,15 +39,27 @@ def opening_decisions(loops: CrossValidation, changes: list[str], unmendable: li
 
 
 def _of_clinical(loops: CrossValidation, values: Floats) -> list[Note]:
-    model, notes = loops.model, []
-    for column, gaps in zip(model.clinical, np.isnan(values).sum(axis=0).tolist(), strict=True):
-        if gaps:
-            what = f"Filled {counted(gaps, 'gap')} in {column} with the mean of each training set."
-            notes.append((what, "The model must score every sample; for categories the mean is each level's share."))
+    model, target, notes = loops.model, loops.samples.model_target, []
+    for column, cells in zip(model.clinical, values.T, strict=True):
+        levels = loops.trainer.stager.categorical.get(column, ())
+        if gaps := int(np.isnan(cells).sum()):
+            what = f"Filled {counted(gaps, 'gap')} in {column} with the {'commonest level' if levels else 'mean'}"
+            notes.append((f"{what} of each training set.", "The model must score every sample."))
+        if bare := [level for code, level in enumerate(levels) if _lacks_an_outcome(target.take(cells == code))]:
+            lack = "lacks a class" if target.classes else "has no event"
+            why = "Its coefficient against any other level is then set by no data. Merge it with another in the sheet."
+            notes.append((f"In {column}, the level {listed(bare)} {lack}.", why))
     if model.clinical and (alike := [each.keyword() for each in model.learner if not each.takes_penalty_factors]):
         what = f"For {listed(alike)}, the clinical columns count like features, though no selection drops them."
         notes.append((what, "The learner has no penalty from which they could be exempt."))
     return notes
+
+
+def _lacks_an_outcome(target: Target) -> bool:
+    """An ordinal outcome needs only two of its classes."""
+    if not len(target.values) or target.kind == "ordinal":
+        return len(np.unique(target.values)) == 1
+    return not target.units_in_scarcest(np.arange(len(target.values)))
 
 
 def final_decisions(loops: CrossValidation) -> list[Decision]:

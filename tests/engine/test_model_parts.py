@@ -67,11 +67,22 @@ def test_no_penalty_reaches_a_clinical_column(study, part):
     assert found.metrics["mse"].estimate == pytest.approx(found.baseline["mse"].estimate, rel=1e-4)
 
 
-def test_a_gap_or_an_unseen_level_counts_as_the_training_mean():
+def test_a_gap_or_an_unseen_level_counts_as_the_mean_or_the_commonest_level():
     training = np.array([[40, 1, 0], [60, 2, 1], [np.nan, 2, 1], [20, 2, 1]])
     coding = clinical_coding(training, [0, 3, 2])
     assert coding.names(["age", "stage", "copy"], {"stage": "abc", "copy": "xy"}) == ["age", "stage: c"]
-    assert_allclose(coding.apply(np.array([[np.nan, 0, 0], [7, 1, 0]])), [[40, 0.75], [7, 0]])
+    assert_allclose(coding.apply(np.array([[np.nan, 0, 0], [7, 1, 0]])), [[40, 1], [7, 0]])
+    assert_allclose(clinical_coding(training[:, 1:2], [3], full_rank=False).apply(np.zeros((1, 1))), [[0.25, 0.75]])
+
+
+def test_gaps_do_not_set_the_coefficient_of_a_rare_level(study):
+    sheet, matrix = two_groups(40, 5)
+    grade = np.array(["rare", *["common"] * 19, *[""] * 20])
+    group = np.where(np.arange(40) % 4 < np.where(grade == "", 1, 3), "case", "control")
+    model = "model: {clinical: [grade], learner: {method: lasso, lambda: 9}}\n"
+    record = study.files(sheet.assign(grade=grade, group=group), matrix).record(model + ONCE)
+    assert 0 < record.tables["model"].set_index("feature")["coefficient"]["grade: rare"] < 10
+    assert "In grade, the level rare lacks a class." in [each.what for each in record.decisions]
 
 
 def test_the_final_model_scores_raw_rows_as_validation_did(study):
