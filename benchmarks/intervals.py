@@ -1,33 +1,48 @@
 """How often the 95% intervals of cross-validated metrics hold the truth, in simulated studies.
 
-Run: .venv/bin/python benchmarks/intervals.py [STUDIES] [repeated|once|bootstrap]
+Run: .venv/bin/python benchmarks/intervals.py [STUDIES [SUBJECTS SCHEME...]]
 The truth is how the model that was fitted to the whole study scores on new samples. The learner is written here in a
 few lines, so that thousands of studies take minutes; folds, metrics and intervals are studyplan's.
+With schemes (once, loo, subsample, holdout, bootstrap, repeated), binary and continuous outcomes are measured at that
+size, and so is the gain over a model of one informative feature.
 """
 
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
+from itertools import groupby, product
 
 import numpy as np
 
+from studyplan.engine.scoring import pooled
 from studyplan.methods.metrics.catalogue import METRICS
-from studyplan.methods.metrics.intervals import Bootstrap, estimate_632
+from studyplan.methods.metrics.intervals import Bootstrap
 from studyplan.methods.metrics.scored import Scored
 from studyplan.methods.options import OutcomeType
-from studyplan.numerics.arrays import Floats, Ints, Mask, expit
+from studyplan.methods.schemes.drawn import Bootstrap as Bagged
+from studyplan.methods.schemes.drawn import Holdout, Subsample
+from studyplan.methods.schemes.kfold import KFold
+from studyplan.methods.schemes.leave_out import LeaveOneOut
+from studyplan.methods.schemes.split import Split, Splittable
+from studyplan.methods.training import Target
+from studyplan.numerics.arrays import Floats, Ints, expit
 from studyplan.numerics.follow_up import product_limit
-from studyplan.numerics.splitting import bootstrap_weights, stratified_folds
 
-FEATURES, INFORMATIVE, SELECTED, PENALTY, FOLDS, NEW = 200, 10, 20, 1.0, 10, 10_000
+FEATURES, INFORMATIVE, SELECTED, PENALTY, NEW = 200, 10, 20, 1.0, 10_000
 MEASURED: dict[OutcomeType, tuple[str, ...]] = {
     "binary": ("auc", "brier", "accuracy"),
     "continuous": ("r2",),
     "survival": ("c_index",),
 }
-REPEATS, BAGS = {"repeated": 5, "once": 1, "bootstrap": 0}, 50
+SCHEMES = {
+    "repeated": KFold(scheme="kfold", folds=10, repeats=5),
+    "once": KFold(scheme="kfold", folds=10, repeats=1),
+    "loo": LeaveOneOut(scheme="loo"),
+    "subsample": Subsample(scheme="subsample"),
+    "holdout": Holdout(scheme="holdout"),
+    "bootstrap": Bagged(scheme="bootstrap", repeats=50),
+}
 SIGNALS = {"none": 0.0, "weak": 0.5, "strong": 1.0}
 
 
@@ -57,9 +72,9 @@ def future_samples(kind: OutcomeType, signal: float) -> Cohort:
     return replace(new, outcome=replace(new.outcome, folds=np.arange(NEW) // 100))
 
 
-def train(cohort: Cohort, rows: Mask | Ints) -> Callable[[Floats], Floats]:
+def train(cohort: Cohort, rows: Ints, features: int) -> Callable[[Floats], Floats]:
     """Ridge on the features that covary most with the outcome; for survival, with its log-rank scores."""
-    values, outcome = cohort.values[rows], cohort.outcome.of(rows)
+    values, outcome = cohort.values[rows, :features], cohort.outcome.of(rows)
     y = outcome.observed
     if outcome.kind == "survival":
         y = np.log(product_limit(y, outcome.had_event).before(y)) + outcome.had_event
@@ -67,56 +82,69 @@ def train(cohort: Cohort, rows: Mask | Ints) -> Callable[[Floats], Floats]:
     top = np.argsort(-np.abs(covariances))[:SELECTED]
     centre = values[:, top].mean(axis=0)
     x = values[:, top] - centre
-    beta = np.linalg.solve(x.T @ x + PENALTY * len(y) * np.eye(SELECTED), covariances[top])
+    beta = np.linalg.solve(x.T @ x + PENALTY * len(y) * np.eye(len(top)), covariances[top])
     if outcome.kind == "binary":
         return lambda new: expit(8 * (new[:, top] - centre) @ beta)
     return lambda new: y.mean() + (new[:, top] - centre) @ beta
 
 
-def validate(cohort: Cohort, rng: np.random.Generator) -> Scored:
-    outcome = cohort.outcome
-    strata = outcome.observed if outcome.events is None else outcome.events.astype(np.float64)
-    folds = stratified_folds(strata, outcome.positions, FOLDS, rng, classes=outcome.kind != "continuous")
-    predicted = np.empty(len(folds))
-    for fold in range(FOLDS):
-        predicted[folds == fold] = train(cohort, folds != fold)(cohort.values[folds == fold])
-    return replace(outcome, predicted=predicted, folds=folds)
-
-
-def out_of_bag(cohort: Cohort, rng: np.random.Generator) -> Scored:
+def validate(cohort: Cohort, splits: list[Split], features: int, *, overlaps: bool) -> list[Scored]:
     every = cohort.outcome.positions
-    draws = bootstrap_weights(every, BAGS, rng).astype(np.intp)
-    predicted = [train(cohort, np.repeat(every, counts))(cohort.values[counts == 0]) for counts in draws]
-    folds, rows = np.nonzero(draws == 0)
-    return replace(cohort.outcome.of(rows), predicted=np.concatenate(predicted), folds=folds)
+
+    def fold(split: Split) -> Scored:
+        model, rows = train(cohort, np.repeat(every, split.weights.astype(int)), features), split.weights == 0
+        return replace(cohort.outcome.of(rows), predicted=model(cohort.values[rows]))
+
+    repeats = (list(own) for _, own in groupby(splits, lambda split: overlaps or split.repeat))
+    return [pooled(list(map(fold, own)), range(len(own))) for own in repeats]
 
 
-def one_study(new: Cohort, size: int, signal: float, scheme: str, seed: int) -> list[list[float | None]]:
-    """For each metric: the estimate, its bounds and the truth."""
-    rng = np.random.default_rng([size, seed])
-    cohort = simulate(new.outcome.kind, size, signal, rng)
-    held_out = [validate(cohort, rng) for _ in range(REPEATS[scheme])] or [out_of_bag(cohort, rng)]
-    final = train(cohort, np.arange(size))
-    future, apparent = (replace(each.outcome, predicted=final(each.values)) for each in (new, cohort))
-    bootstrap, metrics = Bootstrap(held_out, np.arange(size), seed), [METRICS[name] for name in MEASURED[future.kind]]
-    centres = [None if REPEATS[scheme] else estimate_632(metric, held_out, apparent, seed) for metric in metrics]
-    found = map(bootstrap.interval, metrics, centres)
-    return [[at.estimate, at.low, at.high, float(metric.of(future))] for at, metric in zip(found, metrics, strict=True)]
+@dataclass(frozen=True)
+class Fitted:
+    held_out: list[Scored]
+    apparent: Scored | None
+    """Where the scheme blends it in."""
+    future: Scored
+
+
+def one_study(new: Cohort, size: int, signal: float, name: str, seed: int, *, gain: bool) -> list[list[float | None]]:
+    """For each metric, and then for the gain in the first: the estimate, its bounds and the truth."""
+    rng, scheme, every = np.random.default_rng([size, seed]), SCHEMES[name], np.arange(size)
+    cohort = simulate(kind := new.outcome.kind, size, signal, rng)
+    target = Target(cohort.outcome.observed, 2 * (kind == "binary"), cohort.outcome.events)
+    splits = list(scheme.splits(Splittable(target, every), lambda _: rng))
+
+    def fitted(features: int) -> Fitted:
+        final = train(cohort, every, features)
+        future, apparent = (replace(each.outcome, predicted=final(each.values)) for each in (new, cohort))
+        held_out = validate(cohort, splits, features, overlaps=scheme.overlaps)
+        return Fitted(held_out, apparent if scheme.blends_apparent else None, future)
+
+    model, metrics = fitted(FEATURES), [METRICS[each] for each in MEASURED[kind]]
+    bootstrap = Bootstrap(model.held_out, every, seed, model.apparent)
+    found = [(bootstrap.interval(metric), metric.of(model.future)) for metric in metrics]
+    if gain:
+        baseline = fitted(1)
+        interval = bootstrap.gain(metrics[0], Bootstrap(baseline.held_out, every, seed, baseline.apparent))
+        found.append((interval, found[0][1] - metrics[0].of(baseline.future)))
+    return [[at.estimate, at.low, at.high, float(truth)] for at, truth in found]
 
 
 def summary(studies: Floats) -> str:
-    """The truth, the coverage, and how many times wider the intervals are than those scaled to cover 90%."""
+    """The truth, the estimate, the coverage, the width, and its ratio to that of intervals scaled to cover 90%."""
     estimate, low, high, truth = studies.T
     reach = np.abs(truth - estimate) / np.maximum(np.where(truth > estimate, high - estimate, estimate - low), 1e-12)
-    cells = f"{truth.mean():.2f}", f"{np.mean(reach <= 1):.1%}", f"{np.mean(high - low):.3f}"
+    cells = f"{truth.mean():.2f}", f"{estimate.mean():.3f}", f"{np.mean(reach <= 1):.1%}", f"{np.mean(high - low):.3f}"
     return " | ".join([*cells, f"{1 / np.quantile(reach, 0.9):.2f}"])
 
 
 if __name__ == "__main__":
-    studies, scheme = int(sys.argv[1]) if sys.argv[1:] else 300, sys.argv[2] if sys.argv[2:] else "repeated"
-    print("| metric | subjects | signal | truth | coverage | mean width | over the need |\n" + "|---" * 7 + "|")
-    for kind, size, (strength, signal) in product(MEASURED, (50, 500), SIGNALS.items()):
-        new = future_samples(kind, signal)
-        found = np.array([one_study(new, size, signal, scheme, seed) for seed in range(studies)], dtype=float)
-        for at, name in enumerate(MEASURED[kind]):
-            print(f"| `{name}` | {size} | {strength} | {summary(found[:, at])} |", flush=True)
+    studies, schemes = int(sys.argv[1]) if sys.argv[1:] else 300, sys.argv[3:]
+    kinds, sizes = (list(MEASURED)[:2], [int(sys.argv[2])]) if schemes else (list(MEASURED), [50, 500])
+    print("| scheme | metric | subjects | signal | truth | estimate | coverage | mean width | over the need |")
+    print("|---" * 9 + "|")
+    for scheme, kind, size, (strength, signal) in product(schemes or ["repeated"], kinds, sizes, SIGNALS.items()):
+        new, names = future_samples(kind, signal), [*MEASURED[kind], f"gain in {MEASURED[kind][0]}"]
+        found = [one_study(new, size, signal, scheme, seed, gain=bool(schemes)) for seed in range(studies)]
+        for name, own in zip(names, np.array(found, dtype=float).swapaxes(0, 1), strict=False):
+            print(f"| {scheme} | {name} | {size} | {strength} | {summary(own)} |", flush=True)

@@ -43,7 +43,7 @@ def one_study(folder: Path, signal: float, seed: int) -> list[float]:
 
 if __name__ == "__main__":
     studies = int(sys.argv[1]) if sys.argv[1:] else 100
-    print("| signal | truth | coverage | mean width | over the need |\n" + "|---" * 5 + "|")
+    print("| signal | truth | estimate | coverage | mean width | over the need |\n" + "|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         for strength, signal in SIGNALS.items():
             found = np.array([one_study(Path(scratch), signal, seed) for seed in range(studies)])

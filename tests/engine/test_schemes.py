@@ -78,13 +78,23 @@ def test_a_bootstrap_draw_keeps_the_size_of_each_class(study):
     assert (weights == 0).mean() == pytest.approx((11 / 12) ** 12, abs=0.02)
 
 
+def test_no_bootstrap_draw_of_few_cases_is_too_poor_to_tune_on(study):
+    sheet, matrix = two_groups(20, 5)
+    sheet["group"] = np.where(np.arange(20) < 3, "case", "control")
+    loops = loops_of(study.files(sheet, matrix), "model: {learner: ridge}\nvalidation: bootstrap")
+    assert {np.count_nonzero(split.weights[:3]) for split in loops.samples.splits} == {2, 3}
+
+
 def test_the_bootstrap_error_follows_efron_and_tibshirani(study):
     record = study.files(*patients()).record(RIDGE + "validation: {scheme: bootstrap, repeats: 20}")
     table, found = record.tables["predictions"], record.results.validation
     left_out = ((table["predicted"] >= 0.5) != (table["observed"] == "case")).mean()
     apparent = 1 - found.apparent["accuracy"].estimate
-    weight = 0.632 / (1 - 0.368 * (left_out - apparent) / (0.5 - apparent))
-    assert 1 - found.metrics["accuracy"].estimate == pytest.approx((1 - weight) * apparent + weight * left_out)
+    cases, called = (table["observed"] == "case").mean(), (table["predicted"] >= 0.5).mean()
+    chance = cases * (1 - called) + (1 - cases) * called
+    weight = 0.632 / (1 - 0.368 * (left_out - apparent) / (chance - apparent))
+    expected = (1 - weight) * apparent + weight * left_out
+    assert 1 - found.metrics["accuracy"].estimate == pytest.approx(expected, abs=1e-4)
 
 
 def test_leaving_one_out_of_a_mean_gives_the_closed_form(study):

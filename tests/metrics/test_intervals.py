@@ -7,7 +7,7 @@ import pytest
 
 from studyplan.methods.metrics import curves
 from studyplan.methods.metrics.catalogue import METRICS, metrics_for
-from studyplan.methods.metrics.intervals import cross_validated, estimate_632, of_fixed_model
+from studyplan.methods.metrics.intervals import Bootstrap, cross_validated, of_fixed_model
 from studyplan.methods.metrics.refitting import widening
 from studyplan.methods.metrics.scored import Scored, risk_times
 
@@ -45,12 +45,21 @@ def test_net_benefit(prevalence):
     assert (benefit[1] == 0) == bool(prevalence)
 
 
-@pytest.mark.parametrize(
-    ("wrong", "error"), [(25, 0.5), (10, 0.2 * 0.632 / (1 - 0.368 * 0.4)), (30, 0.632 * 0.6 + 0.184)]
-)
+@pytest.mark.parametrize(("wrong", "error"), [(25, 0.5), (10, 0.2 * 0.632 / (1 - 0.368 * 0.4)), (30, 0.6)])
 def test_632_plus_for_a_rule_that_fits_its_training_set_perfectly(wrong, error):
     out_of_bag = calls(50 - wrong, wrong, wrong, 50 - wrong)
-    assert estimate_632(METRICS["accuracy"], [out_of_bag], calls(50, 0, 0, 50), 1) == pytest.approx(1 - error)
+    accuracy = Bootstrap([out_of_bag], np.arange(100), 1, calls(50, 0, 0, 50)).interval(METRICS["accuracy"])
+    assert accuracy.estimate == pytest.approx(1 - error)
+    assert accuracy.low <= of_fixed_model(out_of_bag, np.arange(100), 1)["accuracy"].low
+
+
+@pytest.mark.parametrize("kind", ["binary", "continuous"])
+def test_632_plus_gives_a_learner_that_memorises_noise_no_credit(kind):
+    observed, units = (np.arange(100) < 20) * 1.0, np.arange(100)
+    guesses = Scored(observed, np.resize([0.1, 0.3], 100), np.zeros(100, dtype=int), kind=kind)
+    blended = Bootstrap([guesses], units, 1, replace(guesses, predicted=observed)).figures()
+    for name, plain in of_fixed_model(guesses, units, 1).items():
+        assert blended[name].estimate == pytest.approx(plain.estimate), name
 
 
 def test_a_sample_that_is_held_out_again_and_again_counts_once():
@@ -85,3 +94,9 @@ def test_a_useless_model_on_four_samples_gives_figures_or_none(kind, classes):
     assert list(figures) == list(metrics_for(kind))
     assert all(each.low is None or each.low <= each.estimate <= each.high for each in figures.values())
     assert kind == "continuous" or figures["auc"].estimate == (0.5 if classes == 2 else None)
+
+
+def test_samples_of_one_unit_give_no_interval():
+    figures = of_fixed_model(calls(4, 1, 1, 4), np.zeros(10, dtype=int), 1)
+    assert figures["accuracy"].estimate == pytest.approx(0.8)
+    assert {(each.low, each.high) for each in figures.values()} == {(None, None)}

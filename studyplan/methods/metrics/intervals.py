@@ -11,10 +11,11 @@ import numpy as np
 
 from studyplan.methods.metrics.catalogue import Metric, metrics_for
 from studyplan.methods.metrics.measures import moved
+from studyplan.methods.metrics.out_of_bag import shift_632
 from studyplan.methods.metrics.refitting import for_metric, widening
 from studyplan.methods.metrics.scored import Resamples, Scored
 from studyplan.numerics.arrays import Floats, Ints
-from studyplan.numerics.splitting import Purpose, bootstrap_weights, permutations, stream
+from studyplan.numerics.splitting import Purpose, bootstrap_weights, stream
 
 DRAWS = 1000
 SENTENCE = (
@@ -22,7 +23,6 @@ SENTENCE = (
     "refitted, they were widened as far as the predictions varied with the training set."
 )
 _Z = NormalDist().inv_cdf(0.975)
-_MOST_SHIFTS = 128
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,7 @@ def estimate(metric: Metric, repeats: Sequence[Scored]) -> float:
 
 def cross_validated(repeats: Sequence[Scored], units: Ints, seed: int) -> Figures:
     """Every metric of held-out predictions, from any scheme."""
-    bootstrap = Bootstrap(repeats, units, seed)
-    return {name: bootstrap.interval(metric) for name, metric in metrics_for(repeats[0].kind).items()}
+    return Bootstrap(repeats, units, seed).figures()
 
 
 def of_fixed_model(scored: Scored, units: Ints, seed: int) -> Figures:
@@ -55,60 +54,56 @@ def of_fixed_model(scored: Scored, units: Ints, seed: int) -> Figures:
 
 
 def paired_gain(repeats: Sequence[Scored], baseline: Sequence[Scored], units: Ints, seed: int) -> Figures:
-    """Every metric minus the baseline's, on the same held-out samples."""
-    bootstrap, factor, figures = Bootstrap(repeats, units, seed), widening(repeats, units, baseline), {}
-    for name, metric in metrics_for(repeats[0].kind).items():
-        value, variance = _spread(bootstrap.draws(metric, repeats) - bootstrap.draws(metric, baseline))
-        figures[name] = _symmetric(value, factor * variance)
-    return figures
-
-
-def estimate_632(metric: Metric, repeats: Sequence[Scored], apparent: Scored, seed: int) -> float:
-    """Efron and Tibshirani's .632+, from out-of-bag predictions. Calibration has no direction, and stays out of bag."""
-    held_out, fitted = estimate(metric, repeats), float(metric.of(apparent))
-    if not metric.better or np.isnan(fitted):
-        return held_out
-    chance = _without_information(metric, apparent, seed)
-    optimism, room = metric.better * (fitted - held_out), metric.better * (fitted - chance)
-    overfitting = min(optimism / room, 1.0) if optimism > 0 and room > 0 else 0.0
-    correction = min(optimism, room) * 0.368 * 0.632 * overfitting / (1 - 0.368 * overfitting) if overfitting else 0.0
-    return 0.368 * fitted + 0.632 * held_out - metric.better * correction
+    return Bootstrap(repeats, units, seed).gains(Bootstrap(baseline, units, seed))
 
 
 def bootstrap_632(repeats: Sequence[Scored], apparent: Scored, units: Ints, seed: int) -> Figures:
-    """Every metric by the .632+ rule, with the variance of its out-of-bag value."""
-    bootstrap = Bootstrap(repeats, units, seed)
-    return {
-        name: bootstrap.interval(metric, estimate_632(metric, repeats, apparent, seed))
-        for name, metric in metrics_for(apparent.kind).items()
-    }
-
-
-def _without_information(metric: Metric, apparent: Scored, seed: int) -> float:
-    """The metric when predictions and outcomes are paired in every way, or for many samples in many ways."""
-    if metric.pairs:
-        return 0.5
-    count = len(apparent.observed)
-    in_order = apparent.of(np.lexsort((apparent.score, apparent.observed)))
-    (order,) = permutations(np.arange(count), 1, stream(seed, Purpose.INTERVALS, 1), within=False)
-    values = metric.of(in_order.predicting_as((order + np.arange(min(count, _MOST_SHIFTS))[:, None]) % count))
-    return float(values.mean())
+    return Bootstrap(repeats, units, seed, apparent).figures()
 
 
 class Bootstrap:
-    """Draws from the units that were ever held out."""
+    """Draws from the units that were ever held out.
 
-    def __init__(self, repeats: Sequence[Scored], units: Ints, seed: int) -> None:
-        self.repeats, self.units, self.widening = repeats, units, widening(repeats, units)
+    With `apparent`, the predictions are out of bag, and estimates follow the .632+ rule. That rule flatters a model
+    that overfits, so each interval also keeps what the out-of-bag one covers.
+    """
+
+    def __init__(self, repeats: Sequence[Scored], units: Ints, seed: int, apparent: Scored | None = None) -> None:
+        self.repeats, self.units, self.seed, self.apparent = repeats, units, seed, apparent
+        self.widening, self.metrics = widening(repeats, units), metrics_for(repeats[0].kind)
         self.drawn = np.unique(np.concatenate([units[scored.positions] for scored in repeats]))
         self.counts = np.ones((1 + DRAWS, units.max() + 1))
-        self.counts[1:, self.drawn] = bootstrap_weights(self.drawn, DRAWS, stream(seed, Purpose.INTERVALS))
+        drawn = bootstrap_weights(self.drawn, DRAWS, stream(seed, Purpose.INTERVALS))
+        # One unit says nothing of the spread between units.
+        self.counts[1:, self.drawn] = drawn if len(self.drawn) > 1 else np.nan
+
+    def figures(self) -> Figures:
+        return {name: self.interval(metric) for name, metric in self.metrics.items()}
+
+    def gains(self, baseline: "Bootstrap") -> Figures:
+        return {name: self.gain(metric, baseline) for name, metric in self.metrics.items()}
 
     def draws(self, metric: Metric, repeats: Sequence[Scored]) -> Floats:
         """For each repeat: the metric, and then its value in each resample."""
         return np.array([metric.measure(each, Resamples(self.counts, self.units[each.positions])) for each in repeats])
 
-    def interval(self, metric: Metric, centre: float | None = None) -> Interval:
+    def interval(self, metric: Metric) -> Interval:
+        held_out = self._around(metric, None)
+        if self.apparent is None or held_out.estimate is None:
+            return held_out
+        return _covering(self._around(metric, held_out.estimate + self._shift(metric)), held_out)
+
+    def gain(self, metric: Metric, baseline: "Bootstrap") -> Interval:
+        """The metric minus the baseline's, on the same held-out samples."""
+        value, variance = _spread(self.draws(metric, self.repeats) - self.draws(metric, baseline.repeats))
+        variance *= widening(self.repeats, self.units, baseline.repeats)
+        blended = value + self._shift(metric) - baseline._shift(metric)
+        return _covering(_symmetric(blended, variance), _symmetric(value, variance))
+
+    def _shift(self, metric: Metric) -> float:
+        return 0.0 if self.apparent is None else shift_632(metric, self.repeats[0], self.apparent, self.seed)
+
+    def _around(self, metric: Metric, centre: float | None) -> Interval:
         if metric.predicts is None or (stated := self.repeats[0].prevalence) is None:
             return self._interval(metric, self.repeats, centre)
         # A rare disease magnifies each false alarm, so a spotless record must keep its width when it is moved.
@@ -133,6 +128,11 @@ class Bootstrap:
         factor = np.exp(_Z * np.sqrt(variance) / loss) if loss > 0 else 1.0
         bounds = (loss / factor, loss * factor) if metric.range == "loss" else (1 - loss * factor, 1 - loss / factor)
         return _bounded(value, *bounds)
+
+
+def _covering(own: Interval, other: Interval) -> Interval:
+    low, high = np.array([[own.low, other.low], [own.high, other.high]], dtype=float)
+    return own if own.estimate is None else _bounded(own.estimate, low.min(), high.max())
 
 
 def _spread(draws: Floats) -> tuple[float, float]:

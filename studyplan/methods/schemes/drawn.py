@@ -9,6 +9,7 @@ from pydantic import model_validator
 from studyplan.methods.options import Label, Probability, option, refuse
 from studyplan.methods.schemes.base import Repeats, Scheme
 from studyplan.methods.schemes.split import Split, Splittable, Streams
+from studyplan.numerics.arrays import Floats
 from studyplan.numerics.splitting import stratified_bootstrap, stratified_share
 from studyplan.wording import counted, percent
 
@@ -24,11 +25,20 @@ def _without_share(rows: Splittable, share: float, streams: Streams, draw: int) 
     return Split(draw + 1, 1, (~held_out).astype(np.float64))
 
 
+def _trainable_draw(rows: Splittable, rng: np.random.Generator) -> Floats:
+    """A draw that leaves an inner loop something to split, if the study is large enough to give one."""
+    needed = min(2 if rows.has_classes else 3, rows.target.units_in_scarcest(rows.units) - 1)
+    while True:
+        weights = stratified_bootstrap(rows.target.strata, rows.units, rng, classes=rows.has_classes)
+        if rows.target.take(weights > 0).units_in_scarcest(rows.units[weights > 0]) >= needed:
+            return weights
+
+
 class Bootstrap(Scheme):
     """Trains on units drawn with replacement, within each class, and scores those that were not drawn.
 
     That score is too poor, since a draw holds about 63% of the units. The .632+ rule moves it towards the apparent
-    score, and the less so the more the model overfits.
+    score, and the less so the more the model overfits. A draw that holds only one unit of a class is drawn again.
     """
 
     citations = (EFRON,)
@@ -40,8 +50,7 @@ class Bootstrap(Scheme):
 
     def splits(self, rows: Splittable, streams: Streams) -> Iterator[Split]:
         for at in range(self.repeats):
-            weights = stratified_bootstrap(rows.target.strata, rows.units, streams(at), classes=rows.has_classes)
-            if not weights.all():
+            if not (weights := _trainable_draw(rows, streams(at))).all():
                 yield Split(at + 1, 1, weights)
 
     def sentence(self) -> str:
