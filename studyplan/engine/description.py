@@ -1,15 +1,21 @@
 """The methods text and the design tables. They are stored, so that an old run keeps its own words."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from studyplan.data.samples import Samples, TextTable
 from studyplan.engine.model_text import model_sentences, validation_sentences
 from studyplan.engine.modelling import Modelled
 from studyplan.engine.testing_text import sentences_of_tests
+from studyplan.methods.citation import citing
 from studyplan.methods.method import Method
+from studyplan.methods.options import Options
 from studyplan.plan.model import Plan
 from studyplan.record.results import Results
-from studyplan.wording import counted
+from studyplan.wording import counted, listed
+
+_ALL = 30
 
 
 def group_table(samples: Samples) -> TextTable | None:
@@ -44,17 +50,60 @@ def references(plan: Plan) -> list[str]:
 
 
 def methods_text(
-    plan: Plan, results: Results, modelled: Modelled | None, further: list[str], version: str
+    plan: Plan,
+    results: Results,
+    modelled: Modelled | None,
+    further: list[str],
+    version: str,
+    of_assays: Sequence[str] = (),
 ) -> list[str]:
-    subjects = f" from {counted(results.subjects, 'subject')}" if results.subjects != results.samples else ""
-    opening = (
-        f"The study had {counted(results.samples, 'sample')}{subjects} and {counted(results.features, 'feature')}."
-    )
-    paragraphs = [[opening, *(step.sentence() for _, step in plan.steps())]]
-    if plan.multiplicity:
+    """With assays, `of_assays` tells of the steps and tests of each."""
+    steps = [] if of_assays else [step.sentence() for _, step in plan.steps()]
+    paragraphs = [[*_design(plan, results), *_selection(plan), *steps], *([each] for each in of_assays)]
+    if plan.multiplicity and not of_assays:
         paragraphs.append([*sentences_of_tests(plan, results), plan.multiplicity.sentence()])
     if plan.model and modelled:
         paragraphs += [model_sentences(plan, plan.model), validation_sentences(plan, modelled)]
     paragraphs += [[paragraph] for paragraph in further]
     paragraphs.append([f"The analysis was run with studyplan {version} and the seed {plan.study.seed}."])
-    return [" ".join(sentences) for sentences in paragraphs]
+    texts = [" ".join(sentences) for sentences in paragraphs]
+    for sentence, papers in {each.sentence(): each.cited() for each in _methods_in(plan) if each.cited()}.items():
+        texts = [text.replace(sentence, citing(sentence, papers)) for text in texts]
+    return texts
+
+
+def _methods_in(value: object) -> Iterator[Method]:
+    if isinstance(value, Method):
+        yield value
+    if isinstance(value, Options | dict):
+        value = tuple(dict(value).values())
+    if isinstance(value, tuple):
+        for each in value:
+            yield from _methods_in(each)
+
+
+def _design(plan: Plan, results: Results) -> Iterator[str]:
+    design, outcome = plan.design, plan.design.outcome
+    kind = "experiment" if design.type == "experiment" else f"{design.type or ''} study".lstrip()
+    subjects = f" from {counted(results.subjects, 'subject')}" if results.subjects != results.samples else ""
+    size = f"{counted(results.samples, 'sample')}{subjects} and {counted(results.features, 'feature')}"
+    yield f"This {plan.study.intent} {kind} had {size}."
+    if outcome and outcome.time:
+        yield f"The outcome was the time ({outcome.time}) to {outcome.event}; other follow-up was censored."
+    elif outcome and outcome.grouped:
+        reference, *others = outcome.coded_levels
+        yield f"The outcome was {outcome.column}: {listed(others, _ALL, 'or')}, with {reference} as the reference."
+    elif outcome:
+        yield f"The outcome was {outcome.column}."
+    if design.units:
+        yield f"Samples that shared their {listed(design.units.values(), joiner='or')} belonged together."
+    if plan.batch_columns:
+        yield f"Batches were recorded as {listed(plan.batch_columns, _ALL)}."
+
+
+def _selection(plan: Plan) -> Iterator[str]:
+    if include := plan.data.include:
+        conditions = (f"whose {column} was {listed(values, _ALL, 'or')}" for column, values in include.items())
+        yield f"Only samples {listed(conditions, _ALL)} were included."
+    if reasons := [each.reason.rstrip(".") for each in plan.data.exclude]:
+        yield f"The plan's grounds for excluding samples were: {'; '.join(dict.fromkeys(reasons))}."

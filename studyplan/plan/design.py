@@ -20,6 +20,7 @@ from studyplan.methods.options import (
     option,
     refuse,
 )
+from studyplan.plan.statements import Statement, Statements
 
 MOST_PLANNED = 100_000
 
@@ -33,9 +34,7 @@ class Deposit(Options):
     url: Label | None = option(None, "Where it was deposited. The report prints it; it is never opened.")
 
 
-class Study(Options):
-    """What the study is called, and what it asks."""
-
+class _Heading(Options):
     title: Annotated[Label, Bearing.NONE] = Field(description="The title of the report.")
     question: Annotated[Label | None, Bearing.NONE] = option(None, "The question, in a sentence or two.")
     intent: Literal["confirmatory", "exploratory"] = option(
@@ -45,6 +44,16 @@ class Study(Options):
     registration: Annotated[Annotated[Deposit, Shorthand("file")] | None, Bearing.NONE] = option(
         None, "The registration that `check` and `run` compare the plan with."
     )
+    paper: Annotated[Literal["a4", "letter"], Bearing.NONE] = option("a4", "The size of the PDF's pages.")
+    checklists: Annotated[tuple[Literal["tripod-ai", "remark"], ...] | None, Bearing.NONE] = option(
+        None, "The report's checklists; by default `tripod-ai` for a model, and `remark` for a survival outcome."
+    )
+    licence: Statement = option(None, "The terms on which the run folder may be reused, for its RO-Crate.")
+
+
+# Fields come in the reverse order of the bases, so the title leads.
+class Study(Statements, _Heading):
+    """What the study is called and what it asks, and what only its authors can say of it."""
 
 
 class Outcome(Options):

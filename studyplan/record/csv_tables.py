@@ -14,14 +14,15 @@ _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     table = pa.Table.from_pandas(frame, preserve_index=False)
-    columns = [
-        _defused(column) if pa.types.is_string(column.type) or pa.types.is_large_string(column.type) else column
-        for column in table.columns
-    ]
-    csv.write_csv(pa.table(columns, names=table.column_names), path)
+    names = _defused(pa.chunked_array([table.column_names], pa.string())).to_pylist()
+    csv.write_csv(pa.table([_defused(column) for column in table.columns], names=names), path)
 
 
 def _defused(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(texts.type):
+        texts = texts.cast(texts.type.value_type)
+    if not (pa.types.is_string(texts.type) or pa.types.is_large_string(texts.type)):
+        return texts
     distinct = pc.unique(texts)
     risky = distinct.filter(
         pc.and_not(pc.match_substring_regex(distinct, _FORMULA), pc.match_substring_regex(distinct, _NUMBER))

@@ -1,4 +1,4 @@
-"""What all figures share: the style, the palette, the panels, and the way to SVG."""
+"""What all figures share: the style, the palette, the panels, and the way to SVG and PDF."""
 
 import io
 import warnings
@@ -117,8 +117,17 @@ def group_style(position: int) -> tuple[str, str]:
 
 
 def to_svg(canvas: Canvas) -> bytes:
+    return _saved(canvas, "svg", 160, {"Date": None, "Creator": None})
+
+
+def to_figure_pdf(canvas: Canvas) -> bytes:
+    """Vectors and embedded fonts, with dense points at the resolution that journals ask of a halftone."""
+    return _saved(canvas, "pdf", 300, {"CreationDate": None, "Creator": None})
+
+
+def _saved(canvas: Canvas, kind: str, dpi: int, metadata: dict[str, None]) -> bytes:
     buffer = io.BytesIO()
-    canvas.savefig(buffer, format="svg", dpi=220, metadata={"Date": None, "Creator": None})
+    canvas.savefig(buffer, format=kind, dpi=dpi, metadata=metadata)
     return buffer.getvalue()
 
 

@@ -38,7 +38,7 @@ def draw_contrast(
     top = list(stored["top"].groupby("feature", sort=False)) if "top" in stored else []
     top = top[: _ACROSS - (variation is not None)]
     canvas, axes = grid(_ACROSS * overview + (variation is not None) + len(top), _ACROSS, height=1.95)
-    panels, data, caption = iter(axes), dict(stored), [f"{contrast.contrast}."]
+    panels, data, caption = iter(axes), dict(stored), [f"{contrast.title}."]
     if overview:
         data |= {"histogram": curves.p_histogram(rows), "effects": curves.effects(rows, counts=counts)}
         caption.append(_histogram(next(panels), data["histogram"], contrast))

@@ -1,7 +1,13 @@
 """What an effect is, in words: for an axis, and for a caption."""
 
-from studyplan.record.results import ContrastSummary
+from typing import Any
 
+import numpy as np
+
+from studyplan.record.results import ContrastSummary
+from studyplan.wording import digits, p_value
+
+_RATIOS = {"log-odds-ratio": "odds ratio per unit", "log-hazard-ratio": "hazard ratio per unit"}
 _WORDS = {
     "mean-difference": ("Difference of means", "the mean in {level} less {other}, on the analysed scale"),
     "location-shift": ("Shift", "the shift of {level} from {against}, on the analysed scale"),
@@ -21,6 +27,19 @@ _WORDS = {
 
 def effect_name(contrast: ContrastSummary) -> str:
     return _WORDS[contrast.effect_type][0]
+
+
+def effect_in_brief(contrast: ContrastSummary, row: dict[str, Any]) -> str:
+    """Of the feature with the smallest p-value. Clinicians read ratios, not their logarithms."""
+    name, figures = effect_name(contrast), np.array([row["effect"], row["low"], row["high"]], dtype=np.float64)
+    name = name if contrast.effect_type == "cramers-v" else name.lower()
+    if contrast.effect_type in _RATIOS and len(contrast.within) < 2:
+        with np.errstate(over="ignore"):
+            name, figures = _RATIOS[contrast.effect_type], np.exp(figures)
+    effect, low, high = map(digits, figures.tolist())
+    interval = f" ({low} to {high})" * (not np.isnan(figures[1:]).any())
+    p = f"{'adjusted ' * (row['p_adjusted'] != row['p_value'])}p-value {p_value(row['p_adjusted'])}"
+    return f"The clearest is {row['feature']}: {name} {effect}{interval}, {p}; being picked as the best flatters it."
 
 
 def effect_meaning(contrast: ContrastSummary, outcome: str) -> str:

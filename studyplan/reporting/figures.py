@@ -1,20 +1,23 @@
-"""Draws the figures as SVG."""
+"""Draws the figures as SVG, for the page, and as PDF."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import pandas as pd
+from matplotlib.figure import Figure as Canvas
 
-from studyplan.engine.performance.chapter import held_out_items
 from studyplan.methods.registry import classes_in
 from studyplan.record.exhibits import Chart, Exhibits
 from studyplan.record.results import figure_name
 from studyplan.record.run_record import RunRecord
-from studyplan.reporting.canvas import Drawer, report_style, to_svg
+from studyplan.reporting import flow
+from studyplan.reporting.canvas import PAGE_WIDTH, Drawer, report_style, to_figure_pdf, to_svg
 from studyplan.reporting.contrast_figure import draw_contrast
 from studyplan.reporting.curves import stored_repeats
 
 MOST_CONTRASTS = 12
+_TALLEST = 7.5
+"""Inches that a figure may take of a page, leaving room for its heading and caption."""
 
 
 @dataclass(frozen=True)
@@ -22,13 +25,31 @@ class Figure:
     name: str
     caption: str
     svg: bytes
+    pdf: bytes
+    size: tuple[float, float]
+    """Width and height, in inches."""
     data: dict[str, pd.DataFrame]
+
+    @property
+    def anchor(self) -> str:
+        return f"figure-{self.name}"
+
+    @property
+    def scale(self) -> float:
+        return min(1.0, PAGE_WIDTH / self.size[0], _TALLEST / self.size[1])
+
+
+def _drawn(name: str, caption: str, canvas: Canvas, data: dict[str, pd.DataFrame]) -> Figure:
+    size = float(canvas.get_figwidth()), float(canvas.get_figheight())
+    return Figure(name, caption, to_svg(canvas), to_figure_pdf(canvas), size, data)
 
 
 def draw_figures(record: RunRecord) -> dict[str, Figure]:
     with report_style():
         charts = _charts((item for section in record.sections for item in section.items), record.chart_data)
-        return {figure.name: figure for figure in (*charts, *_test_figures(record), *_model_figure(record))}
+        boxes = flow.flow_boxes(record)
+        diagram = _drawn("flow", flow.CAPTION, flow.draw_flow(boxes), {"boxes": boxes})
+        return {figure.name: figure for figure in (diagram, *charts, *_test_figures(record), *_model_figure(record))}
 
 
 def _charts(items: Iterable[object], chart_data: dict[str, pd.DataFrame]) -> Iterator[Figure]:
@@ -36,7 +57,7 @@ def _charts(items: Iterable[object], chart_data: dict[str, pd.DataFrame]) -> Ite
     drawers = {each.kind: each for each in found if issubclass(each, Drawer) and hasattr(each, "kind")}
     for chart in (item for item in items if isinstance(item, Chart)):
         data = {part: chart_data[f"{chart.name}-{part}"] for part in chart.parts}
-        yield Figure(chart.name, chart.caption, to_svg(drawers[chart.kind]().draw(data, chart.labels)), data)
+        yield _drawn(chart.name, chart.caption, drawers[chart.kind]().draw(data, chart.labels), data)
 
 
 def _test_figures(record: RunRecord) -> Iterator[Figure]:
@@ -49,12 +70,12 @@ def _test_figures(record: RunRecord) -> Iterator[Figure]:
             if contrast.features_tested > 1 or parts:
                 canvas, caption, data = draw_contrast(
                     contrast,
-                    table[(table["test"] == test) & (table["contrast"] == contrast.contrast)],
+                    table[contrast.rows_in(table, test)],
                     {part: record.chart_data[f"{name}-{part}"] for part in parts},
-                    counts=counts,
+                    counts=counts if contrast.reads_counts is None else contrast.reads_counts,
                     outcome=None if outcome.grouped else outcome.columns[0],
                 )
-                yield Figure(name, caption, to_svg(canvas), data)
+                yield _drawn(name, caption, canvas, data)
 
 
 def _model_figure(record: RunRecord) -> Iterator[Figure]:
@@ -62,6 +83,8 @@ def _model_figure(record: RunRecord) -> Iterator[Figure]:
     tables = {"validated": "predictions", "as written": "predictions_as_written"}
     if record.results.validation is None or any(section.chapter == "prediction" for section in record.sections):
         return
+    from studyplan.engine.performance.chapter import held_out_items
+
     outcome, exhibits = record.plan.outcome, Exhibits()
     held_out = {name: record.tables[table] for name, table in tables.items() if table in record.tables}
     series = {

@@ -1,31 +1,36 @@
-"""Gathers what the template shows, and fills it."""
+"""Gathers what the report's template shows, and fills it."""
 
-import base64
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, get_args
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
 
 from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.methods.tests.base import STATUSES
-from studyplan.plan.amendments import setting_text
-from studyplan.plan.decision import Decision
+from studyplan.record.exhibits import Section
 from studyplan.record.results import ContrastSummary, Results, ValidationSummary, figure_name
 from studyplan.record.run_record import RunRecord
-from studyplan.reporting.effects import effect_meaning
+from studyplan.reporting.checklists import checklists_for, rows_of
+from studyplan.reporting.effects import effect_in_brief, effect_meaning
 from studyplan.reporting.figures import MOST_CONTRASTS, Figure
-from studyplan.reporting.fonts import font_faces
-from studyplan.reporting.standing import standing_lines
-from studyplan.reporting.summary import cohort_mark, design_line, digits, headlines, p_value, with_interval
-from studyplan.wording import listed
+from studyplan.reporting.filling import filled, with_fonts
+from studyplan.reporting.front import facts, readings
+from studyplan.reporting.outline import Outline
+from studyplan.reporting.references import methods_text
+from studyplan.reporting.summary import (
+    cohort_mark,
+    contrast_topic,
+    design_line,
+    headlines,
+    model_headlines,
+    with_interval,
+)
 
-_TOP_FEATURES = 10
-_TOP_WEIGHTS = 15
+_ROWS_ON_SCREEN = 600
+"""Shared among the contrasts. A screen can scroll and search, so it shows more features than paper."""
 _MOST_COLUMNS = 4
 _MOST_WEIGHT_COLUMNS = 7
-_FONTS_GO_HERE = "<style></style>"
 _COLUMN_MEANINGS = {
     "Validated": "Validated: on held-out samples, with every step refitted in every training set.",
     "As written": "As written: by the plan's own procedure, which the findings show to be flawed.",
@@ -39,12 +44,13 @@ _COLUMN_MEANINGS = {
 
 @dataclass(frozen=True)
 class ContrastSection:
-    test: str
-    method: str
+    topic: str
     summary: ContrastSummary
+    adjusted: bool
+    """For a covariate, and not only for batches or units."""
     meaning: str
     figure: Figure | None
-    top: list[dict[str, object]]
+    top: list[dict[Any, Any]]
 
 
 @dataclass(frozen=True)
@@ -53,97 +59,67 @@ class MetricTable:
     columns: dict[str, dict[str, str]]
 
 
-def fill(template: str, **values: object) -> str:
-    """A self-contained page, with the fonts that its text needs."""
-    environment = Environment(
-        loader=PackageLoader("studyplan.templates", ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-    )
-    environment.filters |= {"digits": digits, "p": p_value, "count": "{:,}".format}
-    environment.filters |= {
-        "code": _code,
-        "sentence": _sentence,
-        "listed": listed,
-        "uri": _uri,
-        "interval": with_interval,
-        "setting": setting_text,
-    }
-    page = environment.get_template(template).render(**values)
-    # The user's text is escaped, so only the template can hold this tag.
-    return page.replace(_FONTS_GO_HERE, f"<style>{font_faces(page)}</style>", 1)
+def render_pages(record: RunRecord, figures: dict[str, Figure]) -> list[str]:
+    """The page for a screen, and the one for paper, which leaves its figures to `to_pdf`."""
+    values = _values(record, figures)
+    return with_fonts(*(filled("report.html", screen=each, outline=Outline(), **values) for each in (True, False)))
 
 
 def render_page(record: RunRecord, figures: dict[str, Figure]) -> str:
-    validation = record.results.validation
-    details = [section for section in record.sections if section.chapter == "prediction"]
-    return fill(
-        "report.html",
-        record=record,
-        study=record.plan.study,
-        figures=figures,
-        design_line=design_line(record),
-        standing=standing_lines(record),
-        headlines=headlines(record),
-        threats=[each for each in record.results.findings if each.severity != "note"],
-        flow=_flow(record.decisions),
-        listed_samples=len(record.tables["samples"]),
-        contrasts=list(_contrast_sections(record, figures)),
-        most_contrasts=MOST_CONTRASTS,
-        statuses=STATUSES,
-        validation=validation,
-        metric_tables=_metric_tables(record.results, validation) if validation else [],
-        metric_titles={name: metric.title for name, metric in METRICS.items()},
-        model_sections=details,
-        model_figure=None if details else figures.get("model"),
-        model_weights=_top_weights(record.tables["model"]) if validation else pd.DataFrame(),
-    )
+    return render_pages(record, figures)[0]
 
 
-def _sentence(message: str) -> str:
-    """A message may start with a column's name, whose letter case is the user's."""
-    ours = message.startswith(("the ", "a ", "in the ", "samples ", "settings ", "many ", "most "))
-    return message[0].upper() + message[1:] if ours else message
-
-
-def _code(text: str) -> Markup:
-    """Shows what stands between backticks as code."""
-    parts = text.split("`")
-    if len(parts) % 2 == 0:
-        return escape(text)
-    return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))
-
-
-def _uri(figure: Figure) -> str:
-    return f"data:image/svg+xml;base64,{base64.b64encode(figure.svg).decode()}"
-
-
-def _flow(decisions: list[Decision]) -> dict[str, list[Decision]]:
-    decisions = [each for each in decisions if each.stage != "alternative"]
+def _values(record: RunRecord, figures: dict[str, Figure]) -> dict[str, object]:
+    validation, contrasts = record.results.validation, list(_contrast_sections(record, figures))
+    chapters = get_args(Section.model_fields["chapter"].annotation)
     return {
-        "samples": [each for each in decisions if each.counts == "samples"],
-        "features": [each for each in decisions if each.counts == "features"],
+        "record": record,
+        "study": record.plan.study,
+        "figures": figures,
+        "chapters": {name: [each for each in record.sections if each.chapter == name] for name in chapters},
+        "design_line": design_line(record),
+        "facts": facts(record),
+        "headlines": headlines(record),
+        "strongest": {
+            each.topic: effect_in_brief(each.summary, each.top[0]) for each in contrasts if each.summary.significant
+        },
+        "readings": readings(record),
+        "methods": methods_text(record),
+        "contrasts": contrasts,
+        "most_contrasts": MOST_CONTRASTS,
+        "statuses": STATUSES,
+        "validation": validation,
+        "model_headlines": model_headlines(record.results, validation) if validation else [],
+        "metric_tables": _metric_tables(record.results, validation) if validation else [],
+        "metric_titles": {name: metric.title for name, metric in METRICS.items()},
+        "model_weights": _top_weights(record.tables["model"]) if validation else pd.DataFrame(),
+        "checklists": checklists_for(record.plan),
+        "checklist_rows": rows_of,
     }
 
 
 def _contrast_sections(record: RunRecord, figures: dict[str, Figure]) -> Iterator[ContrastSection]:
-    for at, (name, summary) in enumerate(record.results.tests.items()):
-        table = record.tables["tests"]
-        for position, contrast in enumerate(summary.contrasts[:MOST_CONTRASTS]):
-            rows = table[(table["test"] == name) & (table["contrast"] == contrast.contrast) & table["p_value"].notna()]
-            top = [
-                {str(k): v for k, v in row.items()}
-                for row in rows.nsmallest(_TOP_FEATURES, "p_value").to_dict("records")
-            ]
-            meaning = effect_meaning(contrast, record.plan.outcome.columns[0])
-            yield ContrastSection(name, summary.method, contrast, meaning, figures.get(figure_name(at, position)), top)
+    tests, plan = record.results.tests, record.plan
+    count = sum(len(each.contrasts[:MOST_CONTRASTS]) for each in tests.values())
+    for at, test in enumerate(plan.test):
+        table = record.tables["tests"].reset_index(drop=True)
+        for position, contrast in enumerate(tests[test.name].contrasts[:MOST_CONTRASTS]):
+            p_values = table["p_value"][contrast.rows_in(table, test.name)]
+            smallest = p_values.dropna().nsmallest(max(_ROWS_ON_SCREEN // count, 10))
+            yield ContrastSection(
+                contrast_topic(test, contrast, named=len(tests) > 1),
+                contrast,
+                adjusted=not plan.covariates().keys().isdisjoint(contrast.adjusted_for),
+                meaning=effect_meaning(contrast, plan.outcome.columns[0]),
+                figure=figures.get(figure_name(at, position)),
+                top=table.loc[smallest.index].to_dict("records"),
+            )
 
 
 def _top_weights(model: pd.DataFrame) -> pd.DataFrame:
     """A column for each of many classes would not fit; the last columns sum them up."""
     shown = model if model.shape[1] <= _MOST_WEIGHT_COLUMNS else model.iloc[:, [0, -2, -1]]
-    return shown.head(_TOP_WEIGHTS)
+    return shown.head(_ROWS_ON_SCREEN)
 
 
 def _metric_tables(results: Results, validation: ValidationSummary) -> list[MetricTable]:

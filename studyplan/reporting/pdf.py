@@ -3,10 +3,19 @@
 import io
 import platform
 import shutil
+from collections.abc import Iterable
 from contextlib import redirect_stderr, redirect_stdout
+from typing import TYPE_CHECKING, cast
+
+from pypdf import PageObject, PdfReader, PdfWriter
+from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from studyplan.errors import StudyplanError
 
+if TYPE_CHECKING:
+    from studyplan.reporting.figures import Figure
+
+_POINTS_A_PIXEL = 0.75
 _INSTALLERS = {
     "apt-get": "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0",
     "dnf": "sudo dnf install pango",
@@ -27,7 +36,8 @@ def _install_command() -> str:
     return next(found, "conda install -c conda-forge pango")
 
 
-def to_pdf(page: str) -> bytes:
+def to_pdf(page: str, figures: Iterable["Figure"] = ()) -> bytes:
+    """The page leaves an empty box for each figure, with its `anchor` as the id."""
     try:
         # Without Pango the import prints advice of its own before it fails.
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
@@ -35,4 +45,29 @@ def to_pdf(page: str) -> bytes:
             from weasyprint.text.fonts import FontConfiguration
     except OSError:
         raise NoPangoError from None
-    return bytes(HTML(string=page).write_pdf(font_config=FontConfiguration()))
+    document = HTML(string=page).render(font_config=FontConfiguration())
+    # WeasyPrint would take longer to draw the figures' SVG than to set all the text.
+    writer = PdfWriter(clone_from=io.BytesIO(document.write_pdf()))
+    writer.pdf_header = "%PDF-1.7"
+    for figure in figures:
+        for laid_out, sheet in zip(document.pages, writer.pages, strict=True):
+            if figure.anchor in laid_out.anchors:
+                left, top = (_POINTS_A_PIXEL * each for each in laid_out.anchors[figure.anchor][:2])
+                _place(figure, writer, sheet, left, sheet.mediabox.top - top)
+    buffer = io.BytesIO()
+    writer.write(buffer)
+    return buffer.getvalue()
+
+
+def _place(figure: "Figure", writer: PdfWriter, sheet: PageObject, left: float, top: float) -> None:
+    """As a form XObject, which keeps its own fonts and images, so that nothing in it need be parsed."""
+    source, name = PdfReader(io.BytesIO(figure.pdf)).pages[0], NameObject(f"/{figure.anchor}")
+    form = cast(StreamObject, source["/Contents"]).clone(writer)
+    entries = {"/Type": NameObject("/XObject"), "/Subtype": NameObject("/Form"), "/BBox": source.mediabox}
+    entries["/Resources"] = source["/Resources"].clone(writer)
+    form.update({NameObject(key): value for key, value in entries.items()})
+    resources = cast(DictionaryObject, sheet["/Resources"])
+    resources.setdefault(NameObject("/XObject"), DictionaryObject()).get_object()[name] = form.indirect_reference
+    scale, content = figure.scale, cast(StreamObject, sheet["/Contents"])
+    drawing = f"q {scale:f} 0 0 {scale:f} {left:f} {top - scale * source.mediabox.height:f} cm {name} Do Q"
+    content.set_data(b"q\n" + content.get_data() + b"\nQ " + drawing.encode())

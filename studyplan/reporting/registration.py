@@ -5,7 +5,7 @@ from typing import Any
 
 from studyplan.plan.amendments import setting_text
 from studyplan.record.registration import Registration
-from studyplan.reporting.page import fill
+from studyplan.reporting.filling import fill
 
 
 def render_registration(registration: Registration) -> str:

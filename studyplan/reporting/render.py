@@ -1,35 +1,68 @@
 """Writes the rendered files of a run folder."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from studyplan.record.csv_tables import write_csv
-from studyplan.record.folder import RENDERED, write_index
+from studyplan.record.folder import MANIFEST, RENDERED, listed_in, sha256_of, write_index
 from studyplan.record.run_record import RunRecord
+from studyplan.reporting.crate import CRATE, crate_text
 from studyplan.reporting.figures import draw_figures
-from studyplan.reporting.page import render_page
+from studyplan.reporting.filling import fill
+from studyplan.reporting.page import render_pages
 from studyplan.reporting.pdf import NoPangoError, to_pdf
+from studyplan.reporting.references import as_bibtex, as_markdown, methods_text
 
 
-def render(record: RunRecord, folder: Path) -> tuple[list[str], NoPangoError | None]:
-    """The files written, and if there is no PDF among them, why."""
-    figures = draw_figures(record)
-    page = render_page(record, figures)
-    contents = {"report.html": page.encode(), **{f"figures/{name}.svg": each.svg for name, each in figures.items()}}
-    data = {
-        f"record/figures/{name}-{part}.csv": frame
-        for name, each in figures.items()
-        for part, frame in each.data.items()
-    }
-    lack = None
-    try:
-        contents["report.pdf"] = to_pdf(page)
-    except NoPangoError as error:
-        lack = error
-    for name in [*contents, *data]:
+def render(record: RunRecord, folder: Path, saved_in: Path | None = None) -> tuple[list[str], NoPangoError | None]:
+    """The files written, and if there is no PDF among them, why. `saved_in` holds the record, if `folder` does not."""
+    names: list[str] = []
+
+    def path(name: str) -> Path:
+        names.append(name)
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if name in data:
-            write_csv(data[name], folder / name)
-        else:
-            (folder / name).write_bytes(contents[name])
-    write_index(folder, RENDERED, [*contents, *data])
-    return [*contents, *data, RENDERED], lack
+        return folder / name
+
+    with _without_collecting():
+        analysed = not (record.results.audit and record.results.audit.not_run)
+        figures = draw_figures(record) if analysed else {}
+        screen, paper = render_pages(record, figures) if analysed else [fill("audit_alone.html", record=record)] * 2
+        path("report.html").write_bytes(screen.encode())
+        lack = None
+        try:
+            pdf = to_pdf(paper, figures.values())
+            path("report.pdf").write_bytes(pdf)
+        except NoPangoError as error:
+            lack = error
+    for name, figure in figures.items():
+        path(f"figures/{name}.svg").write_bytes(figure.svg)
+        path(f"figures/{name}.pdf").write_bytes(figure.pdf)
+        for part, frame in figure.data.items():
+            write_csv(frame, path(f"record/figures/{name}-{part}.csv"))
+    if analysed:
+        methods = methods_text(record)
+        path("methods.md").write_bytes(as_markdown(methods).encode())
+        path("references.bib").write_bytes(as_bibtex(methods).encode())
+        hashes = _saved(saved_in or folder) | {name: sha256_of(folder / name) for name in names}
+        path(CRATE).write_bytes(crate_text(record, hashes).encode())
+    write_index(folder, RENDERED, names)
+    return [*names, RENDERED], lack
+
+
+def _saved(folder: Path) -> dict[str, str]:
+    """The engine's files that are still there: authors may remove tables before they share the folder."""
+    return {name: digest for name, digest in listed_in(folder / MANIFEST).items() if (folder / name).is_file()}
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Layout makes a million small objects that live to its end. Searching them for garbage is a fifth of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

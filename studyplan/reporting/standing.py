@@ -36,7 +36,7 @@ def standing_lines(record: RunRecord) -> list[str]:
 
 def _found(results: Results) -> list[str]:
     found = [
-        f"{counted(each.significant, 'significant feature')} for {each.contrast} ({test.method})"
+        f"{counted(each.significant, 'significant feature')} for {each.title} ({each.method or test.method})"
         for test in results.tests.values()
         for each in test.contrasts
     ]

@@ -10,9 +10,10 @@ from studyplan.methods.multiplicity.base import Correction
 from studyplan.methods.tests.base import STATUSES, FeatureTest
 from studyplan.record.results import ContrastSummary, Results, ValidationSummary
 from studyplan.record.run_record import RunRecord
-from studyplan.wording import counted, listed, percent
+from studyplan.wording import counted, digits, listed, p_value, percent
 
 _POST_HOC = " (post hoc)"
+_LONGEST_GROUPS = 200
 
 
 @dataclass(frozen=True)
@@ -20,14 +21,6 @@ class Headline:
     topic: str
     result: str
     detail: str
-
-
-def digits(value: float | None) -> str:
-    """Three significant digits, with a true minus sign."""
-    if value is None or value != value:
-        return "–"
-    text = f"{value:,.0f}" if 99.95 <= abs(value) < 1e7 else f"{value:#.3g}" if value else "0"
-    return text.replace("-", "−")
 
 
 def with_interval(figure: Interval | None, name: str = "") -> str:
@@ -51,10 +44,6 @@ def _decimals(figure: Interval, *, share: bool) -> int | None:
     return max(1 - floor(log10(width)), 0) if 1e-4 < width < 1e7 else None
 
 
-def p_value(value: float) -> str:
-    return "< 1e−300" if value < 1e-300 else (f"{value:#.2g}" if value >= 1e-3 else f"{value:.1e}").replace("-", "−")
-
-
 def design_line(record: RunRecord) -> str:
     results, design = record.results, record.plan.design
     size = counted(results.samples, "sample")
@@ -65,7 +54,12 @@ def design_line(record: RunRecord) -> str:
         sizes = (
             f"{row[1]} {level}" for row, level in zip(record.groups.rows, design.outcome.coded_levels, strict=True)
         )
-        return f"{line} The outcome is {design.outcome.column}: {listed(sizes)}."
+        groups = listed(sizes, len(record.groups.rows))
+        groups = groups if len(groups) <= _LONGEST_GROUPS else counted(len(record.groups.rows), "group")
+        return f"{line} The outcome is {design.outcome.column}: {groups}."
+    if design.outcome and design.outcome.time and record.groups:
+        events = counted(int(record.groups.rows[0][record.groups.columns.index("events")]), "event")
+        return f"{line} The outcome is the time ({design.outcome.time}) to {design.outcome.event}, with {events}."
     return f"{line} The outcome is {listed(design.outcome.columns)}." if design.outcome else line
 
 
@@ -77,13 +71,18 @@ def headlines(record: RunRecord) -> list[Headline]:
         for contrast in results.tests[test.name].contrasts
         if correction
     ]
-    return [*(_model_headlines(results, results.validation) if results.validation else []), *lines]
+    return [*(model_headlines(results, results.validation) if results.validation else []), *lines]
+
+
+def contrast_topic(test: FeatureTest, contrast: ContrastSummary, *, named: bool) -> str:
+    method = contrast.method or test.keyword()
+    return f"{contrast.title} ({method}{f', {test.name}' * named}){_POST_HOC * contrast.post_hoc}"
 
 
 def _contrast_headline(
     test: FeatureTest, contrast: ContrastSummary, correction: Correction, *, named: bool
 ) -> Headline:
-    topic = f"{contrast.contrast} ({test.keyword()}{f', {test.name}' * named}){_POST_HOC * contrast.post_hoc}"
+    topic = contrast_topic(test, contrast, named=named)
     if not contrast.features_tested:
         return Headline(
             topic, "No feature could be tested", f"{listed(STATUSES[each] for each in contrast.untested)}.".capitalize()
@@ -108,8 +107,8 @@ def _verbs(test: FeatureTest, contrast: ContrastSummary) -> tuple[str, str]:
     if len(contrast.within) == 2:
         return "differs in its effect", "differ in their effect"
     if contrast.effect_type == "log-hazard-ratio":
-        return "is associated with it", "are associated with it"
-    return ("differs", "differ") if contrast.levels or test.omnibus else ("follows it", "follow it")
+        return "is associated with the outcome", "are associated with the outcome"
+    return ("differs", "differ") if contrast.levels or test.omnibus else ("follows the outcome", "follow the outcome")
 
 
 def cohort_mark(results: Results, name: str) -> str:
@@ -118,7 +117,7 @@ def cohort_mark(results: Results, name: str) -> str:
     return _POST_HOC * any(each.post_hoc and each.path in paths for each in results.deviations)
 
 
-def _model_headlines(results: Results, validation: ValidationSummary) -> list[Headline]:
+def model_headlines(results: Results, validation: ValidationSummary) -> list[Headline]:
     name, title = validation.metric, METRICS[validation.metric].title
     lines = [_model_headline(validation)] if validation.metrics or validation.unmendable else []
     if cohorts := validation.external:

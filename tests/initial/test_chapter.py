@@ -81,7 +81,7 @@ def test_awkward_data_are_described(study, seed):
     assert all(isinstance(each.items[0], str) and each.items[0] for each in record.sections)
     assert not re.search(r"\b(nan|inf)\b", " ".join(each.model_dump_json() for each in record.sections))
     if seed % 6 == 0:
-        assert list(draw_figures(record)) == charts(record)
+        assert list(draw_figures(record)) == ["flow", *charts(record)]
 
 
 def test_only_what_applies_is_shown(study):

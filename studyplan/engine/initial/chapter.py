@@ -11,6 +11,7 @@ from studyplan.engine.initial.gaps import show_gaps
 from studyplan.engine.initial.subjects import show_subjects
 from studyplan.engine.initial.view import View
 from studyplan.engine.pipeline import Pipeline
+from studyplan.methods.citation import citing
 from studyplan.plan.decision import Decision, decided
 from studyplan.progress import Progress
 from studyplan.record.exhibits import Exhibits
@@ -25,17 +26,18 @@ RAHNENFUEHRER = (
 def describe(pipeline: Pipeline, progress: Progress) -> Exhibits:
     progress("Describing the data", 0, 0)
     view = View(pipeline.samples, pipeline.dataset)
+    opening = f"An initial data analysis described the data before any filter or preprocessing, as {view.scale_name}."
     exhibits = Exhibits(
         tables={"initial-samples": _sample_table(view)},
         decisions=_decisions(view),
         methods=[
-            "An initial data analysis (Rahnenführer et al. 2023) described the data before any filter or "
-            f"preprocessing, as {view.scale_name}. It flagged outlying samples without the outcome, and removed none."
+            f"{citing(opening, [RAHNENFUEHRER])} It flagged outlying samples without the outcome, and removed none."
         ],
         citations=[RAHNENFUEHRER],
     )
     for show in (show_subjects, show_distributions, show_gaps, show_components, show_run):
         exhibits += show(view)
+    exhibits.methods = [" ".join(exhibits.methods)]
     return exhibits
 
 

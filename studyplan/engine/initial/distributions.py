@@ -7,6 +7,7 @@ import numpy as np
 from studyplan.data.outliers import can_judge
 from studyplan.data.survey import FEWEST_FEATURES
 from studyplan.engine.initial.view import View, range_by
+from studyplan.methods.citation import citing
 from studyplan.numerics.arrays import Floats
 from studyplan.numerics.ranks import row_quantiles
 from studyplan.numerics.robust import evenly_spaced, median, stretches
@@ -48,6 +49,7 @@ def show_distributions(view: View) -> Exhibits:
     if comparable:
         section.items.append(_ma_plots(view, exhibits))
         exhibits.citations.append(GANDOLFO)
+        exhibits.methods.append(citing("Samples were compared by their relative log expression.", [GANDOLFO]))
     exhibits.sections.append(section)
     return exhibits
 

@@ -5,8 +5,6 @@ import pandas as pd
 from matplotlib.figure import Figure as Canvas
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from studyplan.reporting.canvas import BLUE, GREY, ORANGE, Drawer, placed, short_name
 
@@ -17,6 +15,9 @@ class Circle(Drawer):
     kind = "network"
 
     def draw(self, data: dict[str, pd.DataFrame], labels: dict[str, str]) -> Canvas:
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import reverse_cuthill_mckee
+
         names, edges = data["nodes"]["name"].tolist(), data["edges"]
         edges = edges.iloc[np.argsort(edges["strength"].abs().to_numpy())[-_MOST_ARCS:]]
         ends, count = edges[["first", "second"]].to_numpy(), len(names)

@@ -33,11 +33,11 @@ class Scatter(Drawer):
     def draw(self, data: dict[str, pd.DataFrame], labels: dict[str, str]) -> Canvas:
         points = data["points"]
         coloured = (points["group"] != "").any() or points["value"].notna().any()
-        canvas, axes = grid(len(data["panels"]), 2, key=KEY_WIDTH if coloured else 0.0)
+        canvas, axes = grid(len(data["panels"]), 2, 1.9, key=KEY_WIDTH if coloured else 0.0)
         for at, (panel, texts) in enumerate(zip(axes, data["panels"].to_dict("records"), strict=True)):
             draw_points(panel, points[points["panel"] == at])
             heading(panel, texts["title"])
-            panel.set(xlabel=label(texts["x_label"], 36), ylabel=label(texts["y_label"], 30))
+            panel.set(xlabel=label(texts["x_label"], 36), ylabel=label(texts["y_label"], 28))
         return canvas
 
 

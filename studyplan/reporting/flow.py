@@ -1,0 +1,147 @@
+"""What became of the samples and the features: as rows, as a sentence and as a diagram."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+from matplotlib.patches import Rectangle
+
+from studyplan.plan.decision import Decision
+from studyplan.record.run_record import RunRecord
+from studyplan.reporting.canvas import BLUE, GREY, PAGE_WIDTH, label, placed
+from studyplan.wording import counted
+
+CAPTION = (
+    "The flow of samples (left) and features (right) from the files to the results, with each step fitted to all "
+    "samples. Grey boxes say what was removed. `tables/samples.csv` and `tables/features.csv` give the fate of each."
+)
+
+_MOST_STEPS, _MOST_USES, _MOST_LINES = 6, 6, 4
+# In inches.
+_LINE, _PADDING, _GAP, _WIDTH, _INDENT = 0.125, 0.05, 0.09, 3.25, 0.45
+_CHARACTERS_AN_INCH = 17.5
+
+
+@dataclass(frozen=True)
+class Box:
+    of: str
+    removed: bool
+    count: int | None
+    text: str
+
+
+def flow_sentence(record: RunRecord) -> str:
+    samples, features = record.tables["samples"]["used"], record.tables["features"]["used"]
+    kept = f"{samples.sum():,} of the {counted(len(samples), 'sample')} in the files"
+    return f"The analysis took {kept}, and {features.sum():,} of the {counted(len(features), 'feature')}."
+
+
+def flow_boxes(record: RunRecord) -> pd.DataFrame:
+    return pd.DataFrame(map(asdict, [*_samples(record), *_features(record)])).astype({"count": "Int64"})
+
+
+def _removals(record: RunRecord, counts: str, *stages: str) -> list[Decision]:
+    return [each for each in record.decisions if each.counts == counts and each.stage in stages and each.dropped]
+
+
+def _removed(of: str, steps: list[Decision]) -> Iterator[Box]:
+    """A long list ends in one box for the rest."""
+    shown = steps if len(steps) <= _MOST_STEPS else steps[: _MOST_STEPS - 1]
+    for step in shown:
+        # Where the words say only that samples left, the reason is the news.
+        why = f" {step.why}" * (of == "samples" and step.stage != "prepare" and not step.what.startswith("Kept"))
+        yield Box(of, True, len(step.dropped), f"{len(step.dropped):,} removed. {step.what}{why}".replace("`", ""))
+    if rest := steps[len(shown) :]:
+        count = sum(len(step.dropped) for step in rest)
+        yield Box(of, True, count, f"{count:,} removed in {len(rest)} more steps; see the decision log.")
+
+
+def _samples(record: RunRecord) -> Iterator[Box]:
+    results, table = record.results, record.tables["samples"]
+    yield Box("samples", False, len(table), f"{counted(len(table), 'sample')} in the files")
+    steps = _removals(record, "samples", "data")
+    if unlisted := len(table) - ((steps[0].before or 0) if steps else results.samples):
+        yield Box("samples", True, unlisted, f"{unlisted:,} removed. The sample sheet does not list them.")
+    yield from _removed("samples", steps)
+    study = f"{counted(results.samples, 'sample')} from {counted(results.subjects, 'subject')} in the study"
+    yield Box("samples", False, results.samples, study)
+    yield from _removed("samples", _removals(record, "samples", "prepare", "test"))
+    uses = [f"Test {name}: {counted(test.samples, 'sample')}" for name, test in results.tests.items()]
+    if model := results.validation:
+        uses.insert(0, f"Model: {counted(model.samples, 'sample')}")
+        cohorts = (model.external_samples or {}).items()
+        uses += [f"External cohort {name}: {counted(size, 'other sample')}" for name, size in cohorts]
+    yield from _uses("samples", uses)
+
+
+def _features(record: RunRecord) -> Iterator[Box]:
+    results, used = record.results, record.tables["features"]["used"]
+    in_reading = _removals(record, "features", "data")
+    start = len(used) + sum(len(step.dropped) for step in in_reading)
+    yield Box("features", False, start, f"{counted(start, 'feature')} in the files")
+    steps = in_reading + _removals(record, "features", "prepare")
+    yield from _removed("features", steps)
+    left = start - sum(len(step.dropped) for step in steps)
+    yield Box("features", False, left, f"{counted(left, 'feature')} after preparation")
+    uses = [
+        f"Test {name}: {test.significant:,} significant of {test.features_tested:,} tested"
+        if len(test.contrasts) == 1
+        else f"Test {name}: {counted(test.significant, 'significant result')} in {len(test.contrasts)} contrasts"
+        for name, test in results.tests.items()
+    ]
+    if results.validation:
+        uses.insert(0, f"Final model: {counted(results.validation.final_features, 'feature')}")
+    yield from _uses("features", uses)
+
+
+def _uses(of: str, uses: list[str]) -> Iterator[Box]:
+    if len(uses) > _MOST_USES:
+        uses = [*uses[: _MOST_USES - 1], f"and {len(uses) - _MOST_USES + 1} more"]
+    if uses:
+        yield Box(of, False, None, "\n".join(uses))
+
+
+def draw_flow(boxes: pd.DataFrame) -> Canvas:
+    columns = [
+        [(removed, _lines(text, removed)) for removed, text in zip(own["removed"], own["text"], strict=True)]
+        for _, own in boxes.groupby("of", sort=False)
+    ]
+    height = max(sum(_height(lines) + _GAP for _, lines in column) + 2 * _GAP for column in columns)
+    canvas, (panel,) = placed(PAGE_WIDTH, height, [(0, 0, PAGE_WIDTH, height)])
+    panel.set(xlim=(0, PAGE_WIDTH), ylim=(height, 0))
+    panel.set_axis_off()
+    for left, column in zip((0.02, PAGE_WIDTH - _WIDTH - 0.02), columns, strict=True):
+        _draw_column(panel, left, column)
+    return canvas
+
+
+def _lines(text: str, removed: bool) -> list[str]:
+    room = int((_WIDTH - _INDENT * removed - 3 * _PADDING) * _CHARACTERS_AN_INCH)
+    # Capitals and digits, as in long ids, are wider than prose.
+    room = int(room / (1 + 0.3 * sum(each.isupper() or each.isdigit() for each in text) / len(text)))
+    parts = (label(part, len(part)) for part in text.split("\n"))
+    return [line for part in parts for line in textwrap.wrap(part, room, max_lines=_MOST_LINES, placeholder="…")]
+
+
+def _height(lines: list[str]) -> float:
+    return _LINE * len(lines) + 2 * _PADDING
+
+
+def _draw_column(panel: Axes, left: float, column: list[tuple[bool, list[str]]]) -> None:
+    stem, top, last_kept = left + _INDENT / 2, 0.02, None
+    for removed, lines in column:
+        x, height = left + _INDENT * removed, _height(lines)
+        if removed:
+            panel.plot([stem, x], [top + height / 2] * 2, color=GREY, linewidth=0.7)
+        elif last_kept is not None:
+            top += _GAP
+            panel.plot([stem] * 2, [last_kept, top - 0.035], color=BLUE, lw=0.8, marker="v", markevery=[1], ms=4)
+        edge, face = (GREY, "#F5F6F7") if removed else (BLUE, "#F3F7FA")
+        panel.add_patch(Rectangle((x, top), left + _WIDTH - x, height, edgecolor=edge, facecolor=face, linewidth=0.7))
+        for at, line in enumerate(lines):
+            panel.text(x + 1.5 * _PADDING, top + _PADDING + _LINE * (at + 0.76), line, fontsize=7)
+        last_kept = last_kept if removed else top + height
+        top += height + _GAP
