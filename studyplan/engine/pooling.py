@@ -38,13 +38,14 @@ def by_cohort(
     for row in np.flatnonzero(divided(samples.units, sheet.codes(cohorts.column))[samples.units])[:1]:
         remedy = "cohorts must be independent: give each subject, set or cluster an id of its own, in one cohort"
         raise sheet.error(row, f"belongs to a unit that is in more than one {cohorts.column}", remedy)
-    labels, found, passed_over = sheet.columns[cohorts.column][layout.rows], {}, []
+    labels, found, by_design, passed_over = sheet.columns[cohorts.column][layout.rows], {}, [], []
     for name in sheet.take(layout.rows).levels(cohorts.column):
         own = comparison.take(rows := labels == name)
-        estimable = np.isfinite(contrast_variances(own.terms, span(own.nuisance), own.contrasts)).any()
-        if not estimable or span(np.hstack([own.terms, own.nuisance])).shape[1] >= rows.sum():
+        variances = contrast_variances(own.terms, span(own.nuisance), own.contrasts)
+        if not np.isfinite(variances).any() or span(np.hstack([own.terms, own.nuisance])).shape[1] >= rows.sum():
             passed_over.append(name)
             continue
+        by_design.append(variances[:, None])
         try:
             found[name] = estimate(rows)
         except MethodError as error:
@@ -56,7 +57,7 @@ def by_cohort(
     parts = list(found.values())
     df = np.stack([np.broadcast_to(np.inf if each.df is None else each.df, each.effect.shape) for each in parts])
     errors: Floats = np.stack([np.where(each.status == 0, each.se, np.nan) for each in parts])
-    analysis = meta_analysis(np.stack([each.effect for each in parts]), errors, df)
+    analysis = meta_analysis(np.stack([each.effect for each in parts]), errors, df, np.stack(by_design))
     sizes = (np.stack([each.n for each in parts]) * (errors > 0)).sum(axis=0)
     notes = [(f"In the cohort {name}: {what}", why) for name, each in found.items() for what, why in each.notes]
     if passed_over:

@@ -22,7 +22,8 @@ def require_tests_fit(plan: Plan) -> None:
     for test in plan.test:
         name = f"`{test.keyword()}`"
         if plan.cohorts and not (test.adjusts and test.pools):
-            raise plan.error(("cohorts",), f"{name} gives no adjusted effects to pool", "use `test: auto`")
+            message = f"pooling needs a test of an adjusted effect by its standard error, which {name} is not"
+            raise plan.error(("cohorts",), message, "use `test: auto`")
         if plan.regions and (test.omnibus or test.interaction or test.reads_raw_counts or test.baseline is not None):
             message = f"regions need one signed contrast of continuous values, which this use of {name} does not give"
             raise plan.error(("regions",), message, "use `limma` without an interaction; for counts, after `log-cpm`")

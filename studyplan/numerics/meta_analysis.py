@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, fdtrc
 
 from studyplan.numerics.arrays import Floats
+
+_FEWEST_DF_TO_WEIGH = 50
+"""With fewer, a variance that is small by chance takes the weight, and small p-values come many times too often."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,11 @@ class MetaAnalysis:
     tau_squared: Floats
 
 
-def meta_analysis(effects: Floats, errors: Floats, df: Floats) -> MetaAnalysis:
-    """`df` belongs to each standard error, and is infinite for one that is taken as known."""
+def meta_analysis(effects: Floats, errors: Floats, df: Floats, by_design: Floats) -> MetaAnalysis:
+    """`df` belongs to each standard error, and is infinite for one that is taken as known.
+
+    `by_design` is the variance that each effect would have if the values' own were 1.
+    """
     usable = np.isfinite(effects) & (errors > 0) & np.isfinite(errors)
     count = usable.sum(axis=0).astype(np.float64)
     usable &= count > 1
@@ -37,10 +43,12 @@ def meta_analysis(effects: Floats, errors: Floats, df: Floats) -> MetaAnalysis:
     with np.errstate(divide="ignore", invalid="ignore"):
         fixed, total, shares = _weighted(effects, variances)
         q = ((effects - fixed) ** 2 / variances).sum(axis=0)
-        # Weights that were estimated make the plain standard error too small (Meier 1953).
         inverse_df = np.where(usable, 1 / df, 0.0)
-        inflation = 1 + 4 * (shares * (1 - shares) * inverse_df).sum(axis=0)
-        of_fixed = Pooled(fixed, np.sqrt(inflation / total), 1 / (shares**2 * inverse_df).sum(axis=0))
+        of_fixed = _fixed(effects, variances, inverse_df, np.where(usable, by_design, np.inf))
+        # Welch's (1951) form of Cochran's test, which allows for estimated variances.
+        doubt = ((1 - shares) ** 2 * inverse_df).sum(axis=0) / (count**2 - 1)
+        of_welch = fdtrc(count - 1, 1 / (3 * doubt), q / (count - 1) / (1 + 2 * (count - 2) * doubt))
+        q_p_value = np.where(doubt > 1e-9, of_welch, chdtrc(count - 1, q))
 
         moments = np.maximum((q - count + 1) / (total * (1 - (shares**2).sum(axis=0))), 0.0)
         tau_squared = _restricted_likelihood(effects, variances, moments)
@@ -49,7 +57,18 @@ def meta_analysis(effects: Floats, errors: Floats, df: Floats) -> MetaAnalysis:
         spread = (shares * (effects - random) ** 2).sum(axis=0) / (count - 1)
         of_random = Pooled(random, np.sqrt(np.maximum(spread, 1 / total)), np.where(count > 1, count - 1, np.nan))
         i_squared = np.maximum(1 - (count - 1) / q, 0.0)
-    return MetaAnalysis(count, of_fixed, of_random, q, chdtrc(count - 1, q), i_squared, tau_squared)
+    return MetaAnalysis(count, of_fixed, of_random, q, q_p_value, i_squared, tau_squared)
+
+
+def _fixed(effects: Floats, variances: Floats, inverse_df: Floats, by_design: Floats) -> Pooled:
+    """The degrees of freedom are Satterthwaite's."""
+    is_small = (inverse_df > 1 / _FEWEST_DF_TO_WEIGH).any(axis=0)
+    effect, _, shares = _weighted(effects, np.where(is_small, by_design, variances))
+    parts = np.where(shares == 0, 0.0, shares**2 * variances)
+    variance = parts.sum(axis=0)
+    # Weights that were estimated make the plain standard error too small (Meier 1953).
+    inflation = 1 + 4 * ~is_small * (shares * (1 - shares) * inverse_df).sum(axis=0)
+    return Pooled(effect, np.sqrt(inflation * variance), variance**2 / (parts**2 * inverse_df).sum(axis=0))
 
 
 def _weighted(effects: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:

@@ -17,7 +17,7 @@ def reference(name):
 def test_pooling_agrees_with_metafor():
     table = reference("pooling")
     effects, errors = (table.filter(regex=rf"^{name}\.").to_numpy().T for name in ("effect", "se"))
-    found = meta_analysis(effects, errors, np.full(effects.shape, np.inf))
+    found = meta_analysis(effects, errors, np.full(effects.shape, np.inf), np.ones(effects.shape))
     for name in ("q", "q_p_value", "i_squared", "tau_squared"):
         assert_allclose(getattr(found, name), table[name], atol=1e-6)
     for name in ("fixed", "random"):

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from scipy import stats
 from support import two_groups
 
 import studyplan
+from studyplan.numerics.meta_analysis import meta_analysis
 
 PLAN = "cohorts: site\ntest: linear\n"
 
@@ -22,6 +24,20 @@ def test_small_cohorts_keep_the_level(study, pooling):
     assert (p_values < 0.05).mean() < 0.06
     assert (p_values < 0.005).mean() < 0.008
     assert pooling == "random" or (p_values < 0.05).mean() > 0.03
+
+
+@pytest.mark.parametrize(
+    ("df", "variances"), [([4] * 8, [1] * 8), ([4, 4, 4, 100], [17, 17, 40, 1]), ([50] * 4, [1] * 4)]
+)
+def test_small_p_values_are_as_rare_as_they_say(df, variances):
+    rng, (df, variances) = np.random.default_rng(0), np.array([df, variances], dtype=float)[:, :, None]
+    effects = rng.normal(size=(len(df), 30_000)) * np.sqrt(variances)
+    errors = np.sqrt(variances * rng.chisquare(df, effects.shape) / df)
+    found = meta_analysis(effects, errors, np.broadcast_to(df, effects.shape), 1 / (df + 2))
+    p_values = 2 * stats.t.sf(np.abs(found.fixed.effect / found.fixed.se), found.fixed.df)
+    assert 0.04 < (p_values < 0.05).mean() < 0.056
+    assert (p_values < 0.001).mean() < 0.002
+    assert 0.04 < (found.q_p_value < 0.05).mean() < 0.075
 
 
 def test_a_cohorts_effect_is_that_of_the_cohort_alone(study):
@@ -58,7 +74,7 @@ def test_each_cohort_is_held_out_in_turn(study):
 @pytest.mark.parametrize(
     ("sections", "said"),
     [
-        ("cohorts: site\ntest: wilcoxon", "no adjusted effects"),
+        ("cohorts: site\ntest: wilcoxon", "by its standard error"),
         ("cohorts: nowhere\ntest: limma", "no column `nowhere`"),
         ("model: {}\nvalidation: leave-cohort-out", "names no cohorts"),
         ("cohorts: site\ntest: mixed\ndesign: {subject: person}", "more than one site"),
