@@ -66,6 +66,7 @@ def deal(plan: Plan, sheet: Sheet, strata: list[str], capacity: int) -> Dealt:
             notes.append(f"A {cluster} may span batches: kept whole, it would {cause}.")
     if precision.reached < 1e-6:
         message = f"in batches of {capacity}, {listed(outcome or others)} cannot be told apart from batch"
+        message += f", if the samples of each {listed(together)} stay together" * bool(together)
         raise StudyplanError(f"{message}\n   remedy: raise `--batch-size`, so that a batch holds several groups")
     members = np.split(np.argsort(batches, kind="stable"), np.cumsum(np.bincount(batches))[:-1])
     runs = [rows[run_order(blocks[rows], traits.weighted[rows], rng)] for rows in members]

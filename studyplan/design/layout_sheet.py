@@ -13,7 +13,7 @@ from studyplan.design.allocation import Precision, deal
 from studyplan.errors import StudyplanError
 from studyplan.numerics.arrays import Ints
 from studyplan.plan.model import Plan
-from studyplan.wording import counted
+from studyplan.wording import counted, listed
 
 _PLATE_ROWS, _WELLS = 8, 96
 _QC = -1
@@ -31,6 +31,8 @@ class Allocation:
     balanced_on: list[str]
     kept_together: list[str]
     notes: list[str]
+    separator: str = ","
+    """A semicolon if the sheet had that, since it tells how `1,250` is read."""
 
 
 def allocate(plan: Plan, batch_size: int, qc_every: int | None, *, plates: bool) -> Allocation:
@@ -65,7 +67,8 @@ def allocate(plan: Plan, batch_size: int, qc_every: int | None, *, plates: bool)
     places = _places(runs, plates=plates).set_index(rows)
     table = table.join(places.convert_dtypes())
     maps = _plate_maps(table.dropna(subset="well"), sheet.id_column) if plates else None
-    return Allocation(table, maps, dealt.precision, dealt.balanced_on, dealt.kept_together, [*dealt.notes, *notes])
+    notes, separator = [*dealt.notes, *notes], ";" if sheet.dialect.separator == ";" else ","
+    return Allocation(table, maps, dealt.precision, dealt.balanced_on, dealt.kept_together, notes, separator)
 
 
 def _room_for_samples(batch_size: int, qc_every: int | None) -> int:
@@ -95,8 +98,16 @@ def _sheet_of(plan: Plan) -> tuple[Sheet, list[str]]:
         )
     column = plan.outcome.columns[0]
     ids = np.array([f"S{at:0{len(str(len(slots)))}}" for at in range(1, len(slots) + 1)])
-    sheet = replace(slots, id_column="sample", columns={"sample": ids, column: slots.columns[column]})
-    return sheet, ["There is no sample sheet yet, so the planned counts were laid out under made-up ids."]
+    columns = {"sample": ids, column: slots.columns[column]}
+    notes = ["There is no sample sheet yet, so the planned counts were laid out under made-up ids."]
+    paired = any(test.needs_pairs for test in plan.test) or (plan.power and plan.power.paired)
+    if unit := plan.design.matched_set or (plan.design.subject if paired else None):
+        # Each set gets its share of every level.
+        labels = pd.Series(columns[column])
+        columns[unit] = (labels.groupby(labels).cumcount() % labels.value_counts().min() + 1).to_numpy(np.str_)
+    if unknown := [each for each in plan.design.units.values() if each not in columns]:
+        notes.append(f"Only a sheet can show which samples share their {listed(unknown)}, and keep those together.")
+    return replace(slots, id_column="sample", columns=columns), notes
 
 
 def _with_qc(rows: Ints, every: int | None) -> Ints:

@@ -98,3 +98,21 @@ def test_an_impossible_request_says_why(study, batch_size, said):
     sheet["group"] = np.where(sheet["subject"] < 5, "case", "control")
     with pytest.raises(studyplan.StudyplanError, match=said):
         studyplan.allocate(study.files(sheet).plan("design: {subject: subject}"), batch_size)
+
+
+def test_the_written_sheet_reads_as_the_old_one_did(study):
+    ids = ["01", "1", "=1+1", "-1", "-a", "@x", "a;b", "1e3"]
+    rows = [f'"{name}";{["+/+", "-/-"][at % 2]};1,{at * 7 % 5}50' for at, name in enumerate(ids)]
+    values = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 8)), [f"f{at}" for at in range(9)], ids)
+    study.files("\n".join(["id;group;dose", *rows]), values)
+    plan = "design: {outcome: {column: group, reference: +/+}, covariates: [dose]}\ntest: linear\n"
+    before = study.record(plan).tables["tests"]
+    studyplan.allocate(study.path, 4, study.folder / "layout.csv")
+    pd.testing.assert_frame_equal(study.record(plan + "data: {samples: layout.csv}").tables["tests"], before)
+
+
+def test_planned_sets_stay_together(study):
+    plan = study.plan("design: {matched_set: set, planned: {subjects: {control: 20, case: 10}}}")
+    sets = studyplan.allocate(plan, 7).sheet.groupby("set")
+    assert (sets["batch"].nunique() == 1).all()
+    assert sets["group"].agg(sorted).tolist() == [["case", "control", "control"]] * 10
