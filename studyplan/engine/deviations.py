@@ -11,7 +11,7 @@ from functools import cached_property
 
 from studyplan.data.cohort import planned_sheet
 from studyplan.data.sheet import Sheet
-from studyplan.engine.freezing import NOT_A_FILE, sheet_of, value_at
+from studyplan.engine.freezing import NOT_A_FILE, own_files, sheet_of, value_at
 from studyplan.engine.open_choices import open_choices
 from studyplan.engine.resolve import resolve
 from studyplan.errors import StudyplanError
@@ -147,14 +147,18 @@ def _as_written(change: Difference, old: Plan, new: Plan) -> Difference:
 
 
 def _restates_alternative(change: Difference, old: Side, new: Side, of_plan: list[tuple[str, object, object]]) -> bool:
-    """Whether an alternative's `set` is only written otherwise: it then differs in nothing but what the plan does."""
+    """Whether an alternative's `set` is only written otherwise: it then differs only in what it takes from the plan."""
     if change.old_place[0] != "alternatives" or change.old_place[-1] != "changes":
         return False
-    name = old.written.value_at(change.old_place[:2]).name
-    now = alternative_plans(new.written)[name]
-    then = relocated(alternative_plans(old.written)[name], now, {})
-    own = changed_settings(Side(then, old.reads_data), Side(now, new.reads_data))
-    return all((each.path, each.before, each.after) in of_plan for each in own)
+    registered = old.written.value_at(change.old_place[:2])
+    then, now = (alternative_plans(side.written)[registered.name] for side in (old, new))
+    if own_files(then, old.written).keys() != own_files(now, new.written).keys():
+        return False
+    own = changed_settings(Side(relocated(then, now, {}), old.reads_data), Side(now, new.reads_data))
+    return all(
+        (each.path, each.before, each.after) in of_plan and not any(map(each.lies_at, registered.changes))
+        for each in own
+    )
 
 
 def changed_files(old: Mapping[str, FileState], new: Mapping[str, FileState]) -> Iterator[Difference]:

@@ -133,10 +133,16 @@ def file_states(plan: Plan) -> dict[str, FileState]:
     """Of the plan's files, and of those that only an alternative names."""
     named = {path: each.file for path, each in locations(plan).items()}
     for name, other in alternative_plans(plan).items():
-        own = {path: each.file for path, each in locations(other).items() if each.file != named.get(path)}
-        named |= {f"alternatives.{name}.{path}": file for path, file in own.items()}
+        named |= {f"alternatives.{name}.{path}": file for path, file in own_files(other, plan).items()}
     states = {file: _state(plan, file) for file in set(named.values()) if file}
     return {path: states[file] for path, file in named.items() if file}
+
+
+def own_files(alternative: Plan, plan: Plan) -> dict[str, str | None]:
+    """Those that an alternative does not share with the plan, by the setting that names each."""
+    shared = {path: plan.path(each.file or "").resolve() for path, each in locations(plan).items()}
+    named = {path: each.file for path, each in locations(alternative).items()}
+    return {path: file for path, file in named.items() if plan.path(file or "").resolve() != shared.get(path)}
 
 
 def _state(plan: Plan, file: str) -> FileState:

@@ -124,7 +124,7 @@ def standing_of(plan: Plan, *, reads_data: bool) -> Standing | None:
     if (path := registration_path(plan)) is None:
         return None
     if not path.is_file():
-        remedy = "restore it from where it was deposited, or correct the path"
+        remedy = "restore it from where it was deposited, or give its path as `study.registration`"
         raise plan.error(("study", "registration", "file"), f"the registration {path} does not exist", remedy)
     for at in (at for at, each in enumerate(plan.alternatives) if each.name == REGISTERED):
         message = f"in a registered plan, `{REGISTERED}` names the analysis as registered"

@@ -109,13 +109,17 @@ def _between_lists(old: Setting, new: Setting, trail: Trail) -> Iterator[Differe
 
 
 def _paired(old: Setting, new: Setting) -> dict[str, str]:
-    """By label; and in a list whose order counts, a method that stands in the place of another."""
+    """By label; then what was only renamed; then a method that stands in the place of another."""
     pairs = {label: label for label in old.parts if label in new.parts}
-    gone, come = ([label for label in side.parts if label not in pairs] for side in (old, new))
-    if len(gone) == len(come) == 1:
-        ours, theirs = old.parts[gone[0]], new.parts[come[0]]
-        if ours.method and (ours.place == theirs.place if old.ordered else _only_renamed(ours, theirs)):
-            pairs[gone[0]] = come[0]
+    for (label, ours), (other, theirs) in product(old.parts.items(), new.parts.items()):
+        if ours.method and label not in pairs and other not in pairs.values() and _only_renamed(ours, theirs):
+            pairs[label] = other
+    gone, come = old.parts.keys() - pairs.keys(), new.parts.keys() - pairs.values()
+    for label, other in product(gone, come) if len(gone) == len(come) == 1 else ():
+        ours, theirs = old.parts[label], new.parts[other]
+        is_the_only_test = ours.place[0] == "test" and len(old.parts) == len(new.parts) == 1
+        if ours.method and ours.place == theirs.place and (old.ordered or is_the_only_test):
+            pairs[label] = other
     return pairs
 
 

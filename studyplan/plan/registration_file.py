@@ -15,11 +15,14 @@ def usual_path(plan: Plan) -> Path:
 
 
 def registration_path(plan: Plan) -> Path | None:
-    """The file that the plan names, whether or not it exists; or else the one beside the plan, if there is one."""
+    """The file that the plan names, whether or not it exists; or else the one beside the plan, if there is one.
+
+    Its PDF alone shows that there is one, so that losing the other file does not end the comparison unnoticed.
+    """
     if plan.study.registration and plan.study.registration.file:
         return plan.path(plan.study.registration.file)
-    is_from_file = Path(plan.source.name).is_file()
-    return usual_path(plan) if is_from_file and usual_path(plan).exists() else None
+    is_from_file, usual = Path(plan.source.name).is_file(), usual_path(plan)
+    return usual if is_from_file and (usual.exists() or usual.with_suffix(".pdf").exists()) else None
 
 
 def sha256_of_values(values: Any) -> str:

@@ -97,6 +97,12 @@ def test_a_registration_may_lie_elsewhere_but_not_be_gone(study):
         study.check(plan)
 
 
+def test_a_registration_whose_pdf_alone_is_left_is_missed(study):
+    (study.folder / "plan.registration.pdf").write_text("a PDF")
+    with pytest.raises(studyplan.PlanError, match=r"registration\.json does not exist"):
+        study.check("test: welch")
+
+
 @pytest.mark.parametrize("taken", ["plan.registration.json", "plan.registration.pdf"])
 def test_neither_file_is_overwritten(study, taken):
     (study.folder / taken).write_text("earlier")

@@ -41,6 +41,7 @@ SAME = [
     ("test: auto\ndesign: {subject: sample}", "test: limma\ndesign: {subject: sample}"),
     (TWO_TESTS, "test: [{name: b, method: limma}, {name: a, method: welch}]"),
     ("filters: [variance, missing]", "filters: [missing, {method: variance, keep: 0.5}]"),
+    ("test: welch\npower: {effect: 1}", "test: welch\npower: {effect: 1, sd: 1, target: 0.8}"),
     ("explore: [pca, mds]", "explore: [mds, pca]"),
     (MODEL, MODEL + "\nvalidation: {scheme: kfold, folds: 8, repeats: 5, metric: auc}"),
     ("model: {select: {method: welch, top: [5, 10]}}", "model: {select: {method: welch, top: [10, 5]}}"),
@@ -96,6 +97,24 @@ DIFFERENT = [
     ("preprocess: [median]", "preprocess: [quantile]", {"preprocess.median.method": ("median", "quantile")}),
     ("test: {name: b, method: limma}", TWO_TESTS, {"test.a": (None, {"method": "welch", "name": "a"})}),
     (
+        "test: limma",
+        TWO_TESTS,
+        {"test.main.name": ("main", "b"), "test.a": (None, {"method": "welch", "name": "a"})},
+    ),
+    (
+        "test: limma",
+        "test: {name: b, method: welch}",
+        {"test.method": ("limma", "welch"), "test.name": ("main", "b")},
+    ),
+    (
+        "test: welch\nalternatives: [{name: x, reason: A, set: {test: limma, multiplicity.level: 0.05}}]",
+        "test: welch\nmultiplicity: {level: 0.1}\nalternatives: [{name: x, reason: A, set: {test: limma}}]",
+        {
+            "multiplicity.level": (0.05, 0.1),
+            "alternatives.x.set": ({"test": "limma", "multiplicity.level": "0.05"}, {"test": "limma"}),
+        },
+    ),
+    (
         "test: welch\nalternatives: [{name: x, reason: A, set: {test: limma}}]",
         "test: welch\nalternatives: [{name: x, reason: A, set: {test: student}}]",
         {"alternatives.x.set": ({"test": "limma"}, {"test": "student"})},
@@ -112,6 +131,15 @@ def test_an_alternative_that_removes_something_survives_being_stored(study):
     plan = "filters: [mean]\ntest: welch\nalternatives: {name: x, reason: All features, set: {filters: null}}"
     register(study, plan)
     assert undeclared(study, plan) == {}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_alternative_may_not_gain_or_lose_data_of_its_own(study, order):
+    plan = "test: welch\nalternatives: {name: x, reason: A, set: {test: limma%s}}"
+    two_groups(16, 20, seed=5)[1].to_csv(study.folder / "other.csv")
+    registered, executed = [plan % "", plan % ", data.matrix.file: other.csv"][::order]
+    register(with_data(study), registered)
+    assert list(undeclared(study, executed)) == ["alternatives.x.set"]
 
 
 def test_files_may_move_but_not_change(study):
