@@ -39,6 +39,8 @@ CASES = [
         Case("pairs", test, assumed={"effect": 0.7, "correlation": 0.6}, design={"matched_set": "unit"})
         for test in ("paired-t", "signed-rank")
     ),
+    Case("pairs", "logistic", assumed={"effect": 1.0, "correlation": 0.5}, design={"matched_set": "unit"}),
+    Case("three groups", "anova", design={"outcome": {"column": "group", "levels": ["control", "between", "case"]}}),
     Case("clusters", "mixed", assumed={"effect": 1, "correlation": 0.3, "unit_size": 4}, design={"cluster": "unit"}),
     *(Case("counts", test, assumed=_COUNTS) for test in ("voom", "edger", "deseq2")),
     Case("continuous", "linear", assumed={"effect": 0.5}, design={"outcome": {"column": "y", "type": "continuous"}}),
@@ -53,7 +55,7 @@ CASES = [
 
 def simulate(case: Case, size: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Floats]:
     """The sheet, and samples by features; the first features have the effect, up and down in turn."""
-    rows = size if case.kind in ("continuous", "survival") else 2 * size
+    rows = size * {"continuous": 1, "survival": 1, "three groups": 3}.get(case.kind, 2)
     effects = np.resize([1.0, -1.0], FEATURES) * (np.arange(FEATURES) < CHANGED) * case.assumed["effect"]
     second, values = np.arange(rows) >= size, rng.normal(size=(rows, FEATURES))
     sheet = pd.DataFrame({"sample": [f"s{at}" for at in range(rows)], "group": np.where(second, "case", "control")})
@@ -63,6 +65,10 @@ def simulate(case: Case, size: int, rng: np.random.Generator) -> tuple[pd.DataFr
         outcome = rng.normal(size=rows)
         return sheet.assign(y=outcome), values + outcome[:, None] * effects
     shifts = (second[:, None] - 0.5) * effects
+    if case.kind == "three groups":
+        sheet.loc[2 * size :, "group"], shifts[2 * size :] = "between", 0.0
+    if case.kind == "pairs" and case.test == "logistic":  # a log odds ratio is the shift over the variance within pairs
+        shifts *= 1 - case.assumed["correlation"]
     if case.kind == "counts":
         dispersion = case.assumed["dispersion"]
         means = case.assumed["mean_count"] * 2**shifts * rng.gamma(1 / dispersion, dispersion, values.shape)

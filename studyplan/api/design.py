@@ -27,7 +27,7 @@ def power(plan: PlanLike, figure: PathLike | None = None, *, progress: Progress 
         remedy = "add `power: {effect: 1, sd: 1, changed: 0.05}` with your own values"
         raise loaded.error(("power",), "the plan does not say what effect it is to find", remedy)
     with file_errors():
-        size, lacks = size_before_the_study(loaded, progress)
+        size, lacks = size_before_the_study(loaded, progress, tries_own_data=True)
         for lack in lacks if not size.tests and (not size.model or size.not_calculated) else ():
             raise loaded.error(("power",), str(lack), lack.remedy)
         if figure is not None:
@@ -56,14 +56,17 @@ def allocate(
         layout = layout_sheet.allocate(load_plan(plan), batch_size, qc_every, plates=plates)
         if out is None:
             return layout
-        tables = {Path(out): layout.sheet}
-        tables |= {} if layout.plates is None else {plate_file(Path(out)): layout.plates}
+        paths = [Path(out)]
         with scratch_beside(Path(out).resolve()) as draft:
-            for path, table in tables.items():
-                write_csv(table, draft / path.name)
+            # The sheet is read again, so its cells stay as they are, even those that look like a formula.
+            layout.sheet.to_csv(draft / paths[0].name, sep=layout.separator, index=False, lineterminator="\n")
+            if layout.plates is not None:
+                paths.append(plate_file(Path(out)))
+                write_csv(layout.plates, draft / paths[1].name)
+            for path in paths:
                 if path.exists() and path.read_bytes() != (draft / path.name).read_bytes():
                     raise StudyplanError(f"{path} exists already\n   remedy: name another file with `--out`")
-            for path in tables:
+            for path in paths:
                 (draft / path.name).replace(path)
     return layout
 

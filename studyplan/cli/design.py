@@ -36,6 +36,10 @@ def power(
             mark = "  <- needed" * (subjects == test.subjects_per_group)
             say(f"  {subjects:>9,} {share:>5.0%} {'#' * round(_BAR * share)}{mark}")
         say("")
+    for test in size.with_own_variances:
+        say(f"With the plan's own data as a pilot: {wording.of_test(test, size.target)}")
+    if size.with_own_variances:
+        say("To rest the plan on those, name its files as `pilot: {samples: FILE, matrix: FILE}` under `power`.\n")
     if size.model:
         say(wording.of_model(size.model))
         for criterion, subjects in size.model.criteria.items():

@@ -27,11 +27,11 @@ class PowerOfTest:
 
     def __post_init__(self) -> None:
         test = self.test
-        several = test.omnibus and self.groups > 2
+        several = test.omnibus and self.groups > 2 and test.discrete
         if several or test.categorical or test.finds_equivalence or test.uses_order or test.interaction:
             raise UnknownError(f"there is no formula for this use of `{test.keyword()}`", _USE_ANOTHER)
-        if test.models_risk and (self.paired or self.unit_size > 1):
-            raise UnknownError(f"there is no formula for `{test.keyword()}` within or across units", _USE_ANOTHER)
+        if test.models_risk and (self.unit_size > 1 or (self.paired and self.groups == 1)):
+            raise UnknownError(f"there is no formula for `{test.keyword()}` with these units", _USE_ANOTHER)
 
     @cached_property
     def paired(self) -> bool:
@@ -62,7 +62,8 @@ class PowerOfTest:
         if not self.correction.corrects:
             return 1
         tests = self.situation.plan.test if self.correction.family == "all" else ()
-        return self.situation.tested_features() * (sum(len(each.contrasts or "1") for each in tests) or 1)
+        rows = sum(1 if each.omnibus else len(each.contrasts or "1") for each in tests)
+        return self.situation.tested_features() * (rows or 1)
 
     @cached_property
     def changed(self) -> float:
@@ -91,13 +92,18 @@ class PowerOfTest:
     def _adjustments(self) -> tuple[int, float]:
         return self.situation.adjustments(self.test)
 
+    @property
+    def at_once(self) -> int:
+        """How many groups one p-value compares."""
+        return self.groups if self.test.omnibus else min(self.groups, 2)
+
     def at(self, subjects: int) -> float:
         """With this many in each group, and batches and covariates in balance."""
-        return self._power([subjects] * min(self.groups, 2), subjects * self.groups, 1.0)[1]
+        return self._power([subjects] * self.at_once, subjects * self.groups, 1.0)[1]
 
     def threshold_at(self, subjects: int) -> float:
         """The p-value that a feature then has to reach."""
-        return self._power([subjects] * min(self.groups, 2), subjects * self.groups, 1.0)[0]
+        return self._power([subjects] * self.at_once, subjects * self.groups, 1.0)[0]
 
     def needed(self) -> int | None:
         """Subjects in each group, in whole clusters."""
@@ -111,6 +117,7 @@ class PowerOfTest:
             return None
         pairs = self.test.contrasts if isinstance(self.test.contrasts, tuple) else ()
         sizes = [[counts.get(level, 0) for level in pair] for pair in pairs] or [[min(counts.values())]]
+        sizes = [[*counts.values()]] if self.at_once > 2 else sizes
         total = sum(counts.values()) if self.groups > 1 else sizes[0][0]
         return min(self._power(each, total, self._adjustments[1])[1] for each in sizes)
 
@@ -137,7 +144,7 @@ class PowerOfTest:
             return total - 1 - (test.baseline is None) - self._adjustments[0]
         if not test.pools_variances and min(units) > 1:
             return sum(1 / count for count in units) ** 2 / sum(1 / (count**2 * (count - 1)) for count in units)
-        rows, groups = (total, self.groups) if test.pools_groups else (sum(units), 2)
+        rows, groups = (total, self.groups) if test.pools_groups else (sum(units), len(units))
         return rows - groups - (min(units) - 1) * self.paired - self._adjustments[0]
 
     def _tails(self, units: list[float], df: float, efficiency: float) -> formulas.Tails:
@@ -148,6 +155,8 @@ class PowerOfTest:
             return formulas.z_tails(excess * self.sds * np.sqrt(each * sum(units) * efficiency))
         if test.models_risk:
             slopes, least = self.effect * self.sds, (test.min_effect or 0.0) * self.sds
+            if self.paired:  # the conditional likelihood is that of the pairs' differences, with either sign
+                return formulas.logistic_tails(slopes * sqrt(2), least * sqrt(2), 0.5, min(units) * efficiency)
             return formulas.logistic_tails(slopes, least, units[0] / sum(units), sum(units) * efficiency)
         shifts = excess / self.sds
         if test.discrete and not test.permutes:
@@ -158,4 +167,6 @@ class PowerOfTest:
             # The outcome's root sum of squares is itself random: three points with its mean and variance.
             reach = (sqrt(units[0] - 1.5) + np.array([-1, 0, 1]) * sqrt(0.75)) * situation.outcome_sd()
             return formulas.t_tails(np.outer(shifts, reach).ravel() * sqrt(efficiency), df)
-        return formulas.t_tails(shifts * sqrt(efficiency / sum(1 / count for count in units)), df)
+        # Of several groups, the two smallest are `effect` apart and the rest between them, which is the hardest case.
+        shifts = shifts * sqrt(efficiency / sum(1 / count for count in sorted(units)[:2]))
+        return formulas.f_tails(shifts, len(units) - 1, df) if len(units) > 2 else formulas.t_tails(shifts, df)

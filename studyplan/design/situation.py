@@ -11,6 +11,8 @@ from studyplan.numerics.linear import span
 from studyplan.plan.model import Plan
 from studyplan.plan.power import Power
 
+USUAL_EVENT_SHARE = 0.5
+
 
 class UnknownError(Exception):
     """The calculation lacks something. `remedy` says what to write."""
@@ -45,7 +47,9 @@ class Situation:
 
     def subjects_by_level(self, test: FeatureTest | None = None) -> dict[str, int]:
         """An outcome without levels has one entry. It is empty if no size is known."""
-        outcome, samples = self.plan.outcome, self.samples
+        outcome, samples, planned = self.plan.outcome, self.samples, self.plan.design.planned
+        if outcome.type == "survival" and planned and planned.events and not (self.planned or samples):
+            return {"": round(planned.events / self.event_share())}
         if self.planned or samples is None:
             return self.planned if outcome.grouped or not self.planned else {"": sum(self.planned.values())}
         members = layout_of(samples, test).members
@@ -63,6 +67,10 @@ class Situation:
         return features
 
     def event_share(self) -> float:
+        """Power follows the number of events, so a share that is not known changes little but that of subjects."""
+        return self.known_event_share() or USUAL_EVENT_SHARE
+
+    def known_event_share(self) -> float | None:
         planned = self.plan.design.planned
         if self.assumed.event_share:
             return self.assumed.event_share
@@ -70,7 +78,7 @@ class Situation:
             return min(planned.events / sum(self.planned.values()), 1.0)
         if self.real and self.real.events is not None and self.real.events.any():
             return float(self.real.events.mean())
-        raise UnknownError("the share of subjects with the event is not known", "add `event_share` to `power`")
+        return None
 
     def outcome_sd(self) -> float:
         return self.assumed.outcome_sd or (float(self.real.target.values.std(ddof=1)) if self.real else 1.0)

@@ -1,6 +1,6 @@
 """The sample size of a whole plan: each test and the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import ceil
 
 import numpy as np
@@ -45,6 +45,8 @@ class SampleSize:
     tests: list[SizeOfTest]
     model: ModelSize | None
     not_calculated: list[str]
+    with_own_variances: list[SizeOfTest] = field(default_factory=list)
+    """The tests again, with the plan's own data as a pilot, if those exist and the plan says nothing of variances."""
 
     @property
     def subjects_per_group(self) -> int | None:
@@ -115,7 +117,7 @@ def _size_of(power: PowerOfTest) -> SizeOfTest:
 
 def _assumptions(power: PowerOfTest) -> str:
     situation, assumed, correction = power.situation, power.situation.assumed, power.correction
-    parts = [f"an effect of {assumed.effect:g}"]
+    parts = [f"an effect of {assumed.effect:g}" + " between the groups furthest apart" * (power.at_once > 2)]
     if correction.corrects:
         parts[0] += f" in {round(power.changed):,} of {counted(power.family, 'comparison')}"
     if power.pilot_sds is not None:
@@ -138,5 +140,6 @@ def _assumptions(power: PowerOfTest) -> str:
     if situation.plan.outcome.type == "continuous":
         parts.append(f"an outcome with a standard deviation of {situation.outcome_sd():.3g}")
     if situation.plan.outcome.type == "survival":
-        parts.append(f"events in {percent(situation.event_share())} of subjects")
+        unstated = ", since the plan gives no `event_share`" * (situation.known_event_share() is None)
+        parts.append(f"events in {percent(situation.event_share())} of subjects{unstated}")
     return "; ".join([*parts, f"the {correction.controls} held at {correction.level:g}"])

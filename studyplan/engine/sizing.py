@@ -1,5 +1,6 @@
 """Works out a plan's sample size from the files at hand, and shows it."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,8 +28,10 @@ _RILEY = (
 _JUNG = "Jung SH (2005). Sample size for FDR-control in microarray data analysis. Bioinformatics 21:3097–3104."
 
 
-def size_before_the_study(plan: Plan, progress: Progress) -> tuple[SampleSize, list[UnknownError]]:
-    """The plan's own files, if they exist, serve as a pilot, and the planned counts stay the planned size."""
+def size_before_the_study(
+    plan: Plan, progress: Progress, *, tries_own_data: bool = False
+) -> tuple[SampleSize, list[UnknownError]]:
+    """The planned counts stay the planned size even if there is a sheet, which may be a pilot's."""
     has_sheet = plan.data.samples is not None and exists(plan, plan.data.samples.file)
     has_matrix = has_sheet and plan.data.matrix is not None and exists(plan, plan.data.matrix.file or "")
     cohort = read_cohort(plan) if has_sheet else None
@@ -36,7 +39,8 @@ def size_before_the_study(plan: Plan, progress: Progress) -> tuple[SampleSize, l
     resolved, assumed = resolve(plan, sheet)[0], plan.power
     features = plan.design.planned.features if plan.design.planned else None
     sds: dict[str, Floats] = {}
-    needs_sds = assumed is not None and assumed.effect and assumed.sd is None and assumed.dispersion is None
+    own_sds: dict[str, Floats] = {}
+    needs_sds = tries_own_data and assumed is not None and assumed.leaves_sd_open
     if assumed and assumed.pilot:
         sds, in_pilot = _from_named_pilot(plan, progress)
         features = features or in_pilot
@@ -45,9 +49,11 @@ def size_before_the_study(plan: Plan, progress: Progress) -> tuple[SampleSize, l
 
         dataset = read_dataset(plan, cohort, progress)
         features = features or len(dataset.matrix.features)
-        sds = pilot_sds(resolved, dataset) if needs_sds else {}
+        own_sds = pilot_sds(resolved, dataset) if needs_sds else {}
     samples = None if sheet is None else Samples(resolved, sheet)
-    return sample_size(Situation(resolved, samples, features, prefers_planned=True), sds)
+    situation = Situation(resolved, samples, features, prefers_planned=True)
+    size, lacks = sample_size(situation, sds)
+    return replace(size, with_own_variances=sample_size(situation, own_sds)[0].tests if own_sds else []), lacks
 
 
 def size_of_the_study(samples: Samples, features: int, progress: Progress) -> "Exhibits":

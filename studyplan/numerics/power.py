@@ -13,7 +13,9 @@ from studyplan.numerics.arrays import Floats, expit
 Tails = Callable[[float], tuple[float, float]]
 """From a two-sided critical value to the p-value and the power that go with it."""
 
-_erfc = np.frompyfunc(erfc, 1, 1)
+_erfc, _lgamma = np.frompyfunc(erfc, 1, 1), np.frompyfunc(lgamma, 1, 1)
+_SURE = 2000.0
+"""Half a noncentrality beyond which power has nothing left to gain."""
 NODES = np.linspace(-8, 8, 161)
 DENSITY = np.exp(-(NODES**2) / 2) / sqrt(2 * pi) * (NODES[1] - NODES[0])
 """With `NODES`, the trapezoid rule for a standard normal variable."""
@@ -34,18 +36,43 @@ def z_tails(means: Floats, spread: Floats | float = 1.0) -> Tails:
 
 
 def t_tails(noncentralities: Floats, df: float) -> Tails:
-    """For a t statistic: normal tails, integrated over the logarithm of the estimated standard deviation."""
-    shifts, width = np.append(0.0, noncentralities)[:, None], 1 / sqrt(2 * df)
+    """For a t statistic: normal tails, integrated over the estimated standard deviation."""
+    shifts = np.append(0.0, noncentralities)[:, None]
 
     def tails(critical: float) -> tuple[float, float]:
-        lowest = -log(1 + critical**2 / df) / 2 - 12 / df - 6 * width
-        logs = np.linspace(lowest, min(6 * width, 2.0), 60 if df > 10 else 300)
-        sd = np.exp(logs)
-        weights = np.exp(log(2) + df / 2 * log(df / 2) - lgamma(df / 2) + df * (logs - sd**2 / 2)) * (logs[1] - logs[0])
+        sd, weights = _estimated_sds(critical, df)
         beyond = (normal_below(shifts - critical * sd) + normal_below(-shifts - critical * sd)) @ weights
         return float(beyond[0]), min(float(beyond[1:].mean()), 1.0)
 
     return tails
+
+
+def f_tails(noncentralities: Floats, contrasts: int, df: float) -> Tails:
+    """For the root of `contrasts` times F. A noncentral chi-square is a Poisson mixture of central ones."""
+    means = np.clip(np.append(0.0, noncentralities**2 / 2), 1e-300, _SURE)[:, None]
+    counts = np.arange(int(means.max() + 10 * sqrt(means.max()) + 20))
+    poisson = np.exp(counts * np.log(means) - means - _lgamma(counts + 1.0).astype(np.float64))
+    # Two more degrees of freedom add one such term to a chi-square's tail.
+    shapes = np.arange(contrasts % 2 / 2, contrasts / 2 + len(counts) - 1)[:, None]
+    log_gammas = _lgamma(shapes + 1).astype(np.float64)
+
+    def tails(critical: float) -> tuple[float, float]:
+        sd, weights = _estimated_sds(critical, df)
+        half = (critical * sd) ** 2 / 2
+        beyond = np.cumsum(np.exp(shapes * np.log(half) - half - log_gammas), axis=0)[-len(counts) :]
+        found = poisson @ (beyond + contrasts % 2 * 2 * normal_below(-critical * sd)) @ weights
+        return float(found[0]), min(float(found[1:].mean()), 1.0)
+
+    return tails
+
+
+def _estimated_sds(critical: float, df: float) -> tuple[Floats, Floats]:
+    """Nodes and weights of the trapezoid rule, on the logarithm of an estimate of a standard deviation of 1."""
+    width = 1 / sqrt(2 * df)
+    lowest = -log(1 + critical**2 / df) / 2 - 12 / df - 6 * width
+    logs = np.linspace(lowest, min(6 * width, 2.0), 60 if df > 10 else 300)
+    sd = np.exp(logs)
+    return sd, np.exp(log(2) + df / 2 * log(df / 2) - lgamma(df / 2) + df * (logs - sd**2 / 2)) * (logs[1] - logs[0])
 
 
 def rank_sum_tails(shifts: Floats, first: float, second: float) -> Tails:

@@ -46,7 +46,7 @@ class Power(Options):
         "counts), a slope, or a log odds or log hazard ratio per unit of the feature.",
     )
     sd: Positive | None = option(
-        None, "A feature's standard deviation within a group, on that scale; by default from pilot data, or else 1."
+        None, "A feature's standard deviation within a group, on that scale; 1 without `pilot` or `dispersion`."
     )
     changed: Share | None = option(
         None, "The share of features that have the effect; by default a single one, which is the hardest case."
@@ -67,10 +67,14 @@ class Power(Options):
     )
     outcome_sd: Positive | None = option(None, "Of a continuous outcome; by default the sheet's, or else 1.")
     event_share: Probability | None = option(
-        None, "For survival: the share of subjects with the event; by default from the planned counts or the sheet."
+        None, "For survival: the share of subjects with the event; by default from the counts or sheet, or else half."
     )
-    pilot: Pilot | None = option(None, "By default the plan's own files serve, if they exist.")
+    pilot: Pilot | None = option(None, "In place of `sd`: data that give the variances.")
     model: ModelAssumptions | None = option(None, "For the plan's prediction model.")
+
+    @property
+    def leaves_sd_open(self) -> bool:
+        return self.effect is not None and self.sd is None and self.dispersion is None and self.pilot is None
 
     @model_validator(mode="after")
     def _agrees(self) -> Self:

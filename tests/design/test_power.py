@@ -7,7 +7,7 @@ from scipy import stats
 from support import two_groups
 
 import studyplan
-from studyplan.numerics.power import t_tails
+from studyplan.numerics.power import f_tails, t_tails
 
 PLANNED = "design: {planned: {subjects: {control: 40, case: 40}, features: %d}}\n"
 
@@ -24,6 +24,30 @@ def test_t_tails_agree_with_scipy(df, level):
         found, power = t_tails(np.array([shift]), df)(critical)
         assert found == pytest.approx(level, rel=1e-4)
         assert power == pytest.approx(stats.ncf.sf(critical**2, 1, df, shift**2), abs=1e-4)
+
+
+@pytest.mark.parametrize(("contrasts", "df"), [(2, 3), (3, 8), (4, 60), (11, 500)])
+@pytest.mark.parametrize("level", [0.05, 1e-6])
+def test_f_tails_agree_with_scipy(contrasts, df, level):
+    critical = stats.f.isf(level, contrasts, df)
+    for shift in (0.5, 4.0, 20.0):
+        found, power = f_tails(np.array([shift]), contrasts, df)(np.sqrt(contrasts * critical))
+        assert found == pytest.approx(level, rel=1e-3)
+        assert power == pytest.approx(stats.ncf.sf(critical, contrasts, df, shift**2), abs=1e-3)
+
+
+def test_planned_events_are_enough_for_survival(study):
+    design = "design: {outcome: {time: t, event: e}, planned: {events: 88, features: 1}}\n"
+    found = size(study, design + "test: cox\nmultiplicity: none\npower: {effect: 0.3}")
+    # Schoenfeld's formula asks for (1.96 + 0.84)² / 0.3² = 87 events.
+    assert (found.tests[0].events, found.planned_power) == (pytest.approx(88, abs=3), pytest.approx(0.8, abs=0.02))
+
+
+@pytest.mark.parametrize("outcome", ["{column: age, type: continuous}", "{time: t, event: e}"])
+def test_an_outcome_without_levels_takes_one_planned_count(study, outcome):
+    plan = "design: {outcome: %s, planned: {features: 99, subjects: {all: %d}}}\ntest: auto\npower: {effect: 0.5}"
+    needed = size(study, plan % (outcome, 9)).subjects_per_group
+    assert size(study, plan % (outcome, needed)).planned_power == pytest.approx(0.81, abs=0.01)
 
 
 def test_two_groups_and_pairs_agree_with_r(study):
@@ -80,7 +104,9 @@ def test_pilot_data_give_the_variances(study):
     study.files(sheet, 2 * matrix)
     assumed = "test: student\npower: {effect: 2, changed: 0.05, %s}\n"
     written = size(study, assumed % "sd: 2").subjects_per_group
-    assert size(study, assumed % "").subjects_per_group == pytest.approx(written, abs=1)
+    unstated = size(study, assumed % "")
+    assert unstated.subjects_per_group == size(study, assumed % "sd: 1").subjects_per_group
+    assert unstated.with_own_variances[0].subjects_per_group == pytest.approx(written, abs=1)
     named = assumed % "pilot: {samples: samples.csv, matrix: matrix.csv}" + "data: {samples: later.csv}"
     assert size(study, named).subjects_per_group == pytest.approx(written, abs=1)
 
