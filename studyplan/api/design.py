@@ -18,7 +18,7 @@ _PICTURES = (".svg", ".pdf", ".png")
 
 def power(plan: PlanLike, figure: PathLike | None = None, *, progress: Progress = silent) -> SampleSize:
     """The sample size for the plan's target power, and the power of the planned size. `figure` gets the curve."""
-    from studyplan.engine.sizing import show_size, size_before_the_study
+    from studyplan.engine.sizing import power_chart, show_size, size_before_the_study
 
     loaded = load_plan(plan)
     if figure is not None and Path(figure).suffix.lower() not in _PICTURES:
@@ -36,7 +36,7 @@ def power(plan: PlanLike, figure: PathLike | None = None, *, progress: Progress 
             from studyplan.reporting.canvas import report_style
             from studyplan.reporting.charts.curves import Curves
 
-            data = {name.removeprefix("power-"): part for name, part in show_size(size).chart_data.items()}
+            data = power_chart(show_size(size))
             with report_style():
                 Curves().draw(data, {"heights": "own"}).savefig(figure, dpi=300, bbox_inches="tight")
     return size

@@ -1,8 +1,13 @@
 """The analysis as registered, which stands beside the amended one, and the labels of what was added later."""
 
 from dataclasses import dataclass, field, replace
+from itertools import starmap
+
+import pandas as pd
 
 from studyplan.engine.analysis import Analysis
+from studyplan.engine.cohorts import pooling_title
+from studyplan.engine.regions import regions_title
 from studyplan.engine.review import Review
 from studyplan.engine.standing import Standing, adds_analysis
 from studyplan.plan.model import Plan
@@ -11,6 +16,7 @@ from studyplan.record.results import TestingSummary
 from studyplan.wording import listed
 
 _BESIDE_THE_ANALYSIS = ("alternatives", "explore", "waive", "power")
+_ON_TESTS = ("cohorts", "regions", "gene_sets")
 
 
 def plan_as_registered(standing: Standing) -> Plan | None:
@@ -43,6 +49,8 @@ class Additions:
     """The pairs of levels that a registered test has gained."""
     alternatives: frozenset[str] = frozenset()
     """One with other changes than were registered is a new analysis under an old name."""
+    explorers: frozenset[str] = frozenset()
+    """By their titles."""
 
     @classmethod
     def of(cls, standing: Standing | None) -> "Additions":
@@ -63,49 +71,66 @@ class Additions:
             frozenset(plan.value_at(place).name for place in added if place[0] == "test"),
             {name: pairs for name, pairs in contrasts.items() if pairs},
             frozenset(plan.value_at(place[:2]).name for place in of_alternatives if len(place) > 1),
+            frozenset(plan.value_at(place).title for place in added if place[0] == "explore"),
         )
 
     def labelled(self, analysis: Analysis) -> Analysis:
-        """With `post_hoc` on each test, contrast, model and table that was added."""
+        """With `post_hoc` on each test, contrast, model and table that was added, or builds on what was."""
         results, tested = analysis.results, analysis.tested
         tests = {name: self._labelled_test(name, each) for name, each in results.tests.items()}
-        if tests and (self.tests or self.contrasts):
-            late = {(name, each.contrast) for name, test in tests.items() for each in test.contrasts if each.post_hoc}
-            rows = zip(tested.table["test"], tested.table["contrast"], strict=True)
-            tested = replace(tested, table=tested.table.assign(post_hoc=[row in late for row in rows]))
+        is_late = {(name, each.contrast): each.post_hoc for name, test in tests.items() for each in test.contrasts}
+        added = [pair for pair, late in is_late.items() if late]
+        pooled, regions, sets = ([*is_late] if key in self.sections else added for key in _ON_TESTS)
+        titles = {*starmap(pooling_title, pooled), *starmap(regions_title, regions)}
+        across = replace(
+            analysis.across,
+            sections=[_labelled_section(each) if each.title in titles else each for each in analysis.across.sections],
+            tables={
+                name: _labelled_rows(table, pooled if name in tested.of_cohorts.tables else regions)
+                for name, table in analysis.across.tables.items()
+            },
+        )
         validation = results.validation and results.validation.model_copy(update={"post_hoc": "model" in self.sections})
         return replace(
             analysis,
-            tested=tested,
-            across=self._labelled_exhibits(analysis.across, self._late_across(analysis)),
-            gene_sets=self._labelled_exhibits(analysis.gene_sets, self._if_added("gene_sets", analysis.gene_sets)),
+            tested=replace(tested, table=_labelled_rows(tested.table, added)),
+            across=across,
+            gene_sets=_labelled_sets(analysis.gene_sets, sets),
             results=results.model_copy(update={"tests": tests, "validation": validation}),
         )
+
+    def labelled_exploration(self, shown: Exhibits) -> Exhibits:
+        openings = tuple(f"{title} (" for title in self.explorers)
+        sections = [
+            _labelled_section(each) if each.chapter == "exploration" and each.title.startswith(openings) else each
+            for each in shown.sections
+        ]
+        return replace(shown, sections=sections)
 
     def _labelled_test(self, name: str, test: TestingSummary) -> TestingSummary:
         is_new, pairs = name in self.tests, self.contrasts.get(name, [])
         contrasts = [each.model_copy(update={"post_hoc": is_new or {*each.levels} in pairs}) for each in test.contrasts]
         return test.model_copy(update={"post_hoc": is_new, "contrasts": contrasts})
 
-    def _labelled_exhibits(self, shown: Exhibits, late: Exhibits) -> Exhibits:
-        """`late` is the part that was added. Of the rest, the rows that build on an added test are labelled."""
-        sections = [_labelled_section(each) if each in late.sections else each for each in shown.sections]
-        tables = dict(shown.tables)
-        for name, table in shown.tables.items():
-            if name in late.tables or (self.tests and "test" in table):
-                tables[name] = table.assign(post_hoc=name in late.tables or table["test"].isin(self.tests))
-        return replace(shown, sections=sections, tables=tables)
 
-    def _late_across(self, analysis: Analysis) -> Exhibits:
-        pooled, both = analysis.tested.of_cohorts, analysis.across
-        of_regions = Exhibits(
-            sections=[each for each in both.sections if each not in pooled.sections],
-            tables={name: each for name, each in both.tables.items() if name not in pooled.tables},
-        )
-        return self._if_added("cohorts", pooled) + self._if_added("regions", of_regions)
+def _labelled_rows(table: pd.DataFrame, late: list[tuple[str, str]]) -> pd.DataFrame:
+    """`late` holds pairs of a test and a contrast."""
+    return table.assign(post_hoc=pd.MultiIndex.from_frame(table[["test", "contrast"]]).isin(late)) if late else table
 
-    def _if_added(self, key: str, shown: Exhibits) -> Exhibits:
-        return shown if key in self.sections else Exhibits()
+
+def _labelled_sets(shown: Exhibits, late: list[tuple[str, str]]) -> Exhibits:
+    """One section holds all contrasts, so it names those that were added unless all were."""
+    if not (late and shown.tables):
+        return shown
+    table, (section,) = _labelled_rows(shown.tables["gene_sets"], late), shown.sections
+    if table["post_hoc"].all():
+        section = _labelled_section(section)
+    elif table["post_hoc"].any():
+        rows = table[table["post_hoc"]]
+        names = dict.fromkeys(rows["contrast"] + " (" + rows["test"] + ")")
+        note = f"Post hoc: the gene sets in {listed(names, len(names))}."
+        section = section.model_copy(update={"items": [note, *section.items], "in_brief": [*section.in_brief, note]})
+    return replace(shown, sections=[section], tables={"gene_sets": table})
 
 
 def _labelled_section(section: Section) -> Section:

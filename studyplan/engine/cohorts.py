@@ -36,13 +36,12 @@ def show_cohorts(cohorts: Cohorts | None, found: list[Found], features: pd.Index
     for at, (each, parts) in enumerate(pooled[:_MOST_SHOWN]):
         shown.sections.append(_section(shown, f"cohorts-{at + 1}", cohorts, each, parts, features))
     shown.citations += _CITATIONS
-    shown.methods.append(
-        f"Each test was run in each {cohorts.column}, and the effects were pooled by inverse variances: as a fixed "
-        "effect with Meier's correction for estimated weights, and as a random effect with the variance between "
-        "cohorts by restricted maximum likelihood and the test of Knapp and Hartung, bounded by the usual standard "
-        f"error. The {cohorts.pooling} effect is the result. Heterogeneity is given as Cochran's Q and I²."
-    )
+    shown.methods.append(cohorts.sentence())
     return shown
+
+
+def pooling_title(test: str, contrast: str) -> str:
+    return f"{contrast} across cohorts ({test})"
 
 
 def _effects(parts: ByCohort, row: int, features: pd.Index) -> pd.DataFrame:
@@ -69,7 +68,7 @@ def _pooling(parts: ByCohort, row: int, features: pd.Index) -> pd.DataFrame:
 def _section(
     shown: Exhibits, name: str, cohorts: Cohorts, found: Found, parts: ByCohort, features: pd.Index
 ) -> Section:
-    row, title = found.row, f"{found.contrast.label} across cohorts ({found.test.name})"
+    row, title = found.row, pooling_title(found.test.name, found.contrast.label)
     p_values = found.estimates.p_value[row]
     top = np.argsort(p_values, kind="stable")[: min(10, int(np.isfinite(p_values).sum()))]
     if not top.size:

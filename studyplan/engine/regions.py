@@ -40,13 +40,12 @@ def find_regions(plan: Plan, matrix: Matrix, tested: Sequence[TestedContrast], p
             shown.sections.append(_section(shown, f"regions-{at + 1}", asked, contrast, positions, table))
     shown.tables["regions"] = pd.concat(tables, ignore_index=True)
     shown.citations.append(_JAFFE)
-    shown.methods.append(
-        f"A region was a run of at least {asked.min_features} features, at most {asked.max_gap:g} apart, whose t "
-        f"statistics had one sign and p < {asked.p_below:g} in a linear model with the test's adjustments. Its area, "
-        f"the sum of those statistics, was set against the largest area in each of {asked.permutations:,} permutations "
-        f"of the outcome, to control the family-wise error rate of each contrast at {asked.level:g}."
-    )
+    shown.methods.append(asked.sentence())
     return shown
+
+
+def regions_title(test: str, contrast: str) -> str:
+    return f"Regions: {contrast} ({test})"
 
 
 def _regions(
@@ -105,7 +104,7 @@ def _section(
         f"{contrast.label}: {hits:,} of {counted(len(table), 'candidate region')} "
         f"{'is' if hits == 1 else 'are'} significant, at a family-wise error rate of {percent(asked.level)}."
     )
-    title = f"Regions: {contrast.label} ({contrast.test.name})"
+    title = regions_title(contrast.test.name, contrast.label)
     section = Section(
         chapter="results", title=title, items=[f"{brief} All are in `tables/regions.csv`."], in_brief=[brief]
     )

@@ -9,7 +9,7 @@ from studyplan.engine.freezing import file_states, freeze, thaw
 from studyplan.engine.open_choices import open_choices
 from studyplan.engine.protocol import protocol
 from studyplan.engine.review import BlockedError
-from studyplan.engine.sizing import show_size, size_before_the_study
+from studyplan.engine.sizing import power_chart, show_size, size_before_the_study
 from studyplan.engine.standing import compare, deviation
 from studyplan.plan.alternatives import with_relative_paths
 from studyplan.plan.amendments import Deviation
@@ -43,6 +43,10 @@ def make_registration(plan: Plan, progress: Progress) -> Registered:
         findings=review.findings,
         not_checked=review.not_checked,
         text=protocol(resolved, [each for section in size.sections for each in section.items if isinstance(each, str)]),
+        power_chart={
+            part: {column: frame[column].tolist() for column in frame.columns}
+            for part, frame in power_chart(size).items()
+        },
         open_choices={paths.get(place, ".".join(map(str, place))): rule for place, rule in choices.items()},
         references=sorted(
             {*cited, *size.citations, *(each for own in branches.reviews.values() for each in references(own.plan))}

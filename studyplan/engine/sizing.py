@@ -19,6 +19,8 @@ from studyplan.plan.model import Plan
 from studyplan.progress import Progress
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from studyplan.record.exhibits import Exhibits
 
 _RILEY = (
@@ -84,6 +86,11 @@ def _from_named_pilot(plan: Plan, progress: Progress) -> tuple[dict[str, Floats]
     cohort = read_cohort(as_study)
     dataset = read_dataset(as_study, cohort, progress)
     return pilot_sds(resolve(as_study, cohort.sheet)[0], dataset), len(dataset.matrix.features)
+
+
+def power_chart(shown: "Exhibits") -> dict[str, "pd.DataFrame"]:
+    """The parts of the curve that `show_size` made, as its drawer takes them."""
+    return {name.removeprefix("power-"): part for name, part in shown.chart_data.items()}
 
 
 def show_size(size: SampleSize) -> "Exhibits":

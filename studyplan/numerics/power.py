@@ -13,7 +13,7 @@ from studyplan.numerics.arrays import Floats, expit
 Tails = Callable[[float], tuple[float, float]]
 """From a two-sided critical value to the p-value and the power that go with it."""
 
-_erfc, _lgamma = np.frompyfunc(erfc, 1, 1), np.frompyfunc(lgamma, 1, 1)
+_erfc, _lgamma = np.frompyfunc(erfc, 1, 1), np.vectorize(lgamma)
 _SURE = 2000.0
 """Half a noncentrality beyond which power has nothing left to gain."""
 NODES = np.linspace(-8, 8, 161)
@@ -51,10 +51,10 @@ def f_tails(noncentralities: Floats, contrasts: int, df: float) -> Tails:
     """For the root of `contrasts` times F. A noncentral chi-square is a Poisson mixture of central ones."""
     means = np.clip(np.append(0.0, noncentralities**2 / 2), 1e-300, _SURE)[:, None]
     counts = np.arange(int(means.max() + 10 * sqrt(means.max()) + 20))
-    poisson = np.exp(counts * np.log(means) - means - _lgamma(counts + 1.0).astype(np.float64))
+    poisson = np.exp(counts * np.log(means) - means - _lgamma(counts + 1.0))
     # Two more degrees of freedom add one such term to a chi-square's tail.
     shapes = np.arange(contrasts % 2 / 2, contrasts / 2 + len(counts) - 1)[:, None]
-    log_gammas = _lgamma(shapes + 1).astype(np.float64)
+    log_gammas = _lgamma(shapes + 1)
 
     def tails(critical: float) -> tuple[float, float]:
         sd, weights = _estimated_sds(critical, df)

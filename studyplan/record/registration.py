@@ -62,6 +62,8 @@ class Registration(Frozen):
     findings: list[Finding] = []
     not_checked: list[RuleState] = []
     text: list[Chapter] = []
+    power_chart: dict[str, dict[str, list[Any]]] = {}
+    """The columns of each part of the `curves` chart that shows the power by sample size."""
     open_choices: dict[str, str] = {}
     """The rule that will settle each."""
     references: list[str] = []

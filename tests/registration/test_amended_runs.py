@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 from registration_support import register
 from support import two_groups
@@ -132,6 +133,58 @@ def test_added_gene_sets_are_labelled_post_hoc(study):
     """)
     assert [each.title.startswith("Gene sets") for each in record.sections if "(post hoc)" in each.title] == [True]
     assert record.tables["gene_sets"]["post_hoc"].all()
+
+
+ACROSS = "cohorts: site\nregions: {permutations: 19}\ngene_sets: {method: camera, file: sets.gmt}\n"
+PLACED = "data: {matrix: {file: matrix.csv, scale: log, annotation: places.csv}}\n"
+
+
+def placed(study):
+    sheet, matrix = two_groups(samples=20, features=30)
+    pd.DataFrame({"id": matrix.index, "chr": 1, "pos": range(1, 31)}).to_csv(study.folder / "places.csv", index=False)
+    (study.folder / "sets.gmt").write_text("\t".join(["first", "-", *matrix.index[:6]]) + "\n")
+    return study.files(sheet.assign(site=["a"] * 10 + ["b"] * 10))
+
+
+def test_what_builds_on_an_added_test_is_post_hoc(study):
+    register(placed(study), PLACED + ACROSS + "test: limma")
+    added = "test: [limma, {name: later, method: linear}]\namendments: {path: test, reason: Curious}"
+    record = study.record(PLACED + ACROSS + added)
+    assert [each.title for each in record.sections if "post hoc" in each.title] == [
+        "case vs control across cohorts (later) (post hoc)",
+        "Regions: case vs control (later) (post hoc)",
+    ]
+    assert "Post hoc: the gene sets in case vs control (later)." in [
+        line for each in record.sections for line in each.in_brief
+    ]
+    for table in map(record.tables.get, ("cohort_effects", "cohort_pooling", "regions", "gene_sets")):
+        assert set(zip(table["test"], table["post_hoc"], strict=True)) == {("main", False), ("later", True)}
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "title"),
+    [
+        ("cohorts", "site", "across cohorts"),
+        ("regions", "{permutations: 19}", "Regions"),
+        ("explore", "pca", "omponents"),
+    ],
+)
+def test_an_added_section_is_post_hoc(study, key, value, title):
+    register(placed(study), PLACED + "test: limma")
+    amendments = f"[{{path: {key}, reason: Curious}}]"
+    record = study.record(f"{PLACED}test: limma\n{key}: {value}\namendments: {amendments}")
+    assert [title in each.title for each in record.sections if "post hoc" in each.title] == [True]
+
+
+def test_an_added_external_cohort_is_post_hoc(study):
+    sheet, matrix = two_groups(samples=20, features=30, seed=3)
+    sheet.to_csv(study.folder / "others.csv", index=False)
+    matrix.to_csv(study.folder / "values.csv")
+    plan = "model: {learner: dlda}\nvalidation: {folds: 2, repeats: 1%s}\n"
+    register(study, plan % "")
+    cohort = ", external: {samples: others.csv, matrix: {file: values.csv, scale: log}}"
+    record = study.record(plan % cohort + "amendments: {path: validation.external, reason: It was offered}")
+    assert [each.topic for each in headlines(record) if "post hoc" in each.topic] == ["External validation (post hoc)"]
 
 
 def test_the_resolved_plan_of_a_run_has_the_same_deviations(study, tmp_path):
