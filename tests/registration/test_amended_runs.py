@@ -166,7 +166,7 @@ def test_what_builds_on_an_added_test_is_post_hoc(study):
     [
         ("cohorts", "site", "across cohorts"),
         ("regions", "{permutations: 19}", "Regions"),
-        ("explore", "pca", "omponents"),
+        ("explore", "pca", "Principal"),
     ],
 )
 def test_an_added_section_is_post_hoc(study, key, value, title):
