@@ -62,6 +62,11 @@ class Run:
             [f"Run in {self.folder}", *(f"  {each.topic}: {each.result}" for each in headlines(self.record))]
         )
 
+    def _repr_html_(self) -> str:
+        from studyplan.reporting.notebook import summary_html
+
+        return summary_html(self.record)
+
 
 def check(
     plan: PlanLike,
@@ -135,7 +140,7 @@ def report(folder: PathLike) -> Run:
     with file_errors():
         record = load(folder)
         with scratch_beside(folder.resolve() / "report") as draft:
-            names, no_pdf = render(record, draft)
+            names, no_pdf = render(record, draft, folder)
             for name in names:
                 (folder / name).parent.mkdir(exist_ok=True)
                 (draft / name).replace(folder / name)
