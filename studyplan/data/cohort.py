@@ -215,7 +215,7 @@ def planned_sheet(plan: Plan) -> Sheet | None:
     outcome = plan.design.outcome
     layout = plan.batches.planned if plan.batches else None
     subjects = plan.design.planned.subjects if plan.design.planned else None
-    if outcome is None or outcome.column is None or not (layout or subjects):
+    if outcome is None or outcome.column is None or outcome.type == "continuous" or not (layout or subjects):
         return None
     cells = [(batch, level, n) for batch, row in (layout or {"": subjects or {}}).items() for level, n in row.items()]
     counts = [n for _, _, n in cells]

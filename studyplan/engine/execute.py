@@ -47,11 +47,13 @@ def execute_reviewed(branches: Branches, jobs: int | None, progress: Progress) -
     with one_thread(), identified_by(inputs, current_versions()):
         with naming_failures(dataset):
             primary = analyse(branches.reviews[None], dataset, jobs, progress)
-            primary = Additions.of(branches.standing).labelled(primary)
+            additions = Additions.of(branches.standing)
+            primary = additions.labelled(primary)
             stages = (describe, show_profiles, show_corrections, explore)
             # The analysis itself logs the decisions on these, since each alternative has its own.
             of_sets = replace(primary.across + primary.gene_sets, decisions=[])
             shown = sum((stage(primary.pipeline, progress) for stage in stages), of_sets)
+            shown = additions.labelled_exploration(shown)
             shown += primary.modelled.exhibits if primary.modelled else Exhibits()
             shown += locked_exhibits(primary.locked)
             shown += size_of_the_study(primary.pipeline.samples, primary.results.features, progress)

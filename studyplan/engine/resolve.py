@@ -32,6 +32,8 @@ def resolve(plan: Plan, sheet: Sheet | None) -> tuple[Plan, list[Decision]]:
         resolve_outcome(choices, sheet)
         _check_methods_fit(choices.plan)
         require_fitting_assumptions(choices.plan)
+    if plan.power and plan.power.leaves_sd_open:
+        choices.fill(("power", "sd"), 1.0, "The effect then counts in standard deviations.", "default")
     if real is not None:
         resolve_modifiers(choices, real)
         _resolve_covariates(choices, real)

@@ -5,9 +5,8 @@ test holds every method to the verbs that are known here.
 """
 
 import re
-from typing import Any
+from typing import Any, Protocol
 
-from studyplan.methods.method import Method
 from studyplan.methods.options import Options
 
 _PRESENT = {"was": "is", "were": "are", "had": "has", "could": "can", "did": "does"}
@@ -28,8 +27,12 @@ _SHIELD = "\ue000"
 """Put inside users' text, so that no pattern matches there."""
 
 
-def in_future(method: Method) -> str:
-    shielded: Method = _shielded(method)
+class Worded(Protocol):
+    def sentence(self) -> str: ...
+
+
+def in_future(method: Worded) -> str:
+    shielded: Worded = _shielded(method)
     return future(shielded.sentence()).replace(_SHIELD, "")
 
 
