@@ -1,18 +1,14 @@
-"""limma, voom, edgeR and DESeq2 beside R: the same made-up data, two groups in three batches, one thread.
+"""limma, voom, edgeR and DESeq2 beside R, on made-up data of two groups in three batches. Rows of `speed.py`.
 
-Run: .venv/bin/python benchmarks/differential.py [METHOD ...]
-Times are processor seconds from the matrix in memory to p-values, normalisation included, without compiling.
-Errors are the largest gaps from R over all features: in the effect, and in log p (relative where it is beyond 1).
+Times run from the matrix in memory to p-values, normalisation included. The gap in log p is relative beyond 1.
 """
 
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from peers import run_r
-from threadpoolctl import threadpool_limits
+from peers import Row, run_r
 
 from studyplan.methods.tests.base import Comparison, FeatureTest
 from studyplan.methods.tests.deseq2 import Deseq2
@@ -21,12 +17,13 @@ from studyplan.methods.tests.limma import Limma
 from studyplan.methods.tests.voom import Voom
 from studyplan.numerics.arrays import Floats, indicators
 
-WORK: list[tuple[FeatureTest, int, int]] = [
-    (Limma(method="limma"), 450_000, 200),
-    (Voom(method="voom"), 20_000, 24),
-    (Edger(method="edger"), 20_000, 24),
-    (Deseq2(method="deseq2"), 20_000, 24),
-]
+WORK: dict[str, tuple[FeatureTest, str, str, float]] = {
+    "limma": (Limma(method="limma"), "moderated t", "limma", 10),
+    "voom": (Voom(method="voom"), "voom and fit", "limma", 8),
+    "edger": (Edger(method="edger"), "quasi-likelihood F", "edgeR", 5),
+    "deseq2": (Deseq2(method="deseq2"), "negative-binomial Wald", "DESeq2", 10),
+}
+"""The test, what it is called, its peer and its target."""
 
 
 def made_up(features: int, samples: int, counts: bool) -> tuple[Floats, Comparison]:
@@ -45,7 +42,9 @@ def made_up(features: int, samples: int, counts: bool) -> tuple[Floats, Comparis
     return values.T, Comparison(indicators(case.astype(np.intp)), indicators(positions % 3), np.array([[-1.0, 1.0]]))
 
 
-def compare(test: FeatureTest, features: int, samples: int, folder: Path) -> str:
+def compare(name: str, folder: Path) -> Row:
+    test, title, peer, target = WORK[name]
+    features, samples = (20_000, 24) if test.reads_raw_counts else (450_000, 200)
     values, comparison = made_up(features, samples, test.reads_raw_counts)
     test.estimate(values[:, :2000], comparison)  # compiles
     started = time.process_time()
@@ -60,17 +59,6 @@ def compare(test: FeatureTest, features: int, samples: int, folder: Path) -> str
     if (np.isnan(found.p_value[0]) != np.isnan(p_value)).any():
         sys.exit(f"{test.keyword()} and R leave different features untested")
     own, wanted = (np.log(np.maximum(each[~np.isnan(p_value)], 1e-300)) for each in (found.p_value[0], p_value))
-    errors = np.abs(found.effect[0] - effect), np.abs(own - wanted) / np.maximum(-wanted, 1)
-    times = f"{ours:.3f} | {theirs:.2f} | {theirs / ours:.0f}x"
-    return f"| {test.keyword()} | {features:,} x {samples} | {times} |" + "".join(
-        f" {np.nanmax(each):.0e} |" for each in errors
-    )
-
-
-if __name__ == "__main__":
-    print("| test | size | studyplan, s | R, s | ratio | error of effect | error of log p |")
-    print("|---" * 7 + "|")
-    with threadpool_limits(1), tempfile.TemporaryDirectory() as scratch:
-        for work in WORK:
-            if work[0].keyword() in sys.argv or len(sys.argv) == 1:
-                print(compare(*work, Path(scratch)), flush=True)
+    gaps = np.nanmax(np.abs(found.effect[0] - effect)), np.max(np.abs(own - wanted) / np.maximum(-wanted, 1))
+    accuracy = "effects within {:.0e}, log p within {:.0e}".format(*gaps)
+    return Row(f"{title}, {samples} x {features:,}", ours, peer, theirs, target, accuracy)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from permutations import loops_of
 from scipy.stats import kstest
+from studies import loops_of
 
 import studyplan
 from studyplan.engine.blocks import Workers

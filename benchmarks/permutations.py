@@ -1,53 +1,39 @@
-"""A permutation test of nested 10 x 10 top-50 selection and ridge, beside glmnet with t statistics by BLAS.
+"""Permutations of nested top-50 selection and ridge beside R, on the same outcomes, folds and penalties."""
 
-Run: .venv/bin/python benchmarks/permutations.py [PERMUTATIONS]
-Times are processor seconds on one thread, scaled to 100 permutations. R runs a tenth as many.
-"""
-
-import sys
-import tempfile
 import time
+from collections.abc import Iterator
+from math import ceil
 from pathlib import Path
 
 import numpy as np
-from peers import EXAMPLES, run_r
-from threadpoolctl import threadpool_limits
+from nested import size_of, write_folds
+from peers import Row, run_r, scaled
+from studies import LEUKAEMIA, Sections, loops_of, two_groups
 
-import studyplan
-from studyplan.data.cohort import read_cohort
-from studyplan.data.samples import Samples
 from studyplan.engine.blocks import Workers
-from studyplan.engine.crossvalidation import CrossValidation, cross_validation_of
-from studyplan.engine.permutation import permutation_test
-from studyplan.engine.pipeline import Pipeline
-from studyplan.engine.resolve import resolve
-from studyplan.engine.review import read_dataset
-from studyplan.plan.model import Plan
+from studyplan.engine.permutation import Shuffler, permutation_test, permuted_outers
 from studyplan.progress import silent
 
-
-def loops_of(plan: Plan) -> CrossValidation:
-    cohort = read_cohort(plan)
-    samples = Samples(resolve(plan, cohort.sheet)[0], cohort.sheet)
-    return cross_validation_of(Pipeline(samples, read_dataset(plan, cohort, silent)))
-
-
-def loops_on_all(permutations: int) -> CrossValidation:
-    plan = studyplan.load_plan(EXAMPLES / "all/plan.yaml").model_dump(include={"studyplan", "study", "design", "data"})
-    plan["data"] |= {"samples": EXAMPLES / "all/samples.csv", "matrix": EXAMPLES / "all/matrix.csv.gz"}
-    plan["model"] = {"select": {"method": "welch", "top": 50}, "learner": "ridge"}
-    return loops_of(studyplan.load_plan(plan | {"validation": {"repeats": 1, "permutations": permutations}}))
+PERMUTATIONS = 100
+PIPELINE: Sections = {
+    "model": {"select": {"method": "welch", "top": 50}, "learner": "ridge"},
+    "validation": {"folds": 10, "repeats": 1, "permutations": PERMUTATIONS},
+}
 
 
-if __name__ == "__main__":
-    permutations, workers = int(sys.argv[1]) if sys.argv[1:] else 100, Workers(1, silent)
-    loops, in_r = loops_on_all(permutations), max(permutations // 10, 1)
-    with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
-        held_out = loops.run(workers, "")
+def rows(folder: Path, share: float) -> Iterator[Row]:
+    for study in (LEUKAEMIA, two_groups(folder, 300, 20_000)):
+        loops, workers, in_r = loops_of(study | PIPELINE), Workers(1, silent), ceil(PERMUTATIONS * share)
+        held_out = loops.run(workers, "")  # compiles
         started = time.process_time()
-        permutation_test(loops, held_out, workers)
-        ours = (time.process_time() - started) * 100 / permutations
-        Path(folder, "matrix.bin").write_bytes(loops.pipeline.whole.matrix.tobytes(order="F"))
-        np.savetxt(Path(folder, "outcome.csv"), loops.samples.target.values)
-        theirs = float(run_r("permutations.R", "r-cran-glmnet", folder, in_r)) * 100 / in_r
-    print(f"| studyplan, s | R, s | ratio |\n|---|---|---|\n| {ours:.1f} | {theirs:.0f} | {theirs / ours:.1f}x |")
+        own = permutation_test(loops, held_out, workers).permuted[:in_r]
+        seconds, shuffler = time.process_time() - started, Shuffler(loops.samples)
+        outers = [outer for number in range(in_r) for outer in permuted_outers(loops, shuffler, number + 1)]
+        write_folds(loops, outers, folder)
+        np.savetxt(folder / "outcomes.csv", [outer.target.values for outer in outers], "%d", ",")
+        theirs = float(run_r("permutations.R", "r-cran-glmnet", folder)) * PERMUTATIONS / in_r
+        aucs = np.loadtxt(folder / "auc.txt").reshape(in_r, -1).mean(axis=1)
+        accuracy = f"mean AUC {own.mean():.3f}, in R {aucs.mean():.3f}; each within {np.abs(own - aucs).max():.1g}"
+        work = f"100 permutations of nested top-50 selection and ridge, {size_of(loops)}"
+        peer = "`glmnet`, t by BLAS" + scaled(in_r, PERMUTATIONS, "permutations")
+        yield Row(work, seconds, peer, theirs, 20, accuracy)

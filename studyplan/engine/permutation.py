@@ -91,13 +91,13 @@ def _statistic(loops: CrossValidation, folds: Sequence[Fold]) -> float:
 
 
 def _block(loops: CrossValidation, shuffler: Shuffler, numbers: Sequence[int]) -> list[float]:
-    runs = [_outers(loops, shuffler, number) for number in numbers]
+    runs = [permuted_outers(loops, shuffler, number) for number in numbers]
     outers = [outer for run in runs for outer in run]
     folds = (fold for some in cut(outers, loops.block_size) for fold in loops.fit_block(some))
     return [_statistic(loops, list(islice(folds, len(run)))) for run in runs]
 
 
-def _outers(loops: CrossValidation, shuffler: Shuffler, number: int) -> list[Outer]:
+def permuted_outers(loops: CrossValidation, shuffler: Shuffler, number: int) -> list[Outer]:
     samples, scheme = loops.samples, loops.scheme
     target = samples.model_target.take(shuffler.sources(number))
     streams = partial(stream, samples.plan.study.seed, Purpose.PERMUTED_FOLDS, number)
