@@ -1,6 +1,6 @@
 """The permutation test of a whole pipeline: every step, and the tuning, is run again on each permuted outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, takewhile
@@ -21,6 +21,7 @@ from studyplan.plan.decision import Decision, decided
 
 _MOST_DRAWS = 10
 """Of a scheme whose splits overlap."""
+_MOST_TRIES = 1000
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,11 @@ class Shuffler:
         batches = [recode(sheet.columns[column]) for column in samples.plan.batch_columns]
         self.movers, self.first, self.pools = swappable(self.outcomes, nested, batches)
 
-    def sources(self, permutation: int) -> Ints:
-        """The row whose outcome each row takes."""
+    def sources(self, permutation: int) -> Iterator[Ints]:
+        """In each try, the row whose outcome each row takes."""
         rng = stream(self.samples.plan.study.seed, Purpose.PERMUTED_OUTCOMES, permutation)
-        return self.first[permutations(self.pools, 1, rng, within=True)].ravel()[self.movers]
+        for _ in range(_MOST_TRIES):
+            yield self.first[permutations(self.pools, 1, rng, within=True)].ravel()[self.movers]
 
     @property
     def moves_nothing(self) -> bool:
@@ -98,8 +100,13 @@ def _block(loops: CrossValidation, shuffler: Shuffler, numbers: Sequence[int]) -
 
 
 def permuted_outers(loops: CrossValidation, shuffler: Shuffler, number: int) -> list[Outer]:
-    samples, scheme = loops.samples, loops.scheme
-    target = samples.model_target.take(shuffler.sources(number))
+    """Of a permutation that leaves every training set fit to train on. So does the study's outcome: the test holds."""
+    samples, scheme, units = loops.samples, loops.scheme, loops.samples.splittable.units
     streams = partial(stream, samples.plan.study.seed, Purpose.PERMUTED_FOLDS, number)
-    splits = scheme.splits(replace(samples.splittable, target=target), streams)
-    return [Outer(split, target, number) for split in takewhile(partial(_counts, scheme), splits)]
+    for target in map(samples.model_target.take, shuffler.sources(number)):
+        drawn = scheme.splits(replace(samples.splittable, target=target), streams)
+        splits = list(takewhile(partial(_counts, scheme), drawn))
+        trainings = (split.weights > 0 for split in splits)
+        if all(target.take(rows).units_in_scarcest(units[rows]) > loops.model.has_inner_loop for rows in trainings):
+            break
+    return [Outer(split, target, number) for split in splits]

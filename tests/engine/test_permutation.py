@@ -59,3 +59,10 @@ def test_what_batch_explains_is_not_significant(study):
     found = study.record(plan + "batches: {columns: [plate]}").results.validation
     assert found.permutation_p > 0.1
     assert found.batch_only["accuracy"].estimate == pytest.approx(52 / 60)
+
+
+def test_no_permutation_leaves_given_folds_without_cases_to_train_on(study):
+    sheet, matrix = two_groups(20, 5)
+    study.files(sheet.assign(group=np.where(np.arange(20) < 4, "case", "control"), half=np.arange(20) % 2), matrix)
+    plan = "model: {learner: {method: ridge, lambda: [1, 2]}}\nvalidation: {fold_column: half, permutations: 9}"
+    assert study.record(plan).results.validation.permutations == 9
