@@ -1,5 +1,6 @@
 """Checks one plan or several, and prints the findings in each format."""
 
+import gc
 import json
 from collections import Counter
 from contextlib import nullcontext
@@ -12,6 +13,7 @@ import typer
 from studyplan.api import commands
 from studyplan.cli.sarif import sarif_log
 from studyplan.cli.terminal import complain, progress_line, say
+from studyplan.collecting import collector_paused
 from studyplan.engine.review import Review
 from studyplan.errors import StudyplanError
 from studyplan.progress import silent
@@ -30,8 +32,11 @@ def check_plans(plans: list[Path], output: Format, *, data: bool) -> int:
     failures: list[str] = []
     for plan in plans:
         try:
-            with progress_line() if data and output is Format.TEXT else nullcontext(silent) as progress:
+            shown = progress_line() if data and output is Format.TEXT else nullcontext(silent)
+            with shown as progress, collector_paused():
                 reviews.append(commands.check(plan, data=data, progress=progress))
+                if len(plans) == 1:
+                    gc.freeze()  # the process ends soon, and need not look through all this first
         except StudyplanError as error:
             failures.append(str(error))
             complain(f"error: {error}")

@@ -22,6 +22,8 @@ from studyplan.wording import listed
 
 T = TypeVar("T")
 Texts = NDArray[np.str_]
+Respellings = dict[str, dict[str, str]]
+"""For each column: cells, and the labels that they are read as."""
 MOST_CHARACTERS = 100_000_000
 """Of one column, with every cell as long as its longest."""
 
@@ -55,6 +57,8 @@ class Sheet:
     planned: bool = False
     """It was made up from the plan's counts, and holds only the outcome and the batches."""
     dialect: Dialect = field(default_factory=Dialect)
+    read_as: Respellings = field(default_factory=dict)
+    """The variants of labels that `respelt` has replaced."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -67,6 +71,18 @@ class Sheet:
         return replace(
             self, columns={name: cells[rows] for name, cells in self.columns.items()}, lines=self.lines[rows]
         )
+
+    def respelt(self, read_as: Respellings) -> "Sheet":
+        changed = {
+            column: np.array([labels.get(cell, cell) for cell in self.columns[column].tolist()], dtype=np.str_)
+            for column, labels in read_as.items()
+        }
+        return replace(self, columns=self.columns | changed, read_as=read_as)
+
+    def as_filed(self) -> "Sheet":
+        """With the samples that have left, and every cell as it was written."""
+        columns = self.dialect.columns or self.columns
+        return replace(self, columns=columns, lines=np.zeros(len(columns[self.id_column]), np.intp), read_as={})
 
     def error(self, row: int | np.intp, message: str, remedy: str) -> DataError:
         where = f"{self.name}:{self.lines[row]}" if self.lines[row] else self.name

@@ -1,9 +1,12 @@
 """Rules on the labels of the sample sheet."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
+import numpy as np
+
 from studyplan.data.cohort import named_columns
+from studyplan.data.sheet import Sheet
+from studyplan.data.spellings import folded, variants
 from studyplan.plan.model import Plan
 from studyplan.rules.evidence import NotAssessableError, SheetEvidence
 from studyplan.rules.rule import Example, Flag, Rule
@@ -13,11 +16,24 @@ _PLAN = "design: {subject: patient}"
 _SHEET = "sample,group,patient\ns1,control,P1\ns2,case,{}\ns3,control,P2\ns4,case,P2\n"
 
 
+def _missed_by_include(plan: Plan, sheet: Sheet, column: str) -> list[str]:
+    """Other spellings of the included labels, in samples that nothing else leaves out."""
+    if not (wanted := plan.data.include.get(column)):
+        return []
+    filed = sheet.as_filed()
+    staying = filed.meets({other: labels for other, labels in plan.data.include.items() if other != column})
+    staying &= ~np.isin(filed.ids, [each.sample for each in plan.data.exclude if each.sample])
+    keys = set(map(folded, wanted))
+    return [label for label in filed.take(staying).levels(column) if label not in wanted and folded(label) in keys]
+
+
 class LabelVariants(Rule[SheetEvidence]):
     """Labels in a column that the plan uses differ only in letter case or spaces.
 
-    They count as different groups, batches or subjects. One subject under two spellings can then fall on both sides
-    of a split.
+    They count as different groups, batches or subjects, and `data.include` keeps only the spelling that it names. One
+    subject under two spellings can then fall on both sides of a split. Where the plan leaves no room for further
+    levels (an outcome of two, `levels`, an `event`, a column under `categorical`), they are read as one, and the log
+    says so.
     """
 
     name = "label-variants"
@@ -33,17 +49,23 @@ class LabelVariants(Rule[SheetEvidence]):
         sheet = evidence.measured
         if sheet is None:
             raise NotAssessableError(evidence.lacking)
-        for column, place in named_columns(evidence.plan).items():
-            spellings = defaultdict(list)
-            for label in sheet.levels(column):
-                spellings["".join(label.casefold().split())].append(label)
-            if variants := [labels for labels in spellings.values() if len(labels) > 1]:
-                shown = listed((" / ".join(f"`{label}`" for label in labels) for labels in variants), 4)
-                yield Flag(
-                    "warning",
-                    place,
-                    f"{column} has labels that differ only in letter case or spaces",
-                    f"These count as different: {shown}.",
-                    f"spell each label one way in {sheet.name}, or waive this if they do differ",
-                    {"column": column, "variants": variants},
-                )
+        plan = evidence.plan
+        for column, place in named_columns(plan).items():
+            merged, missed = sheet.read_as.get(column, {}), _missed_by_include(plan, sheet, column)
+            if not (found := variants(dict.fromkeys([*sheet.levels(column), *merged, *missed]))):
+                continue
+            apart = [" / ".join(f"`{label}`" for label in labels) for labels in variants(sheet.levels(column))]
+            effects = {
+                "These count as different": apart,
+                "These are taken for one": [f"`{cell}` is read as `{label}`" for cell, label in merged.items()],
+                "`data.include` leaves out the samples with": [f"`{label}`" for label in missed],
+            }
+            yield Flag(
+                "warning",
+                place,
+                f"{column} has labels that differ only in letter case or spaces",
+                " ".join(f"{effect}: {listed(labels, 4)}." for effect, labels in effects.items() if labels),
+                f"spell each label one way in {sheet.name}; if they do differ, "
+                + ("list each as a level, and waive this" if merged else "waive this"),
+                {"column": column, "variants": found},
+            )

@@ -18,10 +18,18 @@ def noise(sample: int, feature: int) -> float:
 
 
 def with_matrix(
-    plan: str, sheet: str, value: Callable[[int, int], float] = noise, first_features: Sequence[str] = ()
+    plan: str,
+    sheet: str,
+    value: Callable[[int, int], float] = noise,
+    first_features: Sequence[str] = (),
+    features: int = 24,
 ) -> Example:
-    """24 features, each cell from the positions of its sample and its feature."""
-    samples = range(sheet.count("\n"))
-    names = [*first_features, *(f"f{row}" for row in range(len(first_features), 24))]
-    rows = (",".join([name, *(f"{value(at, row):.2f}" for at in samples)]) for row, name in enumerate(names))
-    return Example(plan, sheet, "\n".join([",".join(["feature", *(f"s{at}" for at in samples)]), *rows]))
+    """Each cell follows from the positions of its sample and its feature."""
+
+    def text() -> str:
+        samples = range(sheet.count("\n"))
+        names = [*first_features, *(f"f{row}" for row in range(len(first_features), features))]
+        rows = (",".join([name, *(f"{value(at, row):.2f}" for at in samples)]) for row, name in enumerate(names))
+        return "\n".join([",".join(["feature", *(f"s{at}" for at in samples)]), *rows])
+
+    return Example(plan, sheet, text)

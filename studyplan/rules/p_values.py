@@ -11,6 +11,7 @@ from studyplan.numerics.arrays import Floats
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
 from studyplan.rules.evidence import NotAssessableError, RunEvidence
+from studyplan.rules.made_up import sheet_text, with_matrix
 from studyplan.rules.rule import Example, Flag, Rule
 from studyplan.wording import percent
 
@@ -19,15 +20,17 @@ _BINS = 5
 _EXCESS = 1.5
 _CHANCE = 4.0
 """In standard deviations."""
-_SHEET = "sample,group\n" + "".join(f"s{i},{'case' if i >= 4 else 'control'}\n" for i in range(8))
 
 
 def _example(shift: float = 0.0, hidden: float = 0.0) -> Example:
     """Noise, with a shift in all cases, or in half of each group."""
-    noise = np.array([NormalDist().inv_cdf((at**3 * 0.6180339887) % 1) for at in range(1, 8 * _FEWEST + 1)])
-    values = 8 + noise.reshape(_FEWEST, 8) + shift * (np.arange(8) >= 4) + hidden * (np.arange(8) % 2)
-    rows = (f"f{at}," + ",".join(f"{value:.2f}" for value in row) for at, row in enumerate(values))
-    return Example("test: student", _SHEET, "\n".join(["feature," + ",".join(f"s{i}" for i in range(8)), *rows, ""]))
+
+    def value(at: int, row: int) -> float:
+        noise = NormalDist().inv_cdf(((8 * row + at + 1) ** 3 * 0.6180339887) % 1)
+        return 8 + noise + shift * (at >= 4) + hidden * (at % 2)
+
+    sheet = sheet_text(8, group=lambda at: ("control", "case")[at // 4])
+    return with_matrix("test: student", sheet, value, features=_FEWEST)
 
 
 class _HistogramRule(Rule[RunEvidence]):

@@ -1,7 +1,7 @@
 """`Rule`: a pure function of one kind of evidence, with its own explanation and examples."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -32,9 +32,14 @@ class Example:
 
     plan: str
     sheet: str = ""
-    matrix: str = ""
+    cells: str | Callable[[], str] = ""
+    """The matrix's text; or what makes it, since every check loads every example."""
     files: dict[str, str] = field(default_factory=dict)
     """Further ones, by name."""
+
+    @property
+    def matrix(self) -> str:
+        return self.cells() if callable(self.cells) else self.cells
 
 
 class Rule(ABC, Generic[E]):

@@ -1,0 +1,66 @@
+"""Labels that differ only in letter case or spaces."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from studyplan.data.sheet import Respellings, Sheet
+from studyplan.plan.decision import Decision, decided
+from studyplan.plan.model import Plan
+from studyplan.wording import listed
+
+
+def folded(label: str) -> str:
+    return "".join(label.casefold().split())
+
+
+def variants(labels: Iterable[str]) -> list[list[str]]:
+    """Each set of several spellings."""
+    spellings = defaultdict(list)
+    for label in labels:
+        spellings[folded(label)].append(label)
+    return [each for each in spellings.values() if len(each) > 1]
+
+
+def one_spelling(plan: Plan, sheet: Sheet) -> Respellings:
+    """Where the plan leaves a column no room for more labels, each variant and the label that it must stand for.
+
+    Elsewhere they may well differ, as the genotypes `Aa` and `AA` do.
+    """
+    named = dict(plan.design.categorical)
+    if outcome := plan.design.outcome:
+        if outcome.event:
+            named[outcome.event] = _with_commonest(sheet, outcome.event, outcome.event_value, *(outcome.censored or ()))
+        elif outcome.levels:
+            named[outcome.columns[0]] = outcome.levels
+        elif outcome.type in (None, "binary") and len(set(map(folded, sheet.levels(outcome.columns[0])))) == 2:
+            planned = plan.design.planned.subjects if plan.design.planned else None
+            named[outcome.columns[0]] = _with_commonest(sheet, outcome.columns[0], outcome.reference, *(planned or ()))
+    found = {
+        column: _towards(labels, sheet.levels(column)) for column, labels in named.items() if column in sheet.columns
+    }
+    return {column: labels for column, labels in found.items() if labels}
+
+
+def respelling_decisions(respellings: Respellings) -> list[Decision]:
+    return [
+        decided(
+            "data",
+            "data",
+            f"In {column}, read {listed(f'`{cell}` as `{label}`' for cell, label in labels.items())}.",
+            "They differ only in letter case or spaces, and the plan leaves no room for further levels.",
+        )
+        for column, labels in respellings.items()
+    ]
+
+
+def _with_commonest(sheet: Sheet, column: str, *given: str | None) -> tuple[str, ...]:
+    """These labels, and the commonest spelling of each other one."""
+    labels, counts = [each for each in given if each], Counter(sheet.columns[column].tolist())
+    commonest = {folded(label): label for label in sorted(sheet.levels(column), key=counts.__getitem__)}
+    return (*labels, *(label for key, label in commonest.items() if key not in map(folded, labels)))
+
+
+def _towards(labels: tuple[str, ...], cells: list[str]) -> dict[str, str]:
+    """Spellings that the plan tells apart stay apart."""
+    meant = (({*labels} & {*spellings}, spellings) for spellings in variants(cells))
+    return {cell: min(own) for own, spellings in meant if len(own) == 1 for cell in spellings if cell not in own}
