@@ -1,19 +1,22 @@
 """Check, run and report analysis plans for studies with many features and few subjects."""
 
-from studyplan.api.commands import Run, check, report, run
-from studyplan.api.design import allocate, power
-from studyplan.api.drafts import init
-from studyplan.api.examples import example, list_examples
-from studyplan.api.predictions import predict
-from studyplan.api.registration import diff, register
-from studyplan.api.verification import verify
-from studyplan.engine.review import BlockedError, Review
-from studyplan.errors import DataError, MethodError, PlanError, StudyplanError
-from studyplan.manual.pages import explain
-from studyplan.plan.loader import load_plan
-from studyplan.plan.model import Plan
-from studyplan.plan.schema import plan_schema as schema
-from studyplan.rules.finding import Finding
+from studyplan.collecting import collector_paused
+
+with collector_paused():
+    from studyplan.api.commands import Run, check, report, run
+    from studyplan.api.design import allocate, power
+    from studyplan.api.drafts import init
+    from studyplan.api.examples import example, list_examples
+    from studyplan.api.predictions import predict
+    from studyplan.api.registration import diff, register
+    from studyplan.api.verification import verify
+    from studyplan.engine.review import BlockedError, Review
+    from studyplan.errors import DataError, MethodError, PlanError, StudyplanError
+    from studyplan.manual.pages import explain
+    from studyplan.plan.loader import load_plan
+    from studyplan.plan.model import Plan
+    from studyplan.plan.schema import plan_schema as schema
+    from studyplan.rules.finding import Finding
 
 __all__ = [
     "BlockedError",

@@ -12,6 +12,7 @@ from studyplan.data.headings import in_other_case, names_ids
 from studyplan.data.questions import OpenQuestionError
 from studyplan.data.roles import worth_a_look
 from studyplan.data.sheet import Dialect, Sheet, sheet_from
+from studyplan.data.spellings import one_spelling, respelling_decisions
 from studyplan.data.tables import Table
 from studyplan.methods.options import Conditions
 from studyplan.numerics.arrays import Mask
@@ -142,7 +143,9 @@ def read_cohort(plan: Plan) -> Cohort:
     cohort, controls = _set_controls_aside(plan, cohort)
     cohort = _select(plan, cohort)
     rows = np.concatenate([np.flatnonzero(np.isin(sheet.ids, cohort.sheet.ids)), np.flatnonzero(controls)])
-    return replace(cohort, measured=sheet.take(rows))
+    read_as = one_spelling(plan, cohort.sheet)
+    kept, measured = cohort.sheet.respelt(read_as), sheet.take(rows).respelt(read_as)
+    return replace(cohort, sheet=kept, measured=measured, decisions=[*cohort.decisions, *respelling_decisions(read_as)])
 
 
 def _named_labels(plan: Plan) -> frozenset[tuple[str, str]]:

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 def require_selector_fits(plan: Plan) -> None:
     if (selector := plan.model.select if plan.model else None) is None:
         return
-    # These import every test, which a plan without a selector need not wait for.
+    if not selector.needs_study:
+        return
+    # These import every test, which other plans need not wait for.
     from studyplan.methods.select.given import Hits, Listed
     from studyplan.methods.select.named_tests import ByTestOfUnits
 
