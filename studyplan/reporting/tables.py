@@ -17,8 +17,9 @@ class Part:
     """Headings that are too long stand in the caption, and a short name in their place."""
 
 
-def fitted(table: TextTable, text_columns: int) -> list[Part]:
-    """As many tables as the columns need, each of which repeats the text columns."""
+def fitted(given: TextTable | dict[str, object], text_columns: int) -> list[Part]:
+    """As many tables as the columns need, each of which repeats the text columns. A finding holds its own as a dict."""
+    table = TextTable.model_validate(given)
     numbers = range(text_columns, len(table.columns))
     longest = _LONGEST_HEADING * (1 if len(numbers) > _FEW_COLUMNS else 2)
     heads = [
