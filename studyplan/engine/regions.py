@@ -11,6 +11,7 @@ from studyplan.data.samples import TextTable
 from studyplan.methods.positions import Positions
 from studyplan.methods.tests.association import Association
 from studyplan.methods.tests.tested import TestedContrast
+from studyplan.numerics.arrays import Ints, Mask
 from studyplan.numerics.runs import runs
 from studyplan.numerics.ttests import critical
 from studyplan.plan.across import Regions
@@ -44,6 +45,12 @@ def find_regions(plan: Plan, matrix: Matrix, tested: Sequence[TestedContrast], p
     return shown
 
 
+def _joined(asked: Regions, positions: Positions, columns: Ints) -> Mask:
+    """Whether each of these ordered features is near the one before."""
+    steps = np.diff(positions.coordinates[columns])
+    return np.append(False, (np.diff(positions.chromosomes[columns]) == 0) & (steps <= asked.max_gap))
+
+
 def regions_title(test: str, contrast: str) -> str:
     return f"Regions: {contrast} ({test})"
 
@@ -59,7 +66,7 @@ def _regions(
     columns = positions.ordered(contrast.columns)
     own = np.searchsorted(contrast.columns, columns)
     chromosomes, places = positions.chromosomes[columns], positions.coordinates[columns]
-    joined = np.append(False, (np.diff(chromosomes) == 0) & (np.diff(places) <= asked.max_gap))
+    joined = _joined(asked, positions, columns)
     association = Association.of(contrast.values()[:, own], contrast.comparison)
     notes = [*association.notes]
     if unplaced := len(contrast.columns) - len(columns):
@@ -104,6 +111,12 @@ def _section(
         f"{contrast.label}: {hits:,} of {counted(len(table), 'candidate region')} "
         f"{'is' if hits == 1 else 'are'} significant, at a family-wise error rate of {percent(asked.level)}."
     )
+    columns = positions.ordered(contrast.columns)
+    if np.bincount(np.cumsum(~_joined(asked, positions, columns))).max() < asked.min_features:
+        brief = (
+            f"{contrast.label}: no region could be found, since no {asked.min_features} tested features lie within "
+            f"`max_gap` ({asked.max_gap:,.15g}) of each other."
+        )
     title = regions_title(contrast.test.name, contrast.label)
     section = Section(
         chapter="results", title=title, items=[f"{brief} All are in `tables/regions.csv`."], in_brief=[brief]
@@ -123,7 +136,7 @@ def _section(
         for place, each in zip(places, strongest, strict=True)
     ]
     listing = TextTable(columns=["Region", "Features", "Mean effect", "Area", "Adjusted p"], rows=rows)
-    plots, columns = [], positions.ordered(contrast.columns)
+    plots = []
     for place, each in zip(places[:_DRAWN], strongest, strict=False):
         near = columns[positions.chromosomes[columns] == positions.names.index(each["chromosome"])]
         x, y = positions.coordinates[near], contrast.effect[np.searchsorted(contrast.columns, near)]

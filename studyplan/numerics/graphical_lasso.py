@@ -5,14 +5,14 @@ there are more features than samples.
 """
 
 import numpy as np
-from numba import njit
 
 from studyplan.numerics.arrays import Floats
+from studyplan.numerics.compiling import jit
 
 _TOLERANCE, _MOST_ROUNDS = 1e-6, 500
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _lasso(covariance: Floats, target: Floats, own: int, penalty: float, weights: Floats, fitted: Floats) -> None:
     """Regresses one feature on the others. It improves `weights`, and leaves their covariances in `fitted`."""
     size = len(target)
@@ -35,7 +35,7 @@ def _lasso(covariance: Floats, target: Floats, own: int, penalty: float, weights
             return
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _neighbourhoods(correlations: Floats, penalty: float) -> Floats:
     size = len(correlations)
     covariance, weights, fitted = correlations.copy(), np.zeros((size, size)), np.zeros(size)

@@ -3,16 +3,16 @@
 from math import erfc, sqrt
 
 import numpy as np
-from numba import njit
 
 from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.compiling import jit
 
 _NARROWEST = 2
 _CERTAIN, _WIDE = 7.0, 25
 _STRAYS = 3
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _best_arc(values: Floats, floor: float) -> tuple[float, int, int]:
     """The arc of centred values that differs most from the rest, by its sum of squares, if that is above `floor`.
 

@@ -49,6 +49,24 @@ def test_correlated_neighbours_alone_rarely_give_a_region(study):
     assert alarms <= 3
 
 
+def test_features_too_far_apart_are_no_negative_result(study):
+    genome(study, effect=1.2, features=60)
+    record = study.record(ANNOTATED + "test: limma\nregions: {max_gap: 50, permutations: 19}")
+    assert ["no region could be found" in each.in_brief[0] for each in record.sections if "Regions" in each.title] == [
+        True
+    ]
+
+
+@pytest.mark.parametrize(("column", "cell"), [("Pos", -1), ("Chr", "chrUn")])
+def test_unmapped_features_form_no_region(study, column, cell):
+    genome(study, effect=3, features=60)
+    places = pd.read_csv(study.folder / "places.csv")
+    places.loc[places["id"].between("f040", "f047"), column] = cell
+    places.to_csv(study.folder / "places.csv", index=False)
+    record = study.record(ANNOTATED + "test: limma\nregions: {permutations: 19}")
+    assert any("Left 8 features out" in each.what for each in record.decisions)
+
+
 def test_a_missing_column_is_named_by_the_check(study):
     genome(study)
     with pytest.raises(studyplan.PlanError, match="did you mean `Pos`"):

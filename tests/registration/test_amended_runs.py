@@ -199,3 +199,9 @@ def test_the_resolved_plan_of_a_run_has_the_same_deviations(study, tmp_path):
     assert not {"undeclared-deviation", "unused-amendment"} & {
         each.rule for each in studyplan.check(folder / "plan.resolved.yaml").findings
     }
+
+
+def test_a_registration_keeps_its_power_curve(study):
+    content = json.loads(register(study, "test: welch\npower: {effect: 1}").read_text())
+    points, needed = content["power_chart"]["points"], studyplan.power(study.path).subjects_per_group
+    assert dict(zip(points["x"], points["y"], strict=True))[needed] == pytest.approx(0.81, abs=0.01)
