@@ -14,7 +14,7 @@ _USUAL = {
     "chromosome": ("chromosome", "chr", "chrom", "seqnames", "chromosome_name"),
     "position": ("position", "pos", "coordinate", "mapinfo", "maploc", "start", "mz", "m/z", "ppm", "wavelength"),
 }
-_UNPLACED = {*GAPS, "", "0", "---", "*"}
+_UNPLACED = {*GAPS, "", "0", "---", "*", "un"}
 
 
 def step_positions(plan: Plan, features: list[str], annotation: dict[str, list[str]]) -> Positions | None:
@@ -60,7 +60,7 @@ def positions_of(
     labels = [_plain(each) for each in column("chromosome", needed=True) or ()]
     names = sorted(set(labels) - {each.upper() for each in _UNPLACED}, key=natural)
     code = {name: at for at, name in enumerate(names)}
-    codes = np.where(np.isnan(coordinates), -1, [code.get(each, -1) for each in labels])
+    codes = np.where(coordinates >= 0, [code.get(each, -1) for each in labels], -1)  # -1 marks an unmapped probe
     if (codes < 0).all():
         raise plan.error(place, "no feature has a place", "make the annotation's first column match the feature ids")
     return Positions(codes, coordinates, tuple(names))
