@@ -12,7 +12,9 @@ import pandas as pd
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#9AA0A6"
 PALETTE = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
@@ -25,6 +27,7 @@ MOST_VECTOR_POINTS = 150
 """Marks beyond these are drawn as an image, or the PDF would take seconds."""
 
 _MOST_IN_LEGEND = 13
+_SHORTEST = 7
 
 _STYLE = {
     "font.family": "DejaVu Sans",
@@ -94,7 +97,7 @@ def legend(panel: Axes, entries: list[tuple[str, Line2D]], marker_scale: float =
     if entries:
         panel.legend(
             [mark for _, mark in entries],
-            [short_name(text, 14) for text, _ in entries],
+            [_within(KEY_WIDTH - 0.1, text, 14, FontProperties(size=6.5)) for text, _ in entries],
             loc="upper left",
             bbox_to_anchor=(1.0, 1.0),
             fontsize=6.5,
@@ -108,7 +111,19 @@ def legend(panel: Axes, entries: list[tuple[str, Line2D]], marker_scale: float =
 
 def heading(panel: Axes, text: str, longest: int = 40) -> None:
     """A fixed height spares matplotlib the search for one."""
-    panel.set_title(short_name(text, longest), loc="left", fontsize=8, fontweight="bold", y=1.0, pad=5)
+    left, right = panel.bbox.intervalx / panel.figure.dpi
+    room = min(right + KEY_WIDTH / 2, panel.figure.bbox.width / panel.figure.dpi) - left
+    font = FontProperties(size=8, weight="bold")
+    panel.set_title(_within(room, text, longest, font), loc="left", fontproperties=font, y=1.0, pad=5)
+
+
+def _within(room: float, text: str, longest: int, font: FontProperties) -> str:
+    """Shortened until it fits: capitals and digits are far wider than prose."""
+    for length in range(min(longest, len(text)), _SHORTEST, -1):
+        shown = short_name(text, length)
+        if text_to_path.get_text_width_height_descent(shown, font, ismath=False)[0] <= 72 * room:
+            return shown
+    return short_name(text, _SHORTEST)
 
 
 def group_style(position: int) -> tuple[str, str]:

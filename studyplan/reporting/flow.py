@@ -35,8 +35,10 @@ class Box:
 
 def flow_sentence(record: RunRecord) -> str:
     samples, features = record.tables["samples"]["used"], record.tables["features"]["used"]
+    if samples.all() and features.all():
+        return "All samples and features in the files were analysed."
     kept = f"{samples.sum():,} of the {counted(len(samples), 'sample')} in the files"
-    return f"The analysis took {kept}, and {features.sum():,} of the {counted(len(features), 'feature')}."
+    return f"In all, {kept} were analysed, with {features.sum():,} of the {counted(len(features), 'feature')}."
 
 
 def flow_boxes(record: RunRecord) -> pd.DataFrame:

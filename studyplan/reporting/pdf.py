@@ -43,30 +43,34 @@ def to_pdf(page: str, figures: Iterable["Figure"] = ()) -> bytes:
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
             from weasyprint import HTML
             from weasyprint.text.fonts import FontConfiguration
+            from weasyprint.urls import URLFetcher
     except OSError:
         raise NoPangoError from None
-    document = HTML(string=page).render(font_config=FontConfiguration())
+    # A record may come from a stranger, so nothing outside the page is ever loaded.
+    document = HTML(string=page, url_fetcher=URLFetcher(allowed_protocols=["data"])).render(
+        font_config=FontConfiguration()
+    )
     # WeasyPrint would take longer to draw the figures' SVG than to set all the text.
     writer = PdfWriter(clone_from=io.BytesIO(document.write_pdf()))
     writer.pdf_header = "%PDF-1.7"
-    for figure in figures:
+    for number, figure in enumerate(figures):
         for laid_out, sheet in zip(document.pages, writer.pages, strict=True):
             if figure.anchor in laid_out.anchors:
                 left, top = (_POINTS_A_PIXEL * each for each in laid_out.anchors[figure.anchor][:2])
-                _place(figure, writer, sheet, left, sheet.mediabox.top - top)
+                _place(figure, number, writer, sheet, left, sheet.mediabox.top - top)
     buffer = io.BytesIO()
     writer.write(buffer)
     return buffer.getvalue()
 
 
-def _place(figure: "Figure", writer: PdfWriter, sheet: PageObject, left: float, top: float) -> None:
+def _place(figure: "Figure", number: int, writer: PdfWriter, sheet: PageObject, left: float, top: float) -> None:
     """As a form XObject, which keeps its own fonts and images, so that nothing in it need be parsed."""
-    source, name = PdfReader(io.BytesIO(figure.pdf)).pages[0], NameObject(f"/{figure.anchor}")
+    source = PdfReader(io.BytesIO(figure.pdf)).pages[0]
     form = cast(StreamObject, source["/Contents"]).clone(writer)
     entries = {"/Type": NameObject("/XObject"), "/Subtype": NameObject("/Form"), "/BBox": source.mediabox}
     entries["/Resources"] = source["/Resources"].clone(writer)
     form.update({NameObject(key): value for key, value in entries.items()})
-    resources = cast(DictionaryObject, sheet["/Resources"])
+    name, resources = NameObject(f"/Figure{number}"), cast(DictionaryObject, sheet["/Resources"])
     resources.setdefault(NameObject("/XObject"), DictionaryObject()).get_object()[name] = form.indirect_reference
     scale, content = figure.scale, cast(StreamObject, sheet["/Contents"])
     drawing = f"q {scale:f} 0 0 {scale:f} {left:f} {top - scale * source.mediabox.height:f} cm {name} Do Q"

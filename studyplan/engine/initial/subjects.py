@@ -11,7 +11,6 @@ from studyplan.numerics.arrays import Mask, group_means, recode
 from studyplan.record.exhibits import CaptionedTable, Exhibits, Section
 from studyplan.wording import counted, listed
 
-_MOST_COLUMNS = 6
 _MOST_LEVELS = 12
 
 
@@ -20,9 +19,8 @@ def show_subjects(view: View) -> Exhibits:
     groups = list(zip(outcome.levels, outcome.members(), strict=True)) if outcome else []
     traits = [*([outcome] if outcome and not groups else []), *_follow_up(samples), *view.covariates]
     columns = [*groups, ("all", np.ones(len(samples.sheet), dtype=bool))]
-    parts = np.array_split(np.arange(len(columns)), -(-len(columns) // _MOST_COLUMNS))
     # Without traits, the table would repeat that of the design.
-    tables = [_table(samples, traits, [columns[at] for at in part]) for part in parts] if traits else []
+    tables = [_table(samples, traits, columns)] if traits else []
     return Exhibits([Section(chapter="data", title="Subjects", items=[_opening(view, groups), *tables])])
 
 
