@@ -25,7 +25,7 @@ def compare(samples: int, features: int, classes: int, folder: Path) -> str:
     signal, values = rng.normal(size=samples), np.asfortranarray(rng.normal(size=(samples, features)))
     values[:, :100] += signal[:, None]
     noisy = signal + 0.5 * rng.normal(size=samples)
-    target, context = Target(1.0 * (noisy > 0) if classes else noisy, classes), Context.plain(samples)
+    target, context = Target(np.where(noisy > 0, 1.0, 0.0) if classes else noisy, classes), Context.plain(samples)
     training = TrainingSet(values, np.ones(samples), np.ones(features, dtype=bool), "log", context, target)
     forest = RandomForest(method="random-forest", min_leaf=(1,))
 

@@ -45,24 +45,35 @@ def ranked(features: Floats) -> NDArray[np.unsignedinteger[Any]]:
     return ranks
 
 
-def grow_forest(sample: Sample, bags: Floats, tried: int, min_leaf: int, rng: np.random.Generator) -> Nodes:
-    """`bags` is trees by rows, and says how often each row was drawn."""
+def grow_forest(
+    sample: Sample, bags: Floats, always: Mask, drawn: int, min_leaf: int, rng: np.random.Generator
+) -> Nodes:
+    """`bags` is trees by rows: how often each was drawn. A split tries the features of `always`, and `drawn` others."""
     most = int(2 * np.minimum(np.count_nonzero(bags, axis=1), bags.sum(axis=1) // min_leaf + 1).sum())
     roots, (feature, left, right) = np.zeros(len(bags), dtype=np.intp), np.zeros((3, most), dtype=np.intp)
     nodes = Nodes(
         roots, feature, np.zeros(most), left, right, np.zeros(most), np.zeros((most, sample.responses.shape[1]))
     )
-    used = _grow(sample, bags, tried, min_leaf, rng, nodes)
+    by_time = np.argsort(sample.times, kind="stable") if len(sample.times) else np.arange(bags.shape[1])
+    pool, fixed = np.argsort(~always, kind="stable"), int(always.sum())
+    used = _grow(sample, bags, by_time, pool, fixed, fixed + drawn, min_leaf, rng, nodes)
     return Nodes._make([roots, *(part[:used].copy() for part in nodes[1:])])
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _grow(sample: Sample, bags: Floats, tried: int, min_leaf: int, rng: np.random.Generator, nodes: Nodes) -> int:
+def _grow(
+    sample: Sample,
+    bags: Floats,
+    by_time: Ints,
+    pool: Ints,
+    fixed: int,
+    tried: int,
+    min_leaf: int,
+    rng: np.random.Generator,
+    nodes: Nodes,
+) -> int:
     """Fills `nodes`, and gives how many it used. A node's rows are a stretch of `rows`, in order of time."""
-    height = bags.shape[1]
-    by_time = np.argsort(sample.times) if len(sample.times) else np.arange(height)
-    pool = np.arange(len(sample.features))
-    stretches = np.empty((2 * height + 1, 2), dtype=np.intp)
+    stretches = np.empty((2 * len(by_time) + 1, 2), dtype=np.intp)
     used = 0
     for tree in range(len(bags)):
         rows = by_time[bags[tree][by_time] > 0]
@@ -78,7 +89,7 @@ def _grow(sample: Sample, bags: Floats, tried: int, min_leaf: int, rng: np.rando
             if counts.sum() >= 2 * min_leaf:
                 residuals = _residuals(sample, own, weights)
                 if (residuals * residuals).sum() > _PURE:
-                    _draw(pool, tried, rng)
+                    _draw(pool[fixed:], tried - fixed, rng)
                     feature, threshold, gain = _best_split(
                         sample, pool[:tried], own, counts, weights, residuals, min_leaf
                     )

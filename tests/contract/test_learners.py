@@ -10,12 +10,16 @@ from learning import planted, predict, training_set
 from numpy.testing import assert_allclose, assert_array_equal
 
 from studyplan.methods.context import Context
+from studyplan.methods.learners.cases import CaseLearner
+from studyplan.methods.learners.centroids import ByCentroids
 from studyplan.methods.registry import methods_in
 
 ROWS, FEATURES = 60, 70
 HELD_OUT = np.arange(ROWS) % 5 == 0
 # Ensembles are cut short, to keep the suite quick.
-QUICK = {"trees": 20}
+QUICK = {"random-forest": {"trees": 20}, "gradient-boosting": {"trees": 8, "learning_rate": 0.2}}
+# To these an ordinal outcome is a multiclass one.
+BLIND_TO_ORDER = (CaseLearner, ByCentroids)
 
 
 def for_each(trait=lambda method: True):
@@ -23,15 +27,13 @@ def for_each(trait=lambda method: True):
         pytest.param(name, kind, id=f"{name}-{kind}")
         for name, method in methods_in("learners").items()
         for kind in sorted(method.outcomes)
-        if trait(method)
+        if trait(method) and (kind != "ordinal" or not issubclass(method, BLIND_TO_ORDER))
     ]
     return pytest.mark.parametrize(("name", "kind"), cases)
 
 
 def learner_for(name):
-    return named(
-        name, **{key: value for key, value in QUICK.items() if key in methods_in("learners")[name].model_fields}
-    )
+    return named(name, **QUICK.get(name, {}))
 
 
 def training_for(name, kind, seed=1):
@@ -91,8 +93,16 @@ def test_a_list_of_training_sets_is_fitted_like_each_alone(name, kind):
     first = training_for(name, kind)
     relabelled = replace(first, weights=np.roll(first.weights, 1), target=first.target.take(np.arange(ROWS)[::-1]))
     trainings = [first, relabelled, training_for(name, kind, seed=3)]
-    for training, predictor in zip(trainings, fitted(name, *trainings), strict=True):
-        assert_allclose(scores(predictor), scores(*fitted(name, training)), atol=1e-5)
+    alone = [plain_fit(name, kind), *(fitted(name, training)[0] for training in trainings[1:])]
+    for predictor, expected in zip(fitted(name, *trainings), alone, strict=True):
+        assert_allclose(scores(predictor), scores(expected), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, method in methods_in("learners").items() if issubclass(method, BLIND_TO_ORDER)]
+)
+def test_a_learner_that_is_blind_to_order_takes_levels_for_classes(name):
+    assert_array_equal(scores(plain_fit(name, "ordinal")), scores(plain_fit(name, "multiclass")))
 
 
 @for_each()

@@ -62,7 +62,9 @@ def test_dlda_is_bayes_rule_for_independent_normal_features():
     means = np.array([values[codes == code].mean(axis=0) for code in range(3)])
     sd = np.sqrt(((values - means[codes]) ** 2).sum(axis=0) / 47)
     expected = softmax(norm.logpdf(new[:, None], means, sd).sum(axis=2) + np.log(np.bincount(codes)), axis=1)
-    assert_allclose(predict(fit(learner("dlda"), training_set(values, target)), new)[:, 0], expected, atol=1e-6)
+    scores = predict(fit(learner("dlda", confidence=[1, 0.25]), training_set(values, target)), new)
+    assert_allclose(scores[:, 0], expected, atol=1e-6)
+    assert_allclose(scores[:, 1], softmax(np.log(expected) / 4 + 0.75 * np.log(np.bincount(codes)), axis=1), atol=1e-6)
 
 
 @pytest.mark.parametrize("shrinkage", [0.5, 2.0])

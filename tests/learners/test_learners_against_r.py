@@ -41,7 +41,7 @@ def test_svm_agrees_with_e1071(kernel):
 
 
 def test_the_sigmoid_agrees_with_glm():
-    (slope,), (intercept,) = fit_sigmoids(np.array([R["signal"]]), TARGETS["binary"].values, np.ones(150))
+    (slope,), (intercept,) = fit_sigmoids(np.array([R["signal"]]), TARGETS["binary"].values, np.ones(150), 99)
     assert_allclose([intercept, slope], R["platt"], atol=1e-5)
 
 

@@ -10,7 +10,7 @@ from studyplan.methods.context import Context
 from studyplan.methods.fitted import Predictor
 from studyplan.methods.learners.cases import CaseLearner, Cases
 from studyplan.methods.learners.scores import from_means
-from studyplan.methods.learners.trees import TreesPredictor, exported
+from studyplan.methods.learners.trees import TreesPredictor, exported, screen_option
 from studyplan.methods.literature import BREIMAN_TREES
 from studyplan.methods.options import Count, Some, option
 from studyplan.methods.training import TrainingSet
@@ -51,11 +51,12 @@ class DecisionTree(CaseLearner):
 
     method: Literal["cart"]
     complexity: Some[Annotated[float, Field(ge=0, le=1)]] = option(
-        (0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.003),
+        (1.0, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.003),
         "The share of the root's impurity that each split must remove to be kept.",
         "An unpruned tree overfits, so the inner loop chooses how far to prune.",
     )
     min_leaf: Some[Count] = option((5,), "The fewest samples in a leaf.", "A smaller leaf estimates too little.")
+    screen: Count = screen_option()
 
     @property
     def has_choices(self) -> bool:
@@ -64,13 +65,15 @@ class DecisionTree(CaseLearner):
     def sentence(self) -> str:
         return (
             f"The model was a decision tree with leaves of size {listed(self.min_leaf, 99, 'or')} or more, pruned at "
-            f"the complexity {listed(self.complexity, 99, 'or')}."
+            f"the complexity {listed(self.complexity, 99, 'or')}. It chose among up to {self.screen:,} features, "
+            "those that correlated best with the outcome in each training set."
         )
 
     def path(self, training: TrainingSet) -> Floats:
         return np.array(sorted(self.complexity, reverse=True))
 
     def fit(self, cases: Cases, path: Floats) -> Predictor:
+        cases = cases.screened(self.screen)
         values = cases.standardised().astype(np.float32)
         grown = self._grown(cases, values)
         members = grown.decision_path(values).T

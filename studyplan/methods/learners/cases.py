@@ -4,7 +4,7 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import Lock
 
@@ -15,7 +15,7 @@ from studyplan.methods.fitted import Predictor
 from studyplan.methods.learners.base import Learner
 from studyplan.methods.learners.scores import ConstantPredictor, from_means
 from studyplan.methods.training import Target, TrainingSet, moments_of
-from studyplan.numerics.arrays import Floats, Ints, indicators, recode
+from studyplan.numerics.arrays import Floats, Ints, Mask, indicators, recode
 from studyplan.numerics.moments import Moments
 from studyplan.numerics.nelson_aalen import expected_events
 
@@ -52,6 +52,26 @@ class Cases:
     @property
     def units(self) -> Ints:
         return recode(self.rows if self.training.units is None else self.training.units[self.rows])
+
+    @property
+    def clinical(self) -> Mask:
+        """Which of `columns` the plan keeps in the model."""
+        factors = self.training.penalty_factors
+        return np.zeros(len(self.columns), dtype=bool) if factors is None else factors[self.columns] == 0
+
+    def screened(self, count: int) -> "Cases":
+        """With the clinical columns, and so many others as correlate best with the outcome."""
+        count += int(self.clinical.sum())
+        if len(self.columns) <= count:
+            return self
+        survival = self.target.events is not None
+        residuals = np.diff(self.responses) if survival else self.responses - self.overall
+        residuals = residuals * self.importance[:, None]
+        # Over its share, so that a small class counts as it does in an F statistic.
+        shares = self.overall if self.target.classes else 1.0
+        strength = ((self.standardised().T @ residuals) ** 2 / shares).sum(axis=1)
+        kept = np.sort(np.argsort(np.where(self.clinical, -np.inf, -strength), kind="stable")[:count])
+        return replace(self, columns=self.columns[kept], mean=self.mean[kept], sd=self.sd[kept])
 
     def generator(self) -> np.random.Generator:
         return np.random.default_rng(self.training.seed)
@@ -115,9 +135,14 @@ class CaseLearner(Learner):
 
 
 @contextmanager
-def own_convergence_check() -> Iterator[None]:
-    """Silences scikit-learn for a caller that looks at convergence itself. All threads share the filters."""
+def bare_library() -> Iterator[None]:
+    """scikit-learn without its slow checks of input or its warnings on convergence, for which the caller looks.
+
+    All threads share the warning filters.
+    """
+    from sklearn import config_context
     from sklearn.exceptions import ConvergenceWarning
 
-    with _WARNING_FILTERS, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
+    with _WARNING_FILTERS, warnings.catch_warnings(action="ignore", category=ConvergenceWarning), unchecked:
         yield

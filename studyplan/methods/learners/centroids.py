@@ -8,19 +8,19 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from studyplan.errors import MethodError
 from studyplan.methods.context import Context
 from studyplan.methods.fitted import Predictor
 from studyplan.methods.learners.base import Learner
 from studyplan.methods.learners.scores import from_logits
 from studyplan.methods.literature import DUDOIT, TIBSHIRANI_CENTROIDS
-from studyplan.methods.options import GROUPED, Some, option
+from studyplan.methods.options import GROUPED, Share, Some, option
 from studyplan.methods.training import TrainingSet, moments_of
 from studyplan.numerics.arrays import Floats, tiles
 from studyplan.numerics.moments import Moments
 from studyplan.wording import listed
 
 _THRESHOLDS = 30
+_HALVINGS = 14
 
 
 @dataclass(frozen=True)
@@ -33,16 +33,18 @@ class CentroidPredictor(Predictor):
     """Each class's standard error, in units of `scale`."""
     log_priors: Floats
     thresholds: Floats
+    confidence: Floats | None = None
+    """What the features' evidence is multiplied by at each setting, where that is the path; by default 1."""
 
     def apply(self, values: Floats, context: Context) -> Floats:
-        logits = np.tile(self.log_priors, (len(values), len(self.thresholds), 1))
+        logits = np.zeros((len(values), len(self.thresholds), len(self.errors)))
         limits = self.thresholds[:, None]
         for tile in tiles(len(self.mean), 8 * len(limits)):
             scaled = (values[:, tile] - self.mean[tile]) / self.scale[tile]
             for at, (own, error) in enumerate(zip(self.statistics[:, tile], self.errors, strict=True)):
                 sizes = np.maximum(np.abs(own) - limits, 0.0)
                 logits[..., at] += error * (scaled * np.sign(own) @ sizes.T) - error**2 / 2 * np.vecdot(sizes, sizes)
-        return from_logits(logits)
+        return from_logits(self.log_priors + (logits if self.confidence is None else logits * self.confidence[:, None]))
 
     def weights(self) -> dict[str, Floats]:
         limit = self.thresholds[0]
@@ -57,18 +59,6 @@ class ByCentroids(Learner):
     def offset(self, sd: Floats) -> float:
         """What is added to each feature's standard deviation."""
 
-    def fit_each(self, trainings: Sequence[TrainingSet], paths: Sequence[Floats]) -> Iterator[Predictor]:
-        for whole, path in zip(self.unshrunken(trainings), paths, strict=True):
-            kept = np.flatnonzero(np.abs(whole.statistics).max(axis=0) > path.min())
-            yield replace(
-                whole,
-                columns=whole.columns[kept],
-                mean=whole.mean[kept],
-                scale=whole.scale[kept],
-                statistics=whole.statistics.take(kept, axis=1),
-                thresholds=path,
-            )
-
     def unshrunken(self, trainings: Sequence[TrainingSet]) -> Iterator[CentroidPredictor]:
         weighted = [
             replace(each, weights=each.case_weights * (each.weights.sum() / each.case_weights.sum()))
@@ -79,9 +69,7 @@ class ByCentroids(Learner):
     def _from_moments(self, training: TrainingSet, classes: Moments) -> CentroidPredictor:
         sizes = np.bincount(training.outcome.values.astype(np.intp), training.weights, training.outcome.classes)
         total, present, columns = sizes.sum(), sizes > 0, training.columns
-        if round(total) <= present.sum():
-            raise MethodError(f"`{self.keyword()}` needs a class with two training samples")
-        sd = np.sqrt(classes.squares.take(columns, axis=1)[present].sum(axis=0) / (total - present.sum()))
+        sd = np.sqrt(classes.squares.take(columns, axis=1)[present].sum(axis=0) / max(total - present.sum(), 1))
         scale = sd + self.offset(sd)
         columns, scale = columns[scale > 0], scale[scale > 0]
         means = np.where(present[:, None], classes.mean.take(columns, axis=1), 0.0)
@@ -95,27 +83,43 @@ class ByCentroids(Learner):
 class DiagonalDiscriminant(ByCentroids):
     """Diagonal linear discriminant analysis: the nearest class mean, each feature scaled by its spread within classes.
 
-    It has nothing to tune and uses every feature, so it is usually put after `select`. Its probabilities take the
-    features as independent, and are too confident when they are not. A feature that varies within no class is left out.
+    It uses every feature, so it is usually put after `select`. It takes the features as independent and their means as
+    known, which overstates their evidence; `confidence` corrects that. A feature that varies within no class is left
+    out.
     """
 
     citations: ClassVar[tuple[str, ...]] = (DUDOIT,)
-    path_option = ""
+    path_option = "confidence"
 
     method: Literal["dlda"]
+    confidence: Some[Share] | None = option(
+        None,
+        "The factor on the features' log likelihood ratios. With two classes it changes no ranking. 1 gives the "
+        "classic rule, whose probabilities are far too extreme. By default the inner loop chooses among 1, 1/2, 1/4 "
+        f"and so on down to 1/{2**_HALVINGS:,}.",
+    )
 
     @property
     def has_choices(self) -> bool:
-        return False
+        return self.confidence is None or len(self.confidence) > 1
 
     def sentence(self) -> str:
-        return "The model was a diagonal linear discriminant, with the classes' shares in training as priors."
+        factor = listed(self.confidence, 99, "or") if self.confidence else f"a factor from 1 to 1/{2**_HALVINGS:,}"
+        return (
+            "The model was a diagonal linear discriminant, with the classes' shares in training as priors and the log "
+            f"likelihood ratios multiplied by {factor}."
+        )
 
     def offset(self, sd: Floats) -> float:
         return 0.0
 
     def path(self, training: TrainingSet) -> Floats:
-        return np.zeros(1)
+        """The largest first, so that a metric that cannot tell them apart gets the classic rule."""
+        return np.array(sorted(self.confidence or [0.5**power for power in range(_HALVINGS + 1)], reverse=True))
+
+    def fit_each(self, trainings: Sequence[TrainingSet], paths: Sequence[Floats]) -> Iterator[Predictor]:
+        for whole, path in zip(self.unshrunken(trainings), paths, strict=True):
+            yield replace(whole, confidence=path)
 
 
 class ShrunkenCentroids(ByCentroids):
@@ -151,3 +155,15 @@ class ShrunkenCentroids(ByCentroids):
         (whole,) = self.unshrunken([training])
         # The margin keeps rounding from leaving one feature at the top of the path.
         return np.linspace(np.abs(whole.statistics).max(initial=0) * (1 + 1e-9), 0, _THRESHOLDS)
+
+    def fit_each(self, trainings: Sequence[TrainingSet], paths: Sequence[Floats]) -> Iterator[Predictor]:
+        for whole, path in zip(self.unshrunken(trainings), paths, strict=True):
+            kept = np.flatnonzero(np.abs(whole.statistics).max(axis=0) > path.min())
+            yield replace(
+                whole,
+                columns=whole.columns[kept],
+                mean=whole.mean[kept],
+                scale=whole.scale[kept],
+                statistics=whole.statistics.take(kept, axis=1),
+                thresholds=path,
+            )

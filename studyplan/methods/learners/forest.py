@@ -1,6 +1,6 @@
 """Random forests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isqrt
 from typing import ClassVar, Literal
 
@@ -9,7 +9,7 @@ import numpy as np
 from studyplan.methods.context import Context
 from studyplan.methods.fitted import Predictor
 from studyplan.methods.learners.cases import Cases
-from studyplan.methods.learners.scores import from_means
+from studyplan.methods.learners.scores import from_means, hazard_stretch
 from studyplan.methods.learners.trees import Ensemble, TreesPredictor
 from studyplan.methods.literature import BREIMAN_FORESTS, ISHWARAN
 from studyplan.methods.options import Count, Some, option
@@ -26,6 +26,8 @@ class ForestPredictor(TreesPredictor):
     """The number of trees at each setting."""
     out_of_bag: Mask
     """Training rows by trees."""
+    stretch: Floats | None = None
+    """For survival: what the log relative hazards are multiplied by at each setting."""
 
     @property
     def trees_at_first_setting(self) -> int:
@@ -42,15 +44,18 @@ class ForestPredictor(TreesPredictor):
         departures = (self.value[self.leaves(values)] - self.overall) * voting[..., None]
         votes = voting.cumsum(axis=1)[:, self.counts - 1]
         means = self.overall + departures.cumsum(axis=1)[:, self.counts - 1] / np.maximum(votes, 1)[..., None]
-        return from_means(means, votes, self.overall, self.kind)
+        scores = from_means(means, votes, self.overall, self.kind)
+        return scores if self.stretch is None else scores * self.stretch
 
 
 class RandomForest(Ensemble):
     """The average of many trees, each grown on a bootstrap sample of whole units with random features at each split.
 
     Splits lessen the Gini index or the squared error, or for survival maximise the log-rank statistic. A survival
-    forest scores a sample by the events in its leaves over those expected there. A feature's importance is its share
-    of what the splits gain, which favours features with many distinct values. With the defaults nothing is tuned.
+    forest scores a sample by the events in its leaves over those expected there. Averaging flattens those scores, so a
+    Cox regression on the out-of-bag ones scales them. Every split also tries the clinical columns. A feature's
+    importance is its share of what the splits gain, which favours features with many distinct values. With the defaults
+    nothing is tuned.
     """
 
     citations: ClassVar[tuple[str, ...]] = (BREIMAN_FORESTS, ISHWARAN)
@@ -90,8 +95,14 @@ class RandomForest(Ensemble):
         # With a stream each for bags and splits, the first trees do not depend on how many follow.
         for_bags, for_splits = cases.generator().spawn(2)
         bags = np.ascontiguousarray(bootstrap_weights(cases.units, int(path.max()), for_bags))
-        tried = min(self.features_per_split[0], len(features)) if self.features_per_split else isqrt(len(features))
-        nodes = grow_forest(sample, bags, tried, self.min_leaf[0], for_splits)
-        return ForestPredictor.of(
+        free = int(np.count_nonzero(~cases.clinical))
+        drawn = min(self.features_per_split[0], free) if self.features_per_split else isqrt(free)
+        nodes = grow_forest(sample, bags, cases.clinical, drawn, self.min_leaf[0], for_splits)
+        forest = ForestPredictor.of(
             cases, nodes, kind=target.kind, overall=cases.overall, counts=path.astype(np.intp), out_of_bag=bags.T == 0
         )
+        if target.events is None:
+            return forest
+        used = features[np.searchsorted(cases.columns, forest.columns)].T
+        scores = forest.training_scores(used, cases.training.context.take(cases.rows))
+        return replace(forest, stretch=hazard_stretch(scores, target.values, target.events))

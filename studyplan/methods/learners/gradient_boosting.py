@@ -7,9 +7,9 @@ import numpy as np
 
 from studyplan.methods.context import Context
 from studyplan.methods.fitted import Predictor
-from studyplan.methods.learners.cases import Cases
+from studyplan.methods.learners.cases import Cases, bare_library
 from studyplan.methods.learners.scores import from_logits
-from studyplan.methods.learners.trees import Ensemble, TreesPredictor, exported
+from studyplan.methods.learners.trees import Ensemble, TreesPredictor, exported, screen_option
 from studyplan.methods.literature import FRIEDMAN_BOOSTING
 from studyplan.methods.options import Count, Share, Some, option
 from studyplan.numerics.arrays import Floats, Ints, Mask, indicators
@@ -36,8 +36,8 @@ class GradientBoosting(Ensemble):
     """A sum of small trees, each fitted to what those before it left unexplained.
 
     The loss is the log loss, the squared error, or Cox's partial likelihood with Breslow's handling of ties. Every tree
-    sees all training samples. A feature's importance is its share of what the splits gain. With the defaults nothing is
-    tuned; a list of `trees` is tuned at the cost of its largest.
+    sees all training samples. A feature's importance is its share of what the splits gain. A list of `trees` is tuned
+    at the cost of its largest.
     """
 
     citations: ClassVar[tuple[str, ...]] = (FRIEDMAN_BOOSTING,)
@@ -45,27 +45,30 @@ class GradientBoosting(Ensemble):
 
     method: Literal["gradient-boosting"]
     trees: Some[Count] = option(
-        (100,),
+        (1, 3, 6, 10, 15, 25, 40, 60),
         "The number of trees; with more than two classes, for each class.",
-        "So many small steps suit most studies, and tuning them takes eleven times as long.",
+        "Too many trees overfit, so the inner loop chooses when to stop.",
     )
     depth: Some[Count] = option((2,), "The most splits from a root to a leaf.", "Two let pairs of features interact.")
-    learning_rate: Some[Share] = option((0.05,), "The share of each tree that is added.", "Small steps overfit less.")
+    learning_rate: Some[Share] = option((0.1,), "The share of each tree that is added.", "Small steps overfit less.")
     features_per_split: Some[Count] = option(
-        (500,),
+        (50,),
         "The most features that a split chooses among, drawn at random.",
         "A random choice is quicker, and lets correlated features share the work.",
     )
     min_leaf: Some[Count] = option((5,), "The fewest samples in a leaf.", "A smaller leaf estimates too little.")
+    screen: Count = screen_option()
 
     def sentence(self) -> str:
         trees, depth, rate, tried, leaf = (listed(getattr(self, name), 99, "or") for name in ("trees", *self.grids))
         return (
             f"The model was gradient boosting with {trees} trees of depth {depth}, the learning rate {rate}, up to "
-            f"{tried} features tried at each split, and leaves of size {leaf} or more."
+            f"{tried} features tried at each split, and leaves of size {leaf} or more. It chose among up to "
+            f"{self.screen:,} features, those that correlated best with the outcome in each training set."
         )
 
     def fit(self, cases: Cases, path: Floats) -> Predictor:
+        cases = cases.screened(self.screen)
         values, rounds = cases.standardised().astype(np.float32), int(path.max())
         settings = {
             "max_depth": self.depth[0],
@@ -73,10 +76,11 @@ class GradientBoosting(Ensemble):
             "max_features": min(self.features_per_split[0], len(cases.columns)),
             "random_state": np.random.RandomState(cases.library_seed()),
         }
-        if cases.target.events is None:
-            nodes, intercepts = self._by_library(cases, values, rounds, settings)
-        else:
-            nodes, intercepts = self._by_cox(cases, cases.target.events, values, rounds, settings), np.zeros(1)
+        with bare_library():
+            if cases.target.events is None:
+                nodes, intercepts = self._by_library(cases, values, rounds, settings)
+            else:
+                nodes, intercepts = self._by_cox(cases, cases.target.events, values, rounds, settings), np.zeros(1)
         counts = path.astype(np.intp) * (len(nodes.roots) // rounds)
         return BoostedTreesPredictor.of(cases, nodes, intercepts=intercepts, counts=counts)
 

@@ -1,6 +1,6 @@
 """Nearest neighbours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -9,7 +9,7 @@ from studyplan.errors import MethodError
 from studyplan.methods.context import Context
 from studyplan.methods.fitted import Predictor
 from studyplan.methods.learners.cases import CaseLearner, Cases
-from studyplan.methods.learners.scores import from_means
+from studyplan.methods.learners.scores import from_means, hazard_stretch
 from studyplan.methods.literature import COVER
 from studyplan.methods.options import Count, Some, option
 from studyplan.methods.training import TrainingSet
@@ -35,6 +35,8 @@ class NeighbourPredictor(Predictor):
     responses: Floats
     overall: Floats
     counts: Ints
+    stretch: Floats | None = None
+    """For survival: what the log relative hazards are multiplied by at each setting."""
 
     def apply(self, values: Floats, context: Context) -> Floats:
         return self._scores(self._distances(values))
@@ -57,15 +59,16 @@ class NeighbourPredictor(Predictor):
             votes = near * self.importance
             means = votes @ self.responses / votes.sum(axis=1, keepdims=True)
             scores.append(from_means(means, near.sum(axis=1), self.overall, self.kind))
-        return np.stack(scores, axis=1)
+        return np.stack(scores, axis=1) * (1 if self.stretch is None else self.stretch)
 
 
 class NearestNeighbours(CaseLearner):
     """Predicts from the training samples that lie nearest, by Euclidean distance on standardised features.
 
     Samples that tie with the last neighbour count too. For classes and survival, one more neighbour stands for the
-    whole training set, so that no probability or hazard is zero. No feature has a weight of its own, and a locked model
-    holds the training samples.
+    whole training set, so that no probability or hazard is zero. Log hazards are scaled by a Cox regression on the
+    scores that training samples get from other units. No feature has a weight of its own, and a locked model holds the
+    training samples.
     """
 
     citations: ClassVar[tuple[str, ...]] = (COVER,)
@@ -95,7 +98,7 @@ class NearestNeighbours(CaseLearner):
         if self.k and path.max() > len(cases.rows):
             size = counted(len(cases.rows), "sample")
             raise MethodError(f"`knn` cannot find {path.max():g} neighbours among {size}; lower `k`")
-        return NeighbourPredictor(
+        predictor = NeighbourPredictor(
             cases.columns,
             cases.target.kind,
             cases.mean,
@@ -107,3 +110,7 @@ class NearestNeighbours(CaseLearner):
             cases.overall,
             path.astype(np.intp),
         )
+        if cases.target.events is None:
+            return predictor
+        scores = predictor.training_scores(cases.values(), cases.training.context.take(cases.rows))
+        return replace(predictor, stretch=hazard_stretch(scores, cases.target.values, cases.target.events))

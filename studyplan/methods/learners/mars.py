@@ -9,7 +9,7 @@ from pydantic import Field
 from studyplan.errors import MethodError
 from studyplan.methods.context import Context
 from studyplan.methods.fitted import Predictor
-from studyplan.methods.learners.cases import CaseLearner, Cases, own_convergence_check
+from studyplan.methods.learners.cases import CaseLearner, Cases, bare_library
 from studyplan.methods.learners.scores import from_logits
 from studyplan.methods.literature import FRIEDMAN_SPLINES
 from studyplan.methods.options import GROUPED, Count, Some, option
@@ -122,7 +122,7 @@ def _coefficients(cases: Cases, basis: Floats) -> Floats:
         return np.log(cases.overall)[None]
     sd = basis[:, 1:].std(axis=0)
     model = LogisticRegression(solver="newton-cg", tol=1e-8, max_iter=_LOGISTIC_STEPS)
-    with own_convergence_check():
+    with bare_library():
         model.fit(basis[:, 1:] / sd, cases.target.values, cases.importance)
     if model.n_iter_.max() >= _LOGISTIC_STEPS:
         raise MethodError("the logistic regression on the terms of `mars` did not converge; raise `penalty`")

@@ -8,7 +8,7 @@ import numpy as np
 
 from studyplan.methods.context import Context
 from studyplan.methods.fitted import Predictor
-from studyplan.methods.learners.cases import CaseLearner, Cases, own_convergence_check
+from studyplan.methods.learners.cases import CaseLearner, Cases, bare_library
 from studyplan.methods.learners.scores import from_logits
 from studyplan.methods.literature import HASTIE
 from studyplan.methods.options import GROUPED, Count, Positive, Some, option
@@ -17,6 +17,7 @@ from studyplan.numerics.arrays import Floats, Mask
 from studyplan.wording import listed
 
 _NEGLIGIBLE = 1e-10
+_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class NeuralNetwork(CaseLearner):
     path_option = "decay"
 
     method: Literal["neural-network"]
-    hidden: Some[Count] = option((8,), "The number of hidden units.", "Weight decay switches off those not needed.")
+    hidden: Some[Count] = option((5,), "The number of hidden units.", "Weight decay switches off those not needed.")
     decay: Some[Positive] = option(
         (2.0, 0.5, 0.1),
         "Half this times the sum of squared weights is added to the summed log loss, or to half the squared errors.",
@@ -99,14 +100,14 @@ class NeuralNetwork(CaseLearner):
             activation="tanh",
             solver="lbfgs",
             alpha=decay,
-            tol=1e-5,
+            tol=_TOLERANCE,
             max_iter=self.iterations,
             max_fun=100 * self.iterations,
             random_state=cases.library_seed(),
         )
         # Training magnifies rounding errors, so they are cut off: the last bit of a mean must not change the network.
         steady = (each.astype(np.float32).astype(np.float64) for each in (inputs, targets, cases.importance))
-        with own_convergence_check():
+        with bare_library():
             network.fit(*steady)
         (first, second), (biases, intercepts) = network.coefs_, network.intercepts_
         second, intercepts = cases.as_logits(second * spread, intercepts * spread + centre)

@@ -6,9 +6,12 @@ import numpy as np
 
 from studyplan.methods.context import Context
 from studyplan.methods.fitted import Predictor
-from studyplan.numerics.arrays import Floats
+from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.follow_up import RiskSets
 
 _CERTAIN = 15.0
+_LEAST_STRETCH = 0.1
+_STRETCH_SD = 3.0
 
 
 def from_logits(logits: Floats) -> Floats:
@@ -32,6 +35,16 @@ def from_means(means: Floats, evidence: Floats | float, overall: Floats, kind: s
         return means[..., 0]
     totals = means * np.asarray(evidence)[..., None] + overall
     return np.log(totals[..., 0] / totals[..., 1]) if kind == "survival" else _probabilities(totals)
+
+
+def hazard_stretch(held_out: Floats, times: Floats, events: Mask) -> Floats:
+    """For each setting, the Cox coefficient of scores that did not see their own outcome.
+
+    It is drawn towards 1 where events are few, and stays positive so that the scores keep their order.
+    """
+    fits = map(RiskSets(times, events).slope, held_out.T)
+    shifts = [(slope - 1) / (1 + influence @ influence / _STRETCH_SD**2) for slope, influence in fits]
+    return np.maximum(1 + np.nan_to_num(shifts), _LEAST_STRETCH)
 
 
 def _probabilities(odds: Floats) -> Floats:

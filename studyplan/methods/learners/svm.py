@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from studyplan.errors import MethodError
 from studyplan.methods.context import Context
 from studyplan.methods.fitted import Predictor
-from studyplan.methods.learners.cases import CaseLearner, Cases, own_convergence_check
+from studyplan.methods.learners.cases import CaseLearner, Cases, bare_library
 from studyplan.methods.learners.scores import from_logits
 from studyplan.methods.literature import CORTES
 from studyplan.methods.options import GROUPED, Null, Positive, Some, option, refuse
@@ -20,8 +20,10 @@ from studyplan.numerics.sigmoids import fit_sigmoids
 from studyplan.numerics.splitting import stratified_folds
 from studyplan.wording import listed
 
-_LINEAR_COSTS = (0.1, 1.0, 10.0)
-_RADIAL_COSTS = (0.3, 3.0, 30.0)
+# The lowest costs differ mostly in confidence. They come later, so that a metric that cannot see it passes them over.
+_LINEAR_COSTS = (0.1, 0.03, 0.01, 0.003, 0.001, 1.0, 10.0)
+_RADIAL_COSTS = (0.3, 0.1, 0.03, 0.01, 0.003, 3.0, 30.0)
+_STEEPEST = 15.0
 _SIGMOID_FOLDS = 3
 _EPSILON = 0.1
 _SOLVER = {"kernel": "precomputed", "tol": 1e-5, "max_iter": 20_000_000}
@@ -75,34 +77,40 @@ class _Problem:
     epsilon: float | None = None
 
     def solve(self, rows: Mask, costs: Floats) -> tuple[Floats, Floats]:
-        """All rows by rising costs, and the intercepts, when trained on `rows`."""
+        """All rows by costs, and the intercepts, when trained on `rows`."""
         own = np.flatnonzero(rows)
         duals, intercepts = np.zeros((len(rows), len(costs))), np.zeros(len(costs))
         if self.epsilon is None and np.ptp(self.targets[own]) == 0:
-            return duals, intercepts + 2 * self.targets[own[0]] - 1
+            return duals, intercepts
         gram = self.gram[np.ix_(own, own)]
-        for at, cost in enumerate(costs):
+        for at in np.argsort(costs):
+            cost = costs[at]
             machine = self._machine(gram, own, cost)
             duals[own[machine.support_], at], intercepts[at] = machine.dual_coef_[0], machine.intercept_[0]
             if (np.abs(duals[own, at]) < 0.999 * cost * self.importance[own]).all():
                 # No sample presses against the cost, so a higher one changes nothing.
-                duals[:, at:], intercepts[at:] = duals[:, at, None], intercepts[at]
+                duals[:, costs > cost], intercepts[costs > cost] = duals[:, at, None], intercepts[at]
                 break
         return duals, intercepts
+
+    def centred(self, rows: Mask, costs: Floats) -> tuple[Floats, Floats]:
+        """With intercepts that give `rows` a mean decision of 0. At a low cost, its own jump between -1 and 1."""
+        duals, _ = self.solve(rows, costs)
+        return duals, -np.average(self.gram[rows] @ duals, axis=0, weights=self.importance[rows])
 
     def held_out(self, folds: Ints, costs: Floats) -> Floats:
         decisions = np.empty((len(folds), len(costs)))
         for fold in np.unique(folds):
-            duals, intercepts = self.solve(folds != fold, costs)
+            # Fewer samples at a higher cost each give decisions of the same size.
+            duals, intercepts = self.centred(folds != fold, costs / np.mean(folds != fold))
             decisions[folds == fold] = self.gram[folds == fold] @ duals + intercepts
         return decisions
 
     def _machine(self, gram: Floats, rows: Ints, cost: float) -> Any:
-        from sklearn import config_context
         from sklearn.svm import SVC, SVR
 
         machine = SVC(C=cost, **_SOLVER) if self.epsilon is None else SVR(C=cost, epsilon=self.epsilon, **_SOLVER)
-        with own_convergence_check(), config_context(assume_finite=True, skip_parameter_validation=True):
+        with bare_library():
             machine.fit(gram, self.targets[rows], sample_weight=self.importance[rows])
         if machine.fit_status_:
             raise MethodError(f"`svm` did not converge at the cost {cost:g}; lower `cost`")
@@ -113,8 +121,9 @@ class SupportVectorMachine(CaseLearner):
     """A support vector machine on standardised features; for more than two classes, each against the rest.
 
     Probabilities come from a rising sigmoid, fitted to the decisions on three folds of the training set that keep units
-    together. A continuous outcome is standardised too. With the radial kernel no feature has a weight of its own.
-    A locked model holds the training samples.
+    together. Its slope has a limit, so that a low `cost` gives cautious probabilities. A continuous outcome is
+    standardised too. With the radial kernel no feature has a weight of its own. A locked model holds the training
+    samples.
     """
 
     citations: ClassVar[tuple[str, ...]] = (CORTES,)
@@ -131,8 +140,9 @@ class SupportVectorMachine(CaseLearner):
     )
     cost: Some[Positive] | None = option(
         None,
-        f"The price of a sample inside the margin, as LIBSVM defines it. By default the inner loop chooses among "
-        f"{listed(_LINEAR_COSTS)} divided by the number of features, or {listed(_RADIAL_COSTS)} for the radial kernel.",
+        "The price of a sample inside the margin, as LIBSVM defines it. By default the inner loop chooses among "
+        f"{listed(sorted(_LINEAR_COSTS), 99)} divided by the number of features, or "
+        f"{listed(sorted(_RADIAL_COSTS), 99)} for the radial kernel.",
     )
     gamma: Some[Positive] | None = option(
         None, "How fast the radial kernel falls with squared distance; by default 1 over the number of features."
@@ -156,7 +166,7 @@ class SupportVectorMachine(CaseLearner):
 
     def sentence(self) -> str:
         linear = self.kernel == "linear"
-        costs = listed(self.cost or (_LINEAR_COSTS if linear else _RADIAL_COSTS), 99, "or")
+        costs = listed(self.cost or sorted(_LINEAR_COSTS if linear else _RADIAL_COSTS), 99, "or")
         parts = [f"cost {costs}" + " over the number of features" * (linear and not self.cost)]
         if not linear:
             parts.append(f"gamma {listed(self.gamma, 99, 'or') if self.gamma else '1 over the number of features'}")
@@ -171,7 +181,7 @@ class SupportVectorMachine(CaseLearner):
         if self.epsilon and training.outcome.classes:
             raise MethodError("`epsilon` of `svm` serves only a continuous outcome; remove it")
         if self.cost or self.kernel == "radial":
-            return np.array(sorted(self.cost or _RADIAL_COSTS))
+            return np.array(sorted(self.cost) if self.cost else _RADIAL_COSTS)
         return np.array([cost / max(len(training.columns), 1) for cost in _LINEAR_COSTS])
 
     def fit(self, cases: Cases, path: Floats) -> Predictor:
@@ -199,8 +209,8 @@ def _classifiers(cases: Cases, gram: Floats, costs: Floats) -> list[tuple[Floats
     machines = []
     for targets in cases.responses.T[1 if cases.target.classes == 2 else 0 :]:
         problem = _Problem(gram, targets, cases.importance)
-        duals, intercepts = problem.solve(np.ones(len(gram), dtype=bool), costs)
+        duals, intercepts = problem.centred(np.ones(len(gram), dtype=bool), costs)
         held_out = problem.held_out(folds, costs)
-        slopes, shifts = fit_sigmoids(held_out.T, targets, cases.importance)
+        slopes, shifts = fit_sigmoids(held_out.T, targets, cases.importance, _STEEPEST)
         machines.append((duals * slopes, intercepts * slopes + shifts, held_out * slopes + shifts))
     return machines

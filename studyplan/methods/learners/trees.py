@@ -8,7 +8,7 @@ import numpy as np
 
 from studyplan.methods.fitted import Predictor
 from studyplan.methods.learners.cases import CaseLearner, Cases
-from studyplan.methods.options import Count, Some
+from studyplan.methods.options import Count, Some, option
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.tree_nodes import Nodes
@@ -64,6 +64,15 @@ class TreesPredictor(Predictor):
         splits = np.flatnonzero(self.left[:end])
         gains = np.bincount(self.feature[splits], self.gain[splits], len(self.columns))
         return {"importance": gains / (gains.sum() or 1.0)}
+
+
+def screen_option() -> Any:
+    return option(
+        500,
+        "The most features on which trees may split: those that correlate best with the outcome in each training set. "
+        "Clinical columns come on top. Raise it to find a feature that acts only in an interaction or a U shape.",
+        "A search of thousands more is slow, and mostly finds splits that fit by chance.",
+    )
 
 
 def exported(estimator: Any, cases: Cases) -> Nodes:
