@@ -7,6 +7,7 @@ from studyplan.numerics.arrays import Floats, expit
 
 _MOST_STEPS = 100
 _LEAST_SLOPE = 1e-3
+_LEAST_SPREAD = 1e-12
 
 
 def fit_sigmoids(scores: Floats, cases: Floats, weights: Floats, steepest: float) -> tuple[Floats, Floats]:
@@ -19,10 +20,11 @@ def fit_sigmoids(scores: Floats, cases: Floats, weights: Floats, steepest: float
     targets = np.where(cases > 0, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     share = np.average(targets, weights=weights)
     centre = scores @ weights / weights.sum()
-    design = np.stack([scores - centre[:, None], np.ones_like(scores)], axis=1)
+    centred, spread = scores - centre[:, None], np.maximum(scores.std(axis=1), _LEAST_SPREAD)
+    design = np.stack([centred / spread[:, None], np.ones_like(scores)], axis=1)
     start = np.tile([0.0, np.log(share / (1 - share))], (len(scores), 1))
-    slopes = _logistic(design, 0.0, start, targets, weights)[:, 0].clip(_LEAST_SLOPE, steepest)
-    intercepts = _logistic(design[:, 1:], slopes[:, None] * design[:, 0], start[:, 1:], targets, weights)[:, 0]
+    slopes = (_logistic(design, 0.0, start, targets, weights)[:, 0] / spread).clip(_LEAST_SLOPE, steepest)
+    intercepts = _logistic(design[:, 1:], slopes[:, None] * centred, start[:, 1:], targets, weights)[:, 0]
     return slopes, intercepts - slopes * centre
 
 

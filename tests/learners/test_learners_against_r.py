@@ -45,6 +45,13 @@ def test_the_sigmoid_agrees_with_glm():
     assert_allclose([intercept, slope], R["platt"], atol=1e-5)
 
 
+@pytest.mark.parametrize("size", [0, 1e-13, 1e-8, 3e-6, 1e-4])
+def test_scores_that_hardly_differ_give_the_share_of_cases(size):
+    cases = TARGETS["binary"].values
+    _, (intercept,) = fit_sigmoids(size * np.array([R["signal"]]), cases, np.ones(150), 15)
+    assert intercept == pytest.approx(logit(cases.mean()), abs=0.01)
+
+
 def test_a_tree_is_pruned_like_rpart():
     assert_allclose(scores("cart", "continuous", complexity=[0.1, 0.02, 0.005]), R["rpart"], atol=1e-6)
 
