@@ -42,7 +42,7 @@ def clinical_coding(clinical: Floats, level_counts: Sequence[int], *, full_rank:
     """Learnt from the training rows. `level_counts` has 0 for a column of numbers.
 
     With `full_rank`, each column's first level is its reference, and a term that earlier ones determine is left out.
-    A gap then counts as the commonest level: as a blend of all, the gaps would set the coefficient of a rare one.
+    Gaps in these rows then count as the commonest level: as a blend of all, they would set a rare one's coefficient.
     """
     sources, levels, seen, means = [], [], [], []
     for at, count in enumerate(level_counts):
@@ -50,7 +50,7 @@ def clinical_coding(clinical: Floats, level_counts: Sequence[int], *, full_rank:
         sizes = (known[:, None] == np.arange(max(level_counts))).sum(axis=0) * bool(count)
         for level in np.flatnonzero(sizes)[int(full_rank) :] if count else [_SLOPE]:
             mean = (sizes[level] if count else known.sum()) / max(len(known), 1)
-            means.append(float(level == sizes.argmax()) if count and full_rank else mean)
+            means.append(float(level == sizes.argmax()) if count and full_rank and len(known) < len(clinical) else mean)
             sources.append(at)
             levels.append(level)
             seen.append(sizes > 0)
