@@ -17,9 +17,14 @@ def verify(
 
     Inputs are sought under `data_root`, by default the folder's parent, and nothing outside the two is read.
     """
+    from studyplan.auditing.audit import audited
     from studyplan.auditing.verification import verify_run
     from studyplan.engine.execute import execute
 
     with file_errors():
         root = None if data_root is None else Path(data_root)
-        return verify_run(Path(folder), root, lambda stored, plan: execute(plan, jobs, progress))
+        return verify_run(
+            Path(folder),
+            root,
+            lambda stored, plan: (audited if stored.results.audit else execute)(plan, jobs, progress),
+        )

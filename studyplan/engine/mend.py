@@ -28,7 +28,7 @@ def leaks(samples: Samples) -> list[Leak]:
     plan = samples.plan
     if plan.model is None or plan.validation is None:
         return []
-    return [*_fitted_on_all(plan), *_of_folds(samples, plan.validation, plan.model.has_inner_loop)]
+    return [*fitted_on_all(plan), *_of_folds(samples, plan.validation, plan.model.has_inner_loop)]
 
 
 def mend(samples: Samples) -> tuple[Plan, list[str]]:
@@ -39,7 +39,7 @@ def mend(samples: Samples) -> tuple[Plan, list[str]]:
     return plan, [leak.words for leak in found]
 
 
-def _fitted_on_all(plan: Plan) -> Iterator[Leak]:
+def fitted_on_all(plan: Plan) -> Iterator[Leak]:
     def leak(place: Place, words: str) -> Leak:
         return Leak((*place, "fit_on"), words, lambda own: own.replaced((*place, "fit_on"), "training"))
 

@@ -1,0 +1,190 @@
+"""One audit: run the plan whatever its errors, mend it, judge its claims, and gather the record."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from studyplan.auditing.claims import judge_claims
+from studyplan.auditing.forensics import screened
+from studyplan.auditing.keys import Scope, UnavailableError
+from studyplan.auditing.questions import questions
+from studyplan.auditing.submission import Submission, errors_of
+from studyplan.auditing.variants import Computed, Runner, Variant, clause
+from studyplan.data.formats.opening import exists
+from studyplan.engine.as_registered import plan_as_registered
+from studyplan.engine.branches import Branches, review_branches
+from studyplan.engine.execute import execute_reviewed
+from studyplan.engine.exploration import require_extras
+from studyplan.engine.machines.attempts import one_thread
+from studyplan.engine.machines.footprint import affordable_jobs
+from studyplan.engine.machines.site import identified_by
+from studyplan.engine.review import BlockedError, Files
+from studyplan.errors import StudyplanError
+from studyplan.plan.alternatives import alternative_plans, differences, with_alternatives, with_relative_paths
+from studyplan.plan.amendments import REGISTERED
+from studyplan.plan.decision import Decision, decided
+from studyplan.plan.model import Plan
+from studyplan.progress import Progress
+from studyplan.record.audit import Audit
+from studyplan.record.folder import sha256_of
+from studyplan.record.results import Results
+from studyplan.record.run_record import Input, RunRecord, current_versions
+from studyplan.wording import listed
+
+Submissions = dict[str | None, Submission]
+
+
+def audited(plan: Plan, jobs: int | None, progress: Progress, *, despite_errors: bool = True) -> RunRecord:
+    """Without `despite_errors` it stops where a run would."""
+    missing = _missing_files(plan) if despite_errors else []
+    files: Files = "available" if missing else "all"
+    branches = review_branches(plan, files, progress, with_relative_paths)
+    if not (despite_errors or branches.combined.ok):
+        raise BlockedError(branches.combined)
+    studies = [(branches.reviews[name].plan, dataset) for name, dataset in branches.datasets.items() if dataset]
+    runner = Runner(branches, files, affordable_jobs(studies, jobs) if studies else 1, progress)
+    record, not_run = None, f"{listed(missing, 4)} {'is' if len(missing) == 1 else 'are'} not at hand"
+    try:
+        if not missing:
+            require_extras(plan)
+            record, not_run = execute_reviewed(branches, jobs, progress), ""
+    except StudyplanError as error:
+        if not despite_errors:
+            raise
+        not_run = clause(error, plan)
+    submissions = _submissions(runner, record)
+    with one_thread(), identified_by(record and record.inputs, current_versions()):
+        return _with_audit(
+            record or _record_of_parts(branches, submissions[None].written), submissions, not_run or None
+        )
+
+
+def _missing_files(plan: Plan) -> list[str]:
+    """A claim's own file is missed by that claim alone."""
+    missing = []
+    for own in (plan, *alternative_plans(plan).values()):
+        named = {place: file for place, file in own.input_files().items() if place[0] != "claims"}
+        missing += [file for file in named.values() if not exists(own, file)]
+        holders = {"the study": ("data",)} | {
+            f"the cohort {each.name}": ("validation", "external", at) for at, each in enumerate(own.external_cohorts)
+        }
+        for whose, place in holders.items():
+            parts = {"samples": "sheet", "matrix": "matrix"}
+            missing += [f"the {part} of {whose}" for key, part in parts.items() if (*place, key, "file") not in named]
+    return list(dict.fromkeys(missing))
+
+
+def _submissions(runner: Runner, record: RunRecord | None) -> Submissions:
+    branches = runner.branches
+    variants = {name: Variant(runner, review, branches.datasets[name]) for name, review in branches.reviews.items()}
+    if record:
+        registered = plan_as_registered(branches.standing) if branches.standing else None
+        if registered and REGISTERED in record.results.alternatives:
+            variants[REGISTERED] = runner.variant(with_relative_paths(registered))
+        for name, variant in variants.items():
+            variant.whole = _part_of(record, name)
+    return {name: Submission(variant) for name, variant in variants.items()}
+
+
+def _part_of(record: RunRecord, name: str | None) -> Computed:
+    if name is None:
+        return Computed(record.results, record.tables)
+    stacked = {kind: record.tables.get(f"alternative_{kind}") for kind in ("tests", "model")}
+    tables = {kind: table[table["alternative"] == name] for kind, table in stacked.items() if table is not None}
+    return Computed(record.results.alternatives[name], tables)
+
+
+def _record_of_parts(branches: Branches, written: Variant) -> RunRecord:
+    """For a plan that cannot run as a whole: its findings, and the results of any part that can."""
+    review, samples = branches.combined, written.samples()
+    real = samples if samples and not samples.sheet.planned else None
+    counts = {"samples": len(real.sheet), "subjects": real.subjects()} if real else {"samples": 0, "subjects": 0}
+    results, states = Results(**counts, features=0, findings=review.findings, tests={}), review.states
+    parts: dict[Scope, str] = {"samples": "features", "tests": "tests", "model": "validation"}
+    for scope, key in parts.items():
+        with suppress(UnavailableError):
+            part = written.computed(scope)
+            said = {each.rule for each in results.findings if not each.alternative}
+            more = [each for each in part.results.findings if each.rule not in said and each.rule != "unused-waiver"]
+            update = {key: getattr(part.results, key), "findings": [*results.findings, *more]}
+            judged = {each.rule: each for each in part.states if each.state in ("passed", "failed")}
+            results, states = results.model_copy(update=update), [judged.get(each.rule, each) for each in states]
+    return RunRecord(
+        created=datetime.now(UTC).replace(microsecond=0),
+        versions=current_versions(),
+        plan=review.plan,
+        inputs=_inputs(branches),
+        states=states,
+        decisions=review.decisions,
+        groups=None,
+        batches=[],
+        methods=[],
+        references=[],
+        sections=[],
+        results=results,
+    )
+
+
+def _with_audit(record: RunRecord, submissions: Submissions, not_run: str | None) -> RunRecord:
+    claims = judge_claims(record.plan, submissions)
+    (findings, states), decisions = screened(submissions[None].written, (record.results.findings, record.states))
+    # What is wrong with the analysis as registered is not the plan's to mend.
+    own = {name: submissions[name] for name in (None, *(each.name for each in record.plan.alternatives))}
+    changes = [words + f" (in {name})" * bool(name) for name, each in own.items() for words in each.mended[1]]
+    left = {rule for each in own.values() for rule in errors_of(each.mended[0])}
+    figures = [compared for name, each in own.items() for compared in each.comparisons(name)]
+    audit = Audit(
+        not_run=not_run,
+        figures=figures,
+        changes=changes,
+        remaining=sorted(left | {rule for each in figures for rule in each.unmendable}),
+        questions=questions(findings, claims, not_run),
+    )
+    results = record.results.model_copy(update={"findings": findings, "claims": claims, "audit": audit})
+    update = {
+        "results": results,
+        "states": states,
+        "decisions": [*record.decisions, *decisions, *_decisions(results, audit)],
+        "mended": _mended_plan(record.plan, own),
+    }
+    return record.model_copy(update=update)
+
+
+def _inputs(branches: Branches) -> list[Input]:
+    """Of a plan that was not run: the files that are at hand."""
+    plan = branches.combined.plan
+    files = {file: place for own in branches.reviews.values() for place, file in own.plan.input_files().items()}
+    return [Input(role="plan", file=Path(plan.source.name).name, sha256=plan.source.sha256)] + [
+        Input(role=str(place[-2] if place[-1] == "file" else place[-1]), file=file, sha256=sha256_of(plan.path(file)))
+        for file, place in files.items()
+        if plan.path(file).is_file()
+    ]
+
+
+def _decisions(results: Results, audit: Audit) -> list[Decision]:
+    errors = dict.fromkeys(each.rule for each in results.findings if each.blocks)
+    notes = [(f"Went on despite {listed(errors, 30)}.", "An audit runs a plan as it was written.")] * bool(errors)
+    notes += [("Did not run the plan as a whole.", f"That is because {audit.not_run}.")] * bool(audit.not_run)
+    notes += [
+        (f"Wrote the mended plan with {each}.", "The plan as written has that pitfall.") for each in audit.changes
+    ]
+    notes += [
+        (f"The claim {each.claimed} of `{each.of}` is {each.verdict}.", each.reason) for each in results.claims or ()
+    ]
+    return [decided("check", "rule", what, why) for what, why in notes]
+
+
+def _mended_plan(submitted: Plan, submissions: Submissions) -> Plan:
+    """A new analysis: it has neither the claims nor the registration, and waives only what is still found."""
+    variants = {name: each.mended[0] for name, each in submissions.items()}
+    plan = variants[None].plan
+    gone = {each.rule for own in submissions.values() for each in own.written.review.findings}
+    gone -= {each.rule for own in variants.values() for each in own.review.findings}
+    others = {name: each.plan for name, each in variants.items() if name and differences(plan, each.plan)}
+    update = {
+        "claims": (),
+        "amendments": (),
+        "waive": tuple(each for each in submitted.waive if each.rule not in gone),
+        "alternatives": tuple(each for each in submitted.alternatives if each.name in others),
+    }
+    return with_alternatives(plan.model_copy(update=update).replaced(("study", "registration"), None), others)

@@ -1,0 +1,121 @@
+"""Sets a claimed value against what an analysis gives, allowing for its rounding and for other seeds."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from math import inf, sqrt
+from statistics import fmean, stdev
+
+import pandas as pd
+from scipy import special
+
+from studyplan.auditing.arithmetic import grain
+from studyplan.auditing.keys import Key, UnavailableError
+from studyplan.auditing.variants import Computed, Variant
+from studyplan.plan.claims import Typed, typed_number
+from studyplan.wording import digits
+
+FURTHER_SEEDS = 10
+_MOST_SEEDS = 29
+"""For a claim that the first ones leave in doubt. They narrow the tolerance from 5 standard deviations to 4."""
+_MISSED, _UNUSUAL = 0.0005, 0.05
+"""The share of seeds whose figure would lie outside the tolerance, and outside the usual range, if it were normal."""
+_BORDERLINE = 1.25
+"""Programs that fit the same count model differ in its adjusted p-values by up to about this factor."""
+
+
+@dataclass(frozen=True)
+class Match:
+    met: bool
+    value: int | float | str
+    """With the plan's seed."""
+    words: str
+    """What the analysis gives, to follow that verb."""
+    tolerance: float = 0.0
+    seed_mean: float | None = None
+    seeds: int = 1
+    usual: float = inf
+    """How far from `seed_mean` most seeds stay."""
+    is_unusual: bool = False
+    """Whether the claim lies further."""
+
+    def narrowed(self, leaky: "Match") -> "Match":
+        """A claim that few seeds reach gets no benefit of the doubt where the leak moves the figure as far."""
+        moved = self.seed_mean is not None and abs(float(leaky.value) - self.seed_mean) > self.usual
+        return replace(self, met=False) if self.is_unusual and moved else self
+
+
+def shown(value: int | float | str | None) -> str:
+    return value if isinstance(value, str) else f"{value:,}" if isinstance(value, int) else digits(value)
+
+
+def typed_for(key: Key, text: str) -> Typed | None:
+    """A metric that is typed as a bare 0 or 1 is not rounded to the nearest whole number."""
+    typed = typed_number(text)
+    is_bare = typed and typed.value in (0, 1) and (key.figure or key.path.endswith("_p"))
+    return replace(typed, rounding=min(typed.rounding, 0.05)) if typed and is_bare else typed
+
+
+def match_value(variant: Variant, key: Key, text: str, *, as_written: bool, reseed: bool = True) -> Match:
+    value, typed = _value(variant, key, 0, as_written), typed_for(key, text)
+    if isinstance(value, str) or typed is None:
+        return Match(shown(value).casefold() == text.casefold(), value, shown(value))
+    rounding = typed.rounding * (isinstance(value, float) or typed.rounding > 0.5)
+    slack: float = _borderline(variant, key)
+    own = Match(typed.meets(value, slack), value, shown(value), rounding + slack)
+    if own.met or not (reseed and _is_random(variant, key)):
+        return own
+    values, match = [float(value)], own
+    step = max(slack, 1 if isinstance(value, int) else grain(variant.samples(), key))
+    for shift in range(1, _MOST_SEEDS + 1):
+        with suppress(UnavailableError):  # a predictive value, say, need not exist under every seed
+            values.append(float(_value(variant, key, shift, as_written)))
+        if shift in (FURTHER_SEEDS, _MOST_SEEDS) and len(values) > 2:
+            match = _over_seeds(value, values, replace(typed, rounding=rounding), step)
+            if not (match.met and match.is_unusual):
+                break
+    return match
+
+
+def _over_seeds(own: int | float, values: list[float], typed: Typed, step: float) -> Match:
+    """By prediction intervals for one more seed. Where most seeds tie, they would be narrower than one `step`."""
+    count, mean = len(values), fmean(values)
+    deviation = stdev(values) * sqrt(1 + 1 / count)
+    widest, usual = (max(float(special.stdtrit(count - 1, 1 - p / 2)) * deviation, step) for p in (_MISSED, _UNUSUAL))
+    low, high = (shown(type(own)(each)) for each in (min(values), max(values)))
+    words = f"{shown(own)} ({f'{low} to {high}' if low != high else 'the same'} over {count} seeds)"
+    met, is_unusual = typed.meets(mean, widest), not typed.meets(mean, usual)
+    return Match(met, own, words, typed.rounding + widest, mean, count, usual, is_unusual)
+
+
+def hit_rows(computed: Computed, key: Key) -> pd.DataFrame:
+    """The rows of the tests' table that a count of `key.hits` is taken from, significant or not."""
+    if (hits := key.hits) is None:
+        raise TypeError("this key counts no significant features")
+    rows = computed.tables["tests"]
+    rows = rows[rows["test"] == hits["test"]]
+    if hits["contrast"]:
+        rows = rows[rows["contrast"] == computed.results.tests[hits["test"]].contrasts[int(hits["contrast"])].contrast]
+    return (
+        rows[{"higher": 1, "lower": -1}[hits["count"]] * rows["effect"] > 0] if hits["count"] != "significant" else rows
+    )
+
+
+def _value(variant: Variant, key: Key, shift: int, as_written: bool) -> int | float | str:
+    results = variant.computed(key.scope, shift, permuted=key.path.startswith("validation.permutation")).results
+    return (key.as_written(results) if as_written else key).value_in(results)
+
+
+def _is_random(variant: Variant, key: Key) -> bool:
+    if key.hits:
+        first, second = (variant.computed("tests", shift).tables["tests"]["p_adjusted"] for shift in (0, 1))
+        return not first.reset_index(drop=True).equals(second)
+    return key.scope == "model" and bool(key.figure or key.feels_leaks)
+
+
+def _borderline(variant: Variant, key: Key) -> int:
+    """How many significant features another program's fit of a count model could gain or lose."""
+    plan, hits = variant.plan, key.hits
+    if not (hits and plan.multiplicity and any(each.models_counts for each in plan.test if each.name == hits["test"])):
+        return 0
+    ratios = hit_rows(variant.computed("tests"), key)["p_adjusted"] / plan.multiplicity.level
+    return int(max(ratios.between(low, high, "right").sum() for low, high in ((1 / _BORDERLINE, 1), (1, _BORDERLINE))))

@@ -1,0 +1,224 @@
+"""Sets a submitted list of features, or a table of results, against what an analysis gives."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from studyplan.auditing.figures import FURTHER_SEEDS, Match
+from studyplan.auditing.keys import Key, UnavailableError
+from studyplan.auditing.variants import Variant
+from studyplan.data.claimed import ClaimedRows, read_claimed
+from studyplan.data.formats.opening import exists
+from studyplan.engine.genes import feature_names
+from studyplan.errors import StudyplanError
+from studyplan.numerics.arrays import Floats, Mask
+from studyplan.plan.claims import ClaimedFile
+from studyplan.plan.model import Plan
+from studyplan.wording import counted, listed
+
+MOST_ASTRAY = 0.05
+"""The share of a file's features that may disagree."""
+MOST_ASTRAY_IN_A_CAUSE = 0.2
+_MOST_ASTRAY_IN_A_MODEL = 0.5
+"""Refitted with other inner folds, a model takes up features that none of a few seeds has."""
+_EXACT, _APPROXIMATE = 0.02, 0.25
+"""How far an effect may differ, in standard errors, and the log of a p-value, as a share of one plus its size."""
+_IDS = ""
+_SMALLEST_P = 1e-300
+_ROLES = {"effect": "effect", "p_value": "p-value", "p_adjusted": "adjusted p-value"}
+
+
+@dataclass(frozen=True)
+class Submitted:
+    """A claim's file, in the terms of the analysis."""
+
+    key: Key
+    rows: ClaimedRows
+    contrast: str | None
+    features: list[str]
+    """As the results name them, in the order of the matrix."""
+    labels: list[str]
+    """The same as the file names them."""
+    is_table: bool
+
+    @classmethod
+    def read(cls, plan: Plan, at: int, spec: ClaimedFile, key: Key, written: Variant) -> "Submitted":
+        if not exists(plan, spec.file):
+            raise UnavailableError(f"there is no file {spec.file}")
+        matrix = written.data().matrix
+        features = feature_names(written.plan, matrix.features, matrix.annotation)
+        namings = {_IDS: features, **matrix.annotation}
+        known = {naming: set(names) - {""} for naming, names in namings.items()}
+        rows = read_claimed(plan, at, spec, known)
+        found = sum(name in known[rows.naming] for name in rows.names)
+        if 2 * found <= len(rows.names):
+            raise UnavailableError(f"the matrix and its annotation have {found:,} of its {len(rows.names):,} names")
+        claim = plan.claims[at]
+        return cls(key, rows, claim.contrast, features, namings[rows.naming], claim.table is not None)
+
+    def shifted(self, step: int) -> "Submitted":
+        """As if each feature had been given the name that stands `step` rows below it."""
+        return replace(self, labels=np.roll(np.array(self.labels, dtype=object), -step).tolist())
+
+    @cached_property
+    def _label_of(self) -> dict[str, str]:
+        return dict(zip(self.features, self.labels, strict=True))
+
+    def contrasts(self, variant: Variant) -> dict[str, pd.DataFrame]:
+        """The results that the file may be of, by the file's names, most significant first."""
+        computed, test = variant.computed("tests"), self.key.path.removeprefix("tests.")
+        if test not in computed.results.tests:
+            raise UnavailableError(f"the plan has no test `{test}`")
+        table = computed.tables["tests"]
+        table = table[(table["test"] == test) & table["p_value"].notna()].sort_values("p_value", kind="stable")
+        table = table.set_axis(pd.Index(table["feature"].map(self._label_of), dtype=object))
+        found = {str(name): rows for name, rows in table.groupby("contrast") if self.contrast in (None, name)}
+        if not found:
+            raise UnavailableError(f"the test has no result for {self.contrast or 'any feature'}")
+        return found
+
+    def match(self, variant: Variant, written: Variant, most_astray: float = MOST_ASTRAY) -> Match:
+        if self.key.scope == "model":
+            return self._match_model(variant)
+        if self.is_table:
+            return self._match_table(variant, most_astray)
+        # A list that is significant as written is a claim of significance, whatever its ranks are once mended.
+        as_ranks = self._significant(written)[0] < 1 - most_astray and not self.is_unadjusted(written)
+        share, words = max(self._significant(variant), self._leading(variant) if as_ranks else (0.0, ""))
+        if as_ranks and words.endswith("leading"):
+            words += f", and {self._significant(variant)[1]}"
+        return Match(share >= 1 - most_astray, share, words, most_astray)
+
+    def slipped(self, written: Variant) -> int | None:
+        """The step by which its names have moved, if it fits far better without."""
+        measure = Submitted._agreeing if self.is_table else Submitted._leading
+        own = measure(self, written)[0]
+        for step in (1, -1):
+            moved = self.shifted(step)
+            share = measure(moved, written)[0]
+            # A shifted list need not be the leading features, but then it has to be long enough to rule out chance.
+            if not self.is_table and len(self.rows.names) >= 10 and self._significant(written)[0] < 0.5:
+                share = max(share, moved._significant(written)[0])
+            if share >= 1 - MOST_ASTRAY_IN_A_CAUSE and own < share / 2 and len(self.rows.names) > 2:
+                return step
+        return None
+
+    def is_unadjusted(self, written: Variant) -> bool:
+        """Whether it is what unadjusted p-values give, and not what adjusted ones do."""
+        if self.is_table:
+            raw = max(self._agreements(written, raw=True), key=lambda each: each[0])
+            return "p_adjusted" in self.rows.columns and raw[0] >= 1 - MOST_ASTRAY
+        names = set(self.rows.names)
+        for rows in self.contrasts(written).values():
+            for level in usual_levels(written.plan):
+                passing = set(rows.index[rows["p_value"] <= level])
+                if len(names ^ passing) <= MOST_ASTRAY / 2 * len(names) < len(passing) - rows["significant"].sum():
+                    return True
+        return False
+
+    def swapped(self) -> "Submitted":
+        columns = {role: -values if role == "effect" else values for role, values in self.rows.columns.items()}
+        return replace(self, rows=replace(self.rows, columns=columns))
+
+    def _among(self, names: set[str], what: str) -> tuple[float, str]:
+        count, listed_count = sum(name in names for name in self.rows.names), len(self.rows.names)
+        return count / listed_count, f"{count:,} of its {counted(listed_count, 'feature')} {what}"
+
+    def _significant(self, variant: Variant) -> tuple[float, str]:
+        hits = {name for rows in self.contrasts(variant).values() for name in rows.index[rows["significant"]]}
+        return self._among(hits, "as significant")
+
+    def _leading(self, variant: Variant) -> tuple[float, str]:
+        """By p-value, or by the size of the effect."""
+        count, found = len(self.rows.names), []
+        for rows in self.contrasts(variant).values():
+            for strength in (-rows["p_value"], rows["effect"].abs().dropna()):
+                leading = strength.groupby(level=0).max().nlargest(count, keep="all")
+                found.append(self._among(set(leading.index), f"among the {count:,} leading"))
+        return max(found)
+
+    def _match_model(self, variant: Variant) -> Match:
+        def used(shift: int) -> set[str]:
+            tables = variant.computed("model", shift).tables
+            if "model" not in tables:
+                raise UnavailableError("the plan has no model")
+            if variant.plan.model and variant.plan.model.reduce:
+                raise UnavailableError("the model is made of components, not of features")
+            return set(tables["model"]["feature"].map(self._label_of))
+
+        share, words = self._among(own := used(0), "in the final model")
+        if share >= 1 - MOST_ASTRAY:
+            return Match(True, share, words, MOST_ASTRAY)
+        others = [used(shift) for shift in range(1, FURTHER_SEEDS + 1)]
+        widest, most = self._among(own.union(*others), "")[0], MOST_ASTRAY
+        if any(each != own for each in others):
+            most, words = _MOST_ASTRAY_IN_A_MODEL, f"{words} ({widest:.0%} under one of {len(others) + 1} seeds)"
+        return Match(widest >= 1 - most, share, words, most, seeds=len(others) + 1)
+
+    def _match_table(self, variant: Variant, most_astray: float) -> Match:
+        share, words = self._agreeing(variant)
+        return Match(share >= 1 - most_astray, share, words, most_astray)
+
+    def _agreeing(self, variant: Variant) -> tuple[float, str]:
+        return max(self._agreements(variant))
+
+    def _agreements(self, variant: Variant, *, raw: bool = False) -> Iterator[tuple[float, str]]:
+        """For each contrast. With `raw`, the adjusted p-values are set against unadjusted ones."""
+        stated = np.any([np.isfinite(each) for each in self.rows.columns.values()], axis=0)
+        if not stated.any():
+            raise UnavailableError("its columns of effects and p-values hold no numbers")
+        contrasts = self.contrasts(variant)
+        fits = {name: self._fitting(variant.plan, rows, raw) for name, rows in contrasts.items()}
+        if self.rows.contrasts and (named := np.isin(self.rows.contrasts, list(fits))).any():
+            own = {name: np.equal(self.rows.contrasts, name) for name in fits}
+            by_role = {role: np.any([fits[name][role] & own[name] for name in fits], 0) for role in self.rows.columns}
+            fits, stated = {"": by_role}, stated & named
+        for name, by_role in fits.items():
+            count, total = int(np.all(list(by_role.values()), axis=0)[stated].sum()), int(stated.sum())
+            astray = [_ROLES[role] for role, each in by_role.items() if each[stated].mean() < 1 - MOST_ASTRAY]
+            words = f"the numbers of {count:,} of its {counted(total, 'row')}" + f" in {name}" * (len(fits) > 1)
+            yield count / total, words + f"; the others differ in the {listed(astray)}" * bool(astray)
+
+    def _fitting(self, plan: Plan, results: pd.DataFrame, raw: bool) -> dict[str, Mask]:
+        """For each column, the rows that agree or state nothing. Of a name's features, any may be meant."""
+        test = next(each for each in plan.test if f"tests.{each.name}" == self.key.path)
+        slack = _APPROXIMATE if test.models_counts or test.permutes else _EXACT
+        claimed = pd.DataFrame({"name": pd.Index(self.rows.names, dtype=object), "row": range(len(self.rows.names))})
+        pairs = claimed.merge(results.rename_axis("name").reset_index(), how="left", on="name")
+        at, fitting = pairs["row"].to_numpy(), {}
+        for role, values in self.rows.columns.items():
+            ours = pairs["p_value" if raw and role == "p_adjusted" else role].to_numpy(dtype=np.float64)
+            theirs, rounding = values[at], self.rows.rounding[role][at] * (1 + 1e-9)
+            if role == "effect":
+                scale = pairs["se"].fillna(pairs["effect"].abs()).to_numpy(dtype=np.float64)
+                fits = np.abs(ours - theirs) <= rounding + slack * scale
+            else:
+                resampled = role == "p_adjusted" and plan.multiplicity and plan.multiplicity.resamples
+                fits = _alike(ours, theirs, rounding, _APPROXIMATE if resampled else slack)
+            if role == "p_adjusted" and not raw:
+                fits |= _alike(_adjusted_among(plan, pairs, np.isfinite(theirs)), theirs, rounding, slack)
+            fitting[role] = np.bincount(at, fits | np.isnan(theirs)) > 0
+        return fitting
+
+
+def _alike(ours: Floats, theirs: Floats, rounding: Floats, slack: float) -> Mask:
+    logs = np.log(np.maximum(ours, _SMALLEST_P))
+    nearest = np.log(np.maximum(np.clip(ours, theirs - rounding, theirs + rounding), _SMALLEST_P))
+    return np.asarray(np.abs(nearest - logs) <= slack * (1 - logs))
+
+
+def _adjusted_among(plan: Plan, pairs: pd.DataFrame, kept: Mask) -> Floats:
+    """DESeq2 leaves weakly expressed features out of the family, and gives them no adjusted p-value."""
+    p_values = pairs["p_value"].to_numpy(dtype=np.float64)
+    if plan.multiplicity and not plan.multiplicity.resamples and np.isfinite(p_values[~kept]).any():
+        with suppress(StudyplanError):
+            return plan.multiplicity.adjust(np.where(kept, p_values, np.nan))
+    return np.full(len(p_values), np.nan)
+
+
+def usual_levels(plan: Plan) -> list[float]:
+    return list(dict.fromkeys([*([plan.multiplicity.level] if plan.multiplicity else []), 0.05, 0.01, 0.001]))

@@ -1,0 +1,39 @@
+"""Looks for differences that are too widespread to be biological, where the plan's own tests did not."""
+
+from contextlib import suppress
+
+from studyplan.auditing.questions import FORENSIC_NOTES
+from studyplan.auditing.variants import Variant
+from studyplan.errors import StudyplanError
+from studyplan.methods.tests.auto import Auto
+from studyplan.plan.decision import Decision, decided
+from studyplan.rules.checker import Judgement
+
+
+def screened(written: Variant, judgement: Judgement) -> tuple[Judgement, list[Decision]]:
+    """A plain test of all features stands in for one that is missing, filtered, or blinded by confounded batches."""
+    plan, (findings, states) = written.plan, judgement
+    judged = ("failed",) if plan.filters else ("failed", "passed")
+    pending = set(FORENSIC_NOTES) - {each.rule for each in states if each.state in judged}
+    if not (pending and written.dataset and plan.design.outcome):
+        return judgement, []
+    screen = plan.model_copy(
+        update={
+            "filters": tuple(step for step in plan.filters if step.judges_raw_values),
+            "preprocess": tuple(step for step in plan.preprocess if not step.reads_outcome),
+            "test": (Auto(method="auto"),),
+            **dict.fromkeys(("multiplicity", "model", "validation", "gene_sets", "regions", "cohorts", "power")),
+        }
+    )
+    if any(each.rule == "batch-confounded" for each in findings):
+        screen = screen.replaced(("batches", "adjust"), False)
+    with suppress(StudyplanError):  # the rules then keep the state that says they were not judged
+        computed = written.runner.variant(screen).computed("tests")
+        new = {
+            each.rule: each for each in computed.states if each.rule in pending and each.state in ("failed", "passed")
+        }
+        found = [each for each in computed.results.findings if each.rule in new]
+        what = "Screened all features with `test: auto`, for differences that are too widespread."
+        decision = decided("check", "rule", what, "The plan has no test of all features that could show them.")
+        return ([*findings, *found], [new.get(each.rule, each) for each in states]), [decision]
+    return judgement, []

@@ -1,0 +1,111 @@
+"""The keys of `results.json` that claims name: what each depends on, and what it is called."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from studyplan.errors import StudyplanError
+from studyplan.methods.metrics.catalogue import METRICS
+from studyplan.record.results import Results
+from studyplan.wording import listed
+
+Scope = Literal["samples", "tests", "model"]
+"""The part of a plan that has to be run."""
+
+_METRIC = re.compile(r"validation\.(?P<section>[^.]+)\.(?:(?P<cohort>.+?)\.)??(?P<metric>\w+)(?:\.(?P<end>low|high))?")
+_HITS = re.compile(r"tests\.(?P<test>.+?)(?:\.contrasts\.(?P<contrast>\d{1,6}))?\.(?P<count>significant|higher|lower)")
+_MENDED = ("metrics", "external", "baseline", "gain", "permutation_p", "final_features", "final_setting")
+_SECTIONS = {"metrics": "Validated {}", "as_written": "{} as written", "apparent": "Apparent {}", "gain": "Gain in {}"}
+_SECTIONS |= {"baseline": "{} of the clinical model", "batch_only": "{} of the batch alone", "external": "External {}"}
+_PLAIN = {"validation.permutation_p": "Permutation p-value", "validation.final_features": "Features in the model"}
+_PLAIN |= {"samples": "Samples", "subjects": "Subjects", "features": "Features"}
+_COUNTS = {"significant": "Significant features", "higher": "Higher features", "lower": "Lower features"}
+
+
+class UnavailableError(StudyplanError):
+    """A figure cannot be had. The message says why, as a clause."""
+
+
+@dataclass(frozen=True)
+class Key:
+    path: str
+    """Within its branch, and without a closing `.estimate`."""
+    branch: str | None = None
+    """The alternative's name."""
+
+    @classmethod
+    def of(cls, written: str, alternatives: Collection[str]) -> "Key":
+        written = written.removesuffix(".estimate")
+        for name in sorted(alternatives, key=len, reverse=True):
+            if written.startswith(prefix := f"alternatives.{name}."):
+                return cls(written.removeprefix(prefix), name)
+        return cls(written)
+
+    @property
+    def scope(self) -> Scope:
+        section = self.path.partition(".")[0]
+        return "tests" if section == "tests" else "model" if section == "validation" else "samples"
+
+    @property
+    def figure(self) -> re.Match[str] | None:
+        """For a metric: its `section`, `cohort`, `metric`, and the `end` of its interval."""
+        found = _METRIC.fullmatch(self.path)
+        return found if found and found["metric"] in METRICS and found["section"] in _SECTIONS else None
+
+    @property
+    def hits(self) -> re.Match[str] | None:
+        """For a count of significant features: its `test`, the position of its `contrast`, and which `count`."""
+        return _HITS.fullmatch(self.path)
+
+    @property
+    def feels_leaks(self) -> bool:
+        """The other keys describe what was done, and are true or false of the plan as written."""
+        return bool(self.hits) or any(f"{self.path}.".startswith(f"validation.{each}.") for each in _MENDED)
+
+    @property
+    def title(self) -> str:
+        title = _PLAIN.get(self.path, self.path)
+        if figure := self.figure:
+            name = METRICS[figure["metric"]].title
+            title = _SECTIONS[figure["section"]].format(name if name[:2] in ("AU", "Br", "C-", "R²") else name.lower())
+            title += f" on {figure['cohort']}" * (figure["cohort"] not in (None, "main"))
+            title += f", {figure['end']} end" * bool(figure["end"])
+        elif hits := self.hits:
+            title = _COUNTS[hits["count"]] + f" in {hits['test']}" * (hits["test"] != "main")
+            title += f", contrast {int(hits['contrast']) + 1}" if hits["contrast"] else ""
+        return self.labelled(title[0].upper() + title[1:])
+
+    def labelled(self, title: str) -> str:
+        return f"{title} ({self.branch})" if self.branch else title
+
+    def with_part(self, found: re.Match[str], **parts: str) -> "Key":
+        """Another key: one part of `figure` or `hits` is replaced."""
+        ((group, text),) = parts.items()
+        return replace(self, path=self.path[: found.start(group)] + text + self.path[found.end(group) :])
+
+    def as_written(self, results: Results) -> "Key":
+        """Where these results hold the figure that the plan's own procedure gives."""
+        figure, validation = self.figure, results.validation
+        leaky = figure and figure["section"] == "metrics" and validation and validation.as_written
+        return self.with_part(figure, section="as_written") if figure and leaky else self
+
+    def value_in(self, results: Results) -> int | float | str:
+        holder: Any = results.as_json()
+        rest, reached = self.path, "the results"
+        while rest:
+            parts = dict(enumerate(holder)) if isinstance(holder, list) else holder if isinstance(holder, dict) else {}
+            # A name may hold dots.
+            fitting = [name for name in parts if f"{rest}.".startswith(f"{name}.")]
+            if not fitting:
+                others = f", only {listed((f'`{each}`' for each in parts), 6)}" * (0 < len(parts) <= 6)
+                raise UnavailableError(f"there is no `{rest.partition('.')[0]}` in {reached}{others}")
+            name = max(fitting, key=lambda each: len(str(each)))
+            holder, rest = parts[name], rest[len(str(name)) + 1 :]
+            reached = f"`{self.path.removesuffix(rest).rstrip('.')}`"
+        value = holder["estimate"] if isinstance(holder, dict) and "estimate" in holder else holder
+        if isinstance(value, dict | list):
+            raise UnavailableError(f"{reached} holds several values, and the claim has to name one")
+        if value is None:
+            raise UnavailableError(f"{reached} cannot be estimated from these data")
+        return str(value).lower() if isinstance(value, bool) else value

@@ -1,0 +1,159 @@
+"""One submitted analysis, the plan or an alternative: as written, done properly, and with each pitfall mended alone."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from studyplan.auditing.keys import Key, Scope, UnavailableError
+from studyplan.auditing.mends import AFTER_THE_LEAKS, BEYOND_TESTING, PITFALLS, Pitfall
+from studyplan.auditing.variants import Variant
+from studyplan.engine.mend import Leak, fitted_on_all, leaks
+from studyplan.errors import StudyplanError
+from studyplan.plan.model import Plan
+from studyplan.record.audit import Compared, Contribution
+from studyplan.rules.finding import Finding
+
+
+@dataclass(frozen=True)
+class Mend:
+    words: str
+    apply: Callable[[Plan], Plan]
+    bears_on: tuple[Scope, ...]
+
+
+@dataclass
+class Submission:
+    written: Variant
+
+    @cached_property
+    def _of_pitfalls(self) -> tuple[Variant, list[Mend]]:
+        return _mended(self.written, PITFALLS)
+
+    @cached_property
+    def mended(self) -> tuple[Variant, list[str]]:
+        """The plan with every change, and each in words."""
+        variant, mends = self._of_pitfalls
+        plan, found = variant.plan, _leaks(variant)
+        for leak in found:
+            plan = leak.mend(plan)
+        variant, last = _mended(variant.runner.variant(plan) if found else variant, AFTER_THE_LEAKS)
+        return variant, [
+            *(each.words for each in mends),
+            *(leak.words for leak in found),
+            *(each.words for each in last),
+        ]
+
+    def proper(self, scope: Scope) -> Variant:
+        """A mend for the tests leaves the model's figures alone. The engine validates any plan completely."""
+        return self._with(self._mends(scope))
+
+    def unmendable(self, scope: Scope, contrasts: Collection[str] = ()) -> list[str]:
+        """The rules that leave no corrected figure: for tests, in one of these contrasts."""
+        if scope == "model":
+            validation = self.proper(scope).computed(scope).results.validation
+            return validation.unmendable if validation else []
+        return sorted(
+            {
+                each.rule
+                for each in self._of_pitfalls[0].review.findings
+                if each.severity == "error" and each.rule in BEYOND_TESTING and _concerns(each, contrasts)
+            }
+        )
+
+    def unmendable_at(self, key: Key) -> list[str]:
+        """Held-out samples of the study are spoilt by more than an external cohort is."""
+        if hits := key.hits:
+            summary = self.written.computed("tests").results.tests[hits["test"]]
+            chosen = [summary.contrasts[int(hits["contrast"])]] if hits["contrast"] else summary.contrasts
+            return self.unmendable("tests", [each.contrast for each in chosen])
+        spoilt = key.path.startswith(("validation.metrics.", "validation.gain.", "validation.permutation_p"))
+        return self.unmendable("model") if spoilt else []
+
+    def comparisons(self, branch: str | None) -> Iterator[Compared]:
+        """Of each main figure that the plan as written gives."""
+        plan = self.written.plan
+        paths = [f"tests.{test.name}.significant" for test in plan.test]
+        if plan.validation:
+            sections = ["metrics", *(f"external.{each.name}" for each in plan.external_cohorts)]
+            paths = [*(f"validation.{each}.{plan.validation.metric}" for each in sections), *paths]
+        for key in (Key(path, branch) for path in paths):
+            if (as_written := _figure(self.written, key, as_written=True)) is not None:
+                yield self._compared(key, as_written)
+
+    def _compared(self, key: Key, as_written: float) -> Compared:
+        mends, unmendable, mended = self._mends(key.scope), [], None
+        with suppress(UnavailableError):
+            if not (unmendable := self.unmendable_at(key)):
+                mended = _figure(self.proper(key.scope), key, as_written=False)
+        if key.path.startswith("validation.metrics."):
+            mends += tuple(Mend(leak.words, leak.mend, ("model",)) for leak in _leaks(self.written))
+        # Beside what cannot be mended, a figure with some leaks mended would pass for the corrected one.
+        alone = [
+            Contribution(change=each.words, value=mended if len(mends) == 1 else self._alone(each, key))
+            for each in (() if unmendable else mends)
+        ]
+        of = f"alternatives.{key.branch}.{key.path}" if key.branch else key.path
+        return Compared(
+            of=of, title=key.title, as_written=as_written, mended=mended, alone=alone, unmendable=unmendable
+        )
+
+    def _alone(self, mend: Mend, key: Key) -> float | None:
+        with suppress(StudyplanError):
+            return _figure(self._with((mend,)), key, as_written=True)
+        return None
+
+    def _mends(self, scope: Scope) -> tuple[Mend, ...]:
+        return tuple(each for each in self._of_pitfalls[1] if scope in each.bears_on)
+
+    def _with(self, mends: tuple[Mend, ...]) -> Variant:
+        if list(mends) == self._of_pitfalls[1]:
+            return self._of_pitfalls[0]
+        plan = self.written.plan
+        for each in mends:
+            plan = each.apply(plan)
+        return self.written if plan == self.written.plan else self.written.related(plan)
+
+
+def errors_of(variant: Variant) -> set[str]:
+    """Waived or not."""
+    return {each.rule for each in variant.review.findings if each.severity == "error"}
+
+
+def _mended(variant: Variant, pitfalls: dict[str, Pitfall]) -> tuple[Variant, list[Mend]]:
+    """A change is kept if the rule then falls silent, and no other error takes its place."""
+    mends = []
+    for rule, pitfall in pitfalls.items():
+        found = _findings(variant, rule, pitfall)
+        for words, change in pitfall.changes(variant.plan, found) if found else ():
+            with suppress(StudyplanError):  # this change does not suit the plan, and the next may
+                changed = variant.runner.variant(change(variant.plan))
+                if not _findings(changed, rule, pitfall) and errors_of(changed) <= errors_of(variant):
+                    variant = changed
+                    mends.append(Mend(words, change, pitfall.bears_on))
+                    break
+    return variant, mends
+
+
+def _findings(variant: Variant, rule: str, pitfall: Pitfall) -> list[Finding]:
+    return [each for each in variant.review.findings if each.rule == rule and each.severity in pitfall.severities]
+
+
+def _leaks(variant: Variant) -> list[Leak]:
+    samples = variant.samples()
+    return leaks(samples) if samples and not samples.sheet.planned else list(fitted_on_all(variant.plan))
+
+
+def _concerns(finding: Finding, contrasts: Collection[str]) -> bool:
+    evidence = finding.evidence
+    return "cohort" not in evidence and (
+        "contrasts" not in evidence or any(map(contrasts.__contains__, evidence["contrasts"]))
+    )
+
+
+def _figure(variant: Variant, key: Key, *, as_written: bool) -> float | None:
+    with suppress(UnavailableError):
+        results = variant.computed(key.scope).results
+        value = (key.as_written(results) if as_written else key).value_in(results)
+        return None if isinstance(value, str) else value
+    return None

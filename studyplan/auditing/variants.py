@@ -1,0 +1,122 @@
+"""Variants of a plan, each analysed when first asked for, and only as far as is needed."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import pandas as pd
+
+from studyplan.auditing.keys import Scope, UnavailableError
+from studyplan.data.cohort import planned_sheet, read_cohort
+from studyplan.data.dataset import Dataset
+from studyplan.data.formats.opening import exists, is_cls
+from studyplan.data.samples import Samples
+from studyplan.engine.analysis import analyse, naming_failures
+from studyplan.engine.branches import Branches
+from studyplan.engine.review import Files, Review, review_files
+from studyplan.errors import StudyplanError
+from studyplan.plan.loader import plan_text
+from studyplan.plan.model import Plan
+from studyplan.progress import Progress, silent
+from studyplan.record.results import Results
+from studyplan.rules.finding import RuleState
+
+_LEFT_OUT: dict[Scope, dict[str, object]] = {
+    "samples": {"test": (), "multiplicity": None, "model": None, "validation": None},
+    "tests": {"model": None, "validation": None},
+    "model": {},
+}
+
+
+@dataclass(frozen=True)
+class Computed:
+    results: Results
+    tables: dict[str, pd.DataFrame]
+    states: list[RuleState] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Reads no matrix again that the submitted plan has read."""
+
+    branches: Branches
+    files: Files
+    jobs: int
+    progress: Progress
+
+    def variant(self, plan: Plan) -> "Variant":
+        plan = plan.model_copy(update={"alternatives": (), "amendments": (), "claims": ()})
+        return Variant(self, *review_files(plan, self.files, partial(self.branches.read, progress=silent)))
+
+
+@dataclass
+class Variant:
+    runner: Runner
+    review: Review
+    dataset: Dataset | None
+    whole: Computed | None = None
+    """What a run of all of it gave, if there was one."""
+    _done: dict[tuple[Scope, int, bool], Computed | str] = field(default_factory=dict)
+    _related: dict[str, "Variant"] = field(default_factory=dict)
+
+    @property
+    def plan(self) -> Plan:
+        return self.review.plan
+
+    def samples(self) -> Samples | None:
+        """From the sheet, or else from the planned counts."""
+        if self.dataset:
+            return Samples(self.plan, self.dataset.cohort.sheet)
+        file = self.plan.data.samples.file if self.plan.data.samples else None
+        has_sheet = file and exists(self.plan, file) and not is_cls(file)
+        sheet = read_cohort(self.plan).sheet if has_sheet else planned_sheet(self.plan)
+        return None if sheet is None else Samples(self.plan, sheet)
+
+    def related(self, plan: Plan) -> "Variant":
+        """A variant of this one. Several claims may ask for it, and it is analysed once."""
+        if (text := plan_text(plan)) not in self._related:
+            self._related[text] = self.runner.variant(plan)
+        return self._related[text]
+
+    def data(self) -> Dataset:
+        if self.dataset is None:
+            raise UnavailableError("the data are not at hand")
+        return self.dataset
+
+    def computed(self, scope: Scope, shift: int = 0, *, permuted: bool = False) -> Computed:
+        """`shift` is added to the seed. A model's permutation test, which is slow, is left out unless `permuted`."""
+        if self.whole and not shift:
+            return self.whole
+        if (key := (scope, shift, permuted)) not in self._done:
+            try:
+                self._done[key] = self._analysed(*key)
+            except StudyplanError as error:
+                self._done[key] = clause(error, self.plan)
+        if isinstance(done := self._done[key], str):
+            raise UnavailableError(done)
+        return done
+
+    def _analysed(self, scope: Scope, shift: int, permuted: bool) -> Computed:
+        dataset = self.data()
+        plan = self.plan.model_copy(update={"gene_sets": None, "regions": None, **_LEFT_OUT[scope]})
+        plan = plan.replaced(("study", "seed"), plan.study.seed + shift)
+        if scope == "samples":
+            plan = plan.model_copy(update={"filters": (), "preprocess": ()})
+        if scope == "model" and not (plan.model and plan.model.select):  # a selector may run the plan's test
+            plan = plan.model_copy(update={"test": (), "multiplicity": None})
+        if plan.validation and not permuted:
+            plan = plan.replaced(("validation", "permutations"), None)
+        cohorts = [each for each in self.review.external if each.dataset and plan.model]
+
+        def progress(work: str, done: int, total: int) -> None:
+            self.runner.progress(f"Auditing: {work}{f' (seed {plan.study.seed})' * bool(shift)}", done, total)
+
+        with naming_failures(dataset):
+            analysis = analyse(replace(self.review, plan=plan, external=cohorts), dataset, self.runner.jobs, progress)
+        kept = ("model",) if scope == "model" else ("tests",)
+        tables = {name: table for name, table in analysis.tables.items() if name in kept}
+        return Computed(analysis.results, tables, analysis.states)
+
+
+def clause(error: StudyplanError, plan: Plan) -> str:
+    """What went wrong, without the place and the remedy."""
+    return str(error).partition("\n")[0].removeprefix(f"{plan.source.name}: ").rstrip(".")
