@@ -2,9 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -58,6 +59,8 @@ class Run:
     def __repr__(self) -> str:
         from studyplan.reporting.summary import headlines
 
+        if (audit := self.results.audit) and audit.not_run:
+            return f"Audit in {self.folder}, without a run: {audit.not_run}"
         return "\n".join(
             [f"Run in {self.folder}", *(f"  {each.topic}: {each.result}" for each in headlines(self.record))]
         )
@@ -65,7 +68,8 @@ class Run:
     def _repr_html_(self) -> str:
         from studyplan.reporting.notebook import summary_html
 
-        return summary_html(self.record)
+        audit = self.results.audit
+        return escape(repr(self)) if audit and audit.not_run else summary_html(self.record)
 
 
 def check(
@@ -105,21 +109,35 @@ def run(
     Raises `BlockedError` on an unwaived error. Without Pango it warns, and writes everything but the PDF.
     """
     loaded = _with_data(load_plan(plan), samples, matrix)
-    if jobs is not None and jobs < 1:
-        raise StudyplanError("`jobs` must be at least 1")
     if jobs is not None and scheduler is not None:
         raise StudyplanError("`jobs` has no effect on a cluster\n   remedy: give either `--jobs` or `--scheduler`")
     folder = Path(out) if out is not None else loaded.source.folder / "results"
     from studyplan.engine.machines.site import on_cluster, resumable
 
+    def work() -> "RunRecord":
+        with on_cluster(scheduler):
+            if loaded.claims:
+                from studyplan.auditing.audit import audited
+
+                return audited(loaded, jobs, progress, despite_errors=False)
+            from studyplan.engine.execute import execute
+
+            return execute(loaded, jobs, progress)
+
     with file_errors(), resumable(folder.resolve()):
+        return write_run(work, folder, jobs, progress)
+
+
+def write_run(work: Callable[[], "RunRecord"], folder: Path, jobs: int | None, progress: Progress) -> Run:
+    """Makes a record, and gives it its folder and its report."""
+    if jobs is not None and jobs < 1:
+        raise StudyplanError("`jobs` must be at least 1")
+    with file_errors():
         require_replaceable(folder)
         progress("Starting", 0, 0)
-        from studyplan.engine.execute import execute
         from studyplan.record.storage import save
 
-        with on_cluster(scheduler):
-            record = execute(loaded, jobs, progress)
+        record = work()
         progress("Writing the report", 0, 0)
         from studyplan.reporting.render import render
 
@@ -127,7 +145,7 @@ def run(
             save(record, draft, folder.resolve())
             _, no_pdf = render(record, draft)
     if no_pdf:
-        warnings.warn(f"{no_pdf}, then run `studyplan report {folder}`; all else is written", stacklevel=2)
+        warnings.warn(f"{no_pdf}, then run `studyplan report {folder}`; all else is written", stacklevel=3)
     return Run(folder, record)
 
 

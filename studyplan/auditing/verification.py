@@ -193,6 +193,12 @@ def _comparable(results: dict[str, Any]) -> dict[str, Any]:
     """A finding's wording and line belong to the release and to the plan's text."""
     findings = sorted({f"{each['severity']} {each['rule']}" for each in results["findings"]})
     alternatives = {name: _comparable(each) for name, each in results["alternatives"].items()}
+    if audit := results.get("audit"):
+        claims = [
+            {key: each[key] for key in ("of", "verdict", "recomputed", "as_written")} for each in results["claims"]
+        ]
+        figures = [{key: each[key] for key in ("of", "as_written", "mended")} for each in audit["figures"]]
+        results = results | {"claims": claims, "audit": {"figures": figures, "remaining": audit["remaining"]}}
     return results | {"findings": ", ".join(findings), "alternatives": alternatives}
 
 

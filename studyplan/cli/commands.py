@@ -11,8 +11,10 @@ import typer
 from studyplan.api import commands, drafts, examples
 from studyplan.cli.checking import Format, check_plans, print_review
 from studyplan.cli.terminal import complain, progress_line, say
+from studyplan.cli.verdicts import print_claims
 from studyplan.engine.review import BlockedError
 from studyplan.manual import pages
+from studyplan.plan.loader import load_plan
 from studyplan.plan.schema import plan_schema
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -46,6 +48,7 @@ def example(
         return
     plan = examples.example(name, folder)
     command = "run" if (plan.parent / "samples.csv").exists() else "check"
+    command = "audit" if load_plan(plan).claims else command
     say(f"Copied to {plan.parent}. Next: studyplan {command} {shlex.quote(str(plan))}")
 
 
@@ -102,10 +105,13 @@ def run(
             say(sentence)
     for sentence in standing_lines(finished.record):
         say(sentence)
+    print_claims(finished.results)
     say(f"Report: {finished.pdf or finished.folder / 'report.html'}")
     for warning in caught:
         complain(f"warning: {warning.message}")
-    raise typer.Exit(int(any(finding.blocks for finding in finished.results.findings)))
+    # A claim that holds only as written rests on a leak that the plan has waived.
+    refuted = any(claim.verdict == "inconsistent" for claim in finished.results.claims or ())
+    raise typer.Exit(int(refuted or any(finding.blocks for finding in finished.results.findings)))
 
 
 @app.command()
