@@ -1,0 +1,36 @@
+"""The command `audit`."""
+
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from studyplan.api.audit import audit as run_audit
+from studyplan.cli.commands import PlanFile, app
+from studyplan.cli.terminal import complain, progress_line, say
+from studyplan.cli.verdicts import print_claims, print_comparisons
+
+
+@app.command()
+def audit(
+    plan: PlanFile,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, `audit` beside the plan.")] = None,
+    data_root: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the plan's files may lie, besides its own folder.")
+    ] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Workers; by default, one a core.")] = None,
+) -> None:
+    """Run a submitted plan despite its errors, as written and done properly, and test its claims."""
+    with progress_line() as progress, warnings.catch_warnings(record=True) as caught:
+        finished = run_audit(plan, out, data_root=data_root, jobs=jobs, progress=progress)
+    results = finished.results
+    for finding in results.findings:
+        say(finding.text(finished.record.plan.source) + "\n")
+    print_comparisons(results, finished.folder)
+    print_claims(results)
+    say(f"Report: {finished.pdf or finished.folder / 'report.html'}")
+    for warning in caught:
+        complain(f"warning: {warning.message}")
+    failed = any(each.blocks for each in results.findings) or any(each.fails for each in results.claims or ())
+    raise typer.Exit(int(failed))
