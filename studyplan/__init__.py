@@ -3,6 +3,7 @@
 from studyplan.collecting import collector_paused
 
 with collector_paused():
+    from studyplan.api.audit import audit
     from studyplan.api.commands import Run, check, report, run
     from studyplan.api.design import allocate, power
     from studyplan.api.drafts import init
@@ -29,6 +30,7 @@ __all__ = [
     "Run",
     "StudyplanError",
     "allocate",
+    "audit",
     "check",
     "diff",
     "example",

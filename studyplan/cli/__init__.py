@@ -3,7 +3,7 @@
 import gc
 import sys
 
-from studyplan.cli import design, predictions, registration, verification  # noqa: F401  (each adds its commands)
+from studyplan.cli import audit, design, predictions, registration, verification  # noqa: F401  (each adds its commands)
 from studyplan.cli.commands import app
 from studyplan.cli.terminal import complain
 from studyplan.errors import StudyplanError
