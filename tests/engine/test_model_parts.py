@@ -71,8 +71,9 @@ def test_a_gap_or_an_unseen_level_counts_as_the_mean_or_the_commonest_level():
     training = np.array([[40, 1, 0], [60, 2, 1], [np.nan, 2, 1], [20, 2, 1]])
     coding = clinical_coding(training, [0, 3, 2])
     assert coding.names(["age", "stage", "copy"], {"stage": "abc", "copy": "xy"}) == ["age", "stage: c"]
-    assert_allclose(coding.apply(np.array([[np.nan, 0, 0], [7, 1, 0]])), [[40, 1], [7, 0]])
-    assert_allclose(clinical_coding(training[:, 1:2], [3], full_rank=False).apply(np.zeros((1, 1))), [[0.25, 0.75]])
+    assert_allclose(coding.apply(np.array([[np.nan, 0, 0], [7, 1, 0]])), [[40, 0.75], [7, 0]])
+    gappy = np.array([[1], [2], [2], [np.nan]])
+    assert_allclose(clinical_coding(gappy, [3]).apply(gappy).ravel(), [0, 1, 1, 1])
 
 
 def test_gaps_do_not_set_the_coefficient_of_a_rare_level(study):
