@@ -100,3 +100,15 @@ def test_samples_of_one_unit_give_no_interval():
     figures = of_fixed_model(calls(4, 1, 1, 4), np.zeros(10, dtype=int), 1)
     assert figures["accuracy"].estimate == pytest.approx(0.8)
     assert {(each.low, each.high) for each in figures.values()} == {(None, None)}
+
+
+def test_a_gain_that_is_the_same_in_every_unit_still_has_a_width():
+    perfect, units = calls(20, 0, 0, 20), np.arange(40)
+    gain = Bootstrap([perfect], units, 1).gains(Bootstrap([replace(perfect, predicted=np.full(40, 0.5))], units, 1))
+    # Wilson's lower bound for 40 successes in 40 trials, less the baseline's half.
+    assert (gain["auc"].estimate, gain["auc"].low) == pytest.approx((0.5, 40 / (40 + 1.959964**2) - 0.5))
+
+
+def test_leaving_one_out_is_widened_as_repeats_are():
+    noise, units = calls(10, 10, 10, 10), np.arange(40)
+    assert [widening([replace(noise, folds=units % folds)], units) for folds in (10, 40)] == [2.5, 3.5]

@@ -97,6 +97,9 @@ class Bootstrap:
         """The metric minus the baseline's, on the same held-out samples."""
         value, variance = _spread(self.draws(metric, self.repeats) - self.draws(metric, baseline.repeats))
         variance *= widening(self.repeats, self.units, baseline.repeats)
+        if np.isfinite(variance) and (trials := self._trials(metric, self.repeats)):
+            # Where no unit differs from another, the gain is still as unsure as a perfect share.
+            variance = max(variance, (_Z / (trials + _Z**2)) ** 2)
         blended = value + self._shift(metric) - baseline._shift(metric)
         return _covering(_symmetric(blended, variance), _symmetric(value, variance))
 
@@ -119,15 +122,21 @@ class Bootstrap:
         variance *= for_metric(self.widening, metric, repeats[0].kind)
         if metric.range == "free" or not np.isfinite(value + variance):
             return _symmetric(value, variance)
-        if metric.trials is not None:
+        if trials := self._trials(metric, repeats):
             value = min(max(value, 0.0), 1.0)
-            trials = [count for each in repeats if (count := metric.trials(each, self.units[each.positions]))]
-            held_out = np.mean([len(np.unique(self.units[each.positions])) for each in repeats]) / len(self.drawn)
-            return _bounded(value, *_wilson(value, variance, float(np.mean(trials) / held_out)))
+            return _bounded(value, *_wilson(value, variance, trials))
         loss = value if metric.range == "loss" else 1 - value
         factor = np.exp(_Z * np.sqrt(variance) / loss) if loss > 0 else 1.0
         bounds = (loss / factor, loss * factor) if metric.range == "loss" else (1 - loss * factor, 1 - loss / factor)
         return _bounded(value, *bounds)
+
+    def _trials(self, metric: Metric, repeats: Sequence[Scored]) -> float | None:
+        """For a share: the most independent trials that the units can be worth."""
+        if metric.trials is None:
+            return None
+        trials = [count for each in repeats if (count := metric.trials(each, self.units[each.positions]))]
+        held_out = np.mean([len(np.unique(self.units[each.positions])) for each in repeats]) / len(self.drawn)
+        return float(np.mean(trials) / held_out)
 
 
 def _covering(own: Interval, other: Interval) -> Interval:

@@ -19,7 +19,7 @@ from studyplan.numerics.follow_up import RiskSets
 _SMALL_STUDY = 50
 """Divided by the units, it allows for a variance that is itself estimated from few and skewed losses."""
 _MOST_ADDED, _MOST_ADDED_TO_ONE_REPEAT = 2.5, 1.5
-"""What pure noise needs. The bootstrap of a single repeat already holds the luck of its split."""
+"""What pure noise needs. The bootstrap of a single repeat already holds the luck of its split, if any."""
 _SHARE_FOR_CONCORDANCE = 0.55
 
 
@@ -38,13 +38,13 @@ def widening(repeats: Sequence[Scored], units: Ints, baseline: Sequence[Scored] 
     predicted = predicted - predicted.mean(axis=1, keepdims=True)
     unexplained = 1.0 if baseline is not None else _unexplained(predicted, repeats)
     repeated = len(np.unique(rows)) < len(rows)
-    most = _MOST_ADDED if repeated else _MOST_ADDED_TO_ONE_REPEAT
+    fits, held_out = sum(len(np.unique(each.folds)) for each in repeats), len(np.unique(units[rows]))
+    most = _MOST_ADDED if repeated or fits == held_out else _MOST_ADDED_TO_ONE_REPEAT
     # Chance in training cannot follow a held-out outcome, so predictions that do follow it hold little chance.
     unstable = most * unexplained**2
     if repeated:
-        fits = sum(len(np.unique(each.folds)) for each in repeats)
         unstable = min(unstable, _instability(predicted, recode(rows), fits))
-    return 1 + min(unstable + _SMALL_STUDY / len(np.unique(units[rows])), most)
+    return 1 + min(unstable + _SMALL_STUDY / held_out, most)
 
 
 def _joined(repeats: Sequence[Scored]) -> Floats:
