@@ -49,7 +49,7 @@ class Tuner:
         paths = self.trainer.paths(tasks)
         positions = self._by_criterion(tasks, paths) if self.by_criterion else [None] * len(tasks)
         if not self.model.has_inner_loop:
-            return [self._settings(own)[at or 0] for own, at in zip(paths, positions, strict=True)]
+            return [self._setting(own, at or 0) for own, at in zip(paths, positions, strict=True)]
         scores = self._score_settings(tasks, [self._inner_tasks(outer) for outer in outers], paths)
         return [self._choice([each], own, at) for each, own, at in zip(scores, paths, positions, strict=True)]
 
@@ -78,8 +78,10 @@ class Tuner:
         own = seeds(self.seed, Purpose.FITS, outer.place, folds.max() + 2)[1:]
         return [Task(outer.split.weights * (folds != fold), outer.target, seed) for fold, seed in enumerate(own)]
 
-    def _settings(self, paths: list[Floats]) -> list[Choice]:
-        return [Choice(at, value, None, self.threshold) for at, path in enumerate(paths) for value in path.tolist()]
+    def _setting(self, paths: list[Floats], position: int) -> Choice:
+        """At this position of all candidates' paths in a row."""
+        candidate = np.searchsorted(np.cumsum([len(path) for path in paths]), position, side="right")
+        return Choice(int(candidate), float(np.concatenate(paths)[position]), None, self.threshold)
 
     def _score_settings(self, outers: list[Task], inner: list[list[Task]], paths: list[list[Floats]]) -> list[Scored]:
         """Cross-validate every setting within each of some training sets, all in one call."""
@@ -106,7 +108,7 @@ class Tuner:
     def _choice(self, repeats: list[Scored], paths: list[Floats], position: int | None) -> Choice:
         if position is None:
             position = self._best(repeats) if self.model.has_settings else 0
-        choice = self._settings(paths)[position]
+        choice = self._setting(paths, position)
         if not self.model.adjusts_risks:
             return choice
         risks = np.concatenate([each.predicted[position] for each in repeats])

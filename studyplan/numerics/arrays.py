@@ -41,4 +41,5 @@ def group_means(values: Floats, groups: Ints) -> Floats:
 
 
 def expit(linear: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0.0, -linear))
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-linear))

@@ -55,7 +55,7 @@ def cells_of(response: Response, case_weights: Floats) -> Cells:
         likelihood = GAUSSIAN, (values[None] - offset) / unit, weights, unmarked
         return Cells(likelihood, rows, ones, np.zeros((1, 1)), 1.0, offset, unit)
     codes = values.astype(np.intp)
-    shares = weights @ indicators(codes, response.classes)
+    shares = np.bincount(codes, weights, response.classes).astype(np.float64, copy=False)
     if not shares.all():
         lacking = "holds one class only" if response.classes == 2 else "lacks one of the classes"
         raise MethodError(f"a training set {lacking}; use fewer folds")

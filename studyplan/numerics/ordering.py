@@ -13,6 +13,7 @@ from studyplan.numerics.ttests import two_sided_p
 
 UNTESTED = -1.0
 _SMALLEST_BAR = 1e-100
+_GROUPS_PER_KEPT = 8
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,13 @@ class Ordering(ABC):
 
     def _largest(self, count: int) -> Ints:
         """With any that tie with the last."""
-        least = np.partition(self.size, -count)[-count] if count < len(self.size) else 0.0
-        return np.flatnonzero(self.size >= max(least, 0.0))
+        # The best of each of several times `count` groups set a bar that few others pass, which spares sorting all.
+        depth, floor = len(self.size) // (_GROUPS_PER_KEPT * count), 0.0
+        if depth > 1:
+            best = self.size[: depth * _GROUPS_PER_KEPT * count].reshape(depth, -1).max(axis=0)
+            floor = max(np.partition(best, -count)[-count], 0.0)
+        near = (self.size >= floor).nonzero()[0]
+        return near[self.size[near] >= np.partition(self.size[near], -count)[-count]] if count < len(near) else near
 
 
 def sizes(statistic: Floats) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from studyplan.errors import MethodError
-from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
 from studyplan.numerics.cells import Response, cells_of
 from studyplan.numerics.families import (
     BRESLOW,
@@ -22,6 +22,8 @@ from studyplan.numerics.families import (
 _MOST_NEWTON_STEPS = 200
 _SETTLED = 1e-7  # the largest change in a linear predictor
 _FEATURES_IN_CACHE = 64
+_SETS_WORTH_A_PRODUCT = 8
+_CANCELLATION = 1e-3
 _ROUNDING = 2e-15
 _ALIASED = 1e-12  # a component's share of the largest variance
 
@@ -106,6 +108,8 @@ class Prepared:
 
     def by_cell(self, values: Floats) -> Floats:
         """Takes features by training rows."""
+        if len(self.rows) == len(self.cells.rows) and (self.rows == self.cells.rows).all():
+            return np.ascontiguousarray(values)
         return values.take(np.searchsorted(self.rows, self.cells.rows), axis=1) * (self.cells.rows >= 0)
 
     def standardised(self, matrix: Floats, columns: Ints) -> Floats:
@@ -197,8 +201,27 @@ def prepare(matrix: Floats, problems: Sequence[Problem]) -> list[Prepared]:
     weights, features = np.array([each.weights for each in problems]), np.array([each.features for each in problems])
     mean, inverse_sd = np.zeros((2, *features.shape))
     shares = weights / weights.sum(axis=1, keepdims=True)
+    if np.count_nonzero(features) > _SETS_WORTH_A_PRODUCT * features.shape[1]:
+        features = _standardising_together(matrix, shares, features, mean, inverse_sd)
     _standardising(np.ascontiguousarray(matrix.T), shares, shares.argmax(axis=1), features, mean, inverse_sd)
     return [Prepared(matrix, *each) for each in zip(problems, mean, inverse_sd, strict=True)]
+
+
+@np.errstate(all="ignore")
+def _standardising_together(matrix: Floats, shares: Floats, features: Mask, mean: Floats, inverse_sd: Floats) -> Mask:
+    """By matrix products, around one anchor for all sets. Returns the features that this would cost digits."""
+    anchor, left = np.count_nonzero(shares, axis=0).argmax(), features.copy()
+    for tile in tiles(matrix.shape[1], max(len(matrix), 8 * len(shares))):
+        origin = matrix[anchor, tile]
+        deviations = matrix[:, tile] - origin
+        total = shares @ deviations
+        squares = shares @ np.square(deviations, out=deviations)
+        variance = squares - total * total
+        settled = features[:, tile] & (variance > _CANCELLATION * squares + (_ROUNDING * origin) ** 2)
+        np.add(total, origin, out=mean[:, tile], where=settled)
+        np.divide(1.0, np.sqrt(variance), out=inverse_sd[:, tile], where=settled)
+        left[:, tile] ^= settled
+    return left
 
 
 @kernel

@@ -68,7 +68,7 @@ def _solutions(problem: Prepared, features: Floats, penalties: Floats) -> tuple[
     free, slopes = solutions[:, :lead], solutions[:, lead:]
     if interpolation is not None:
         # Slopes fall as 1 / penalty. With that taken out, the small ones are as accurate as the large.
-        free, slopes = interpolation @ free, (interpolation * (1 + knots) / (1 + wanted[:, None])) @ slopes
+        free, slopes = interpolation @ free, ((slopes.T * (1 + knots)) @ (interpolation.T / (1 + wanted))).T
     return np.ascontiguousarray(slopes.reshape(len(wanted) * blocks, len(features)).T), free
 
 
