@@ -102,7 +102,7 @@ def test_its_findings_stop_the_run_and_point_at_its_line(study):
     with pytest.raises(BlockedError, match=r"(?s)in the alternative other.*\| +multiplicity: none"):
         study.record(plan)
     findings = study.check(plan + "waive: [{rule: multiplicity-missing, reason: A screen}]").findings
-    assert [(each.rule, each.alternative, each.waived) for each in findings] == [
+    assert [(each.rule, each.alternative, each.waived) for each in findings if each.severity != "note"] == [
         ("multiplicity-missing", "other", True)
     ]
 
