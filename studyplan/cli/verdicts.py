@@ -21,14 +21,15 @@ def print_comparisons(results: "Results", folder: Path) -> None:
     for each in audit.figures:
         line = f"{each.title}: {shown(each.as_written)}"
         if each.unmendable:
-            say(f"{line} as written. No corrected figure: nothing can mend {listed(each.unmendable)}.")
+            say(f"{line} as written. No corrected figure: {listed(each.unmendable)} cannot be mended.")
         else:
             say(f"{line} as written, {shown(each.mended)} done properly" if each.alone else line)
         for one in each.alone:
             say(f"   with only {one.change}: {shown(one.value)}")
     if audit.changes:
-        left = f"; it cannot be mended of {listed(audit.remaining)}" * bool(audit.remaining)
-        say(f"Mended plan: {folder / MENDED_PLAN}{left}")
+        say(f"Mended plan: {folder / MENDED_PLAN}")
+    if audit.remaining:
+        say(f"No change of the plan can mend {listed(audit.remaining)}.")
 
 
 def print_claims(results: "Results") -> None:

@@ -23,3 +23,8 @@ validation: {scheme: kfold, folds: 10, repeats: 5}
 waive:
   - rule: selection-outside-cv
     reason: An illustration of selection bias.
+
+# What a paper would report. `studyplan audit plan.yaml` shows that only the leak gives it.
+claims:
+  - {of: samples, value: 60}
+  - {of: validation.metrics.auc, value: 1.00}
