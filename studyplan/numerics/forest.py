@@ -74,21 +74,25 @@ def _grow(
 ) -> int:
     """Fills `nodes`, and gives how many it used. A node's rows are a stretch of `rows`, in order of time."""
     stretches = np.empty((2 * len(by_time) + 1, 2), dtype=np.intp)
-    used = 0
+    rows, used = np.empty(len(by_time), dtype=np.intp), 0
     for tree in range(len(bags)):
-        rows = by_time[bags[tree][by_time] > 0]
+        size = 0
+        for row in by_time:
+            rows[size] = row
+            size += bags[tree, row] > 0
         root = node = nodes.roots[tree] = used
-        stretches[0, 0], stretches[0, 1] = 0, len(rows)
+        stretches[0, 0], stretches[0, 1] = 0, size
         used += 1
         while node < used:
-            start, stop = stretches[node - root]
+            start, stop = stretches[node - root, 0], stretches[node - root, 1]
             own = rows[start:stop]
-            counts = bags[tree][own]
-            weights = counts * sample.importance[own]
+            counts, weights = np.empty(len(own)), np.empty(len(own))
+            for at, row in enumerate(own):
+                counts[at], weights[at] = bags[tree, row], bags[tree, row] * sample.importance[row]
             _average(sample.responses, own, weights, nodes.value[node])
             if counts.sum() >= 2 * min_leaf:
                 residuals = _residuals(sample, own, weights)
-                if (residuals * residuals).sum() > _PURE:
+                if _varies(residuals):
                     _draw(pool[fixed:], tried - fixed, rng)
                     feature, threshold, gain = _best_split(
                         sample, pool[:tried], own, counts, weights, residuals, min_leaf
@@ -135,6 +139,14 @@ def _residuals(sample: Sample, rows: Ints, weights: Floats) -> Floats:
             for column in range(len(means)):
                 residuals[at, column] = weights[at] * (sample.targets[rows[at], column] - means[column])
     return residuals
+
+
+@njit(cache=True, nogil=True)
+def _varies(residuals: Floats) -> bool:
+    squares = 0.0
+    for each in residuals.flat:
+        squares += each * each
+    return squares > _PURE
 
 
 @njit(cache=True, nogil=True)
