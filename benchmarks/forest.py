@@ -5,14 +5,10 @@ Times are processor seconds, the best of three, without reading or compiling. Bo
 predictions, whose mean squared error (for two classes, the Brier score) is shown.
 """
 
-import tempfile
-import time
-import timeit
 from pathlib import Path
 
 import numpy as np
-from peers import run_r
-from threadpoolctl import threadpool_limits
+from peers import Row, least_seconds, print_table, run_r
 
 from studyplan.methods.context import Context
 from studyplan.methods.learners.forest import RandomForest
@@ -20,7 +16,7 @@ from studyplan.methods.training import Target, TrainingSet
 from studyplan.numerics.arrays import Floats
 
 
-def compare(samples: int, features: int, classes: int, folder: Path) -> str:
+def compare(samples: int, features: int, classes: int, folder: Path) -> Row:
     rng = np.random.default_rng(1)
     signal, values = rng.normal(size=samples), np.asfortranarray(rng.normal(size=(samples, features)))
     values[:, :100] += signal[:, None]
@@ -35,16 +31,17 @@ def compare(samples: int, features: int, classes: int, folder: Path) -> str:
         return predictor.training_scores(values[:, predictor.columns], context)[:, 0]
 
     error = np.mean((out_of_bag() - target.values) ** 2)
-    ours = min(timeit.repeat(out_of_bag, timer=time.process_time, number=1, repeat=3))
+    ours = least_seconds(out_of_bag, 3)
     (folder / "matrix.bin").write_bytes(values.tobytes(order="F"))
     np.savetxt(folder / "outcome.csv", target.values)
     theirs, their_error = map(float, run_r("forest.R", "r-cran-ranger", folder, target.kind).split())
-    cells = f"{ours:.2f} | {theirs:.2f} | {theirs / ours:.1f}x | {error:.3f} | {their_error:.3f}"
-    return f"| {samples:,} x {features:,}, {target.kind} | {cells} |"
+    work, accuracy = (
+        f"forest of 500 trees, {target.kind}, {samples:,} x {features:,}",
+        "out-of-bag error {:.3f}, in R {:.3f}",
+    )
+    return Row(work, ours, "`ranger`", theirs, 2, accuracy.format(error, their_error))
 
 
 if __name__ == "__main__":
-    print("| samples x features | studyplan, s | ranger, s | ratio | error | ranger's error |\n" + "|---" * 6 + "|")
-    with threadpool_limits(1), tempfile.TemporaryDirectory() as scratch:
-        for case in ((79, 12_625, 2), (300, 20_000, 2), (79, 12_625, 0), (2000, 200, 2)):
-            print(compare(*case, Path(scratch)), flush=True)
+    cases = (79, 12_625, 2), (300, 20_000, 2), (79, 12_625, 0), (2000, 200, 2)
+    print_table(lambda folder: (compare(*case, folder) for case in cases))

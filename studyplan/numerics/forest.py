@@ -8,11 +8,11 @@ that a node sorts its rows by setting bits and reading them.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
+from studyplan.numerics.compiling import jit
 from studyplan.numerics.tree_nodes import Nodes
 
 _ONE = np.uint64(1)
@@ -60,7 +60,7 @@ def grow_forest(
     return Nodes._make([roots, *(part[:used].copy() for part in nodes[1:])])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@jit(error_model="numpy")
 def _grow(
     sample: Sample,
     bags: Floats,
@@ -108,7 +108,7 @@ def _grow(
     return used
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@jit(error_model="numpy")
 def _average(columns: Floats, rows: Ints, weights: Floats, out: Floats) -> None:
     total = weights.sum()
     for at in range(len(rows)):
@@ -116,7 +116,7 @@ def _average(columns: Floats, rows: Ints, weights: Floats, out: Floats) -> None:
             out[column] += weights[at] / total * columns[rows[at], column]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@jit(error_model="numpy")
 def _residuals(sample: Sample, rows: Ints, weights: Floats) -> Floats:
     """Weighted, so that each column sums to zero. For survival, `weights` become the expected events."""
     residuals = np.empty((len(rows), sample.targets.shape[1]))
@@ -141,7 +141,7 @@ def _residuals(sample: Sample, rows: Ints, weights: Floats) -> Floats:
     return residuals
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _varies(residuals: Floats) -> bool:
     squares = 0.0
     for each in residuals.flat:
@@ -149,7 +149,7 @@ def _varies(residuals: Floats) -> bool:
     return squares > _PURE
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _draw(pool: Ints, count: int, rng: np.random.Generator) -> None:
     """Moves a random choice to the front."""
     for at in range(count):
@@ -157,7 +157,7 @@ def _draw(pool: Ints, count: int, rng: np.random.Generator) -> None:
         pool[at], pool[other] = pool[other], pool[at]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@jit(error_model="numpy")
 def _best_split(
     sample: Sample, tried: Ints, rows: Ints, counts: Floats, weights: Floats, residuals: Floats, min_leaf: int
 ) -> tuple[int, float, float]:
@@ -199,7 +199,7 @@ def _best_split(
     return chosen, threshold, best * total
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _partition(rows: Ints, values: Floats, threshold: float) -> int:
     """Moves the rows at or below the threshold to the front, in their order, and counts them."""
     low, high, count = 0, 0, len(rows)

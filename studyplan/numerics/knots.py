@@ -1,9 +1,9 @@
 """The forward pass of adaptive regression splines (Friedman 1991), with a compiled search for knots."""
 
 import numpy as np
-from numba import njit
 
 from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.compiling import jit
 from studyplan.numerics.hinges import Shape, Terms
 
 _LEAST_GAIN = 1e-3  # in R squared
@@ -48,7 +48,7 @@ def _last_is_new(basis: Floats) -> bool:
     return bool(square > _DEPENDENT * np.square(basis[:, -1]).sum())
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@jit(error_model="numpy", fastmath={"reassoc", "contract"})
 def _best_knot(
     features: Floats, order: Ints, allowed: Mask, parent: Floats, known: Floats, axes: int, margin: int
 ) -> tuple[float, int, float]:
@@ -103,7 +103,7 @@ def _best_knot(
     return best, chosen, best_knot
 
 
-@njit(cache=True, nogil=True, inline="always")
+@jit(inline="always")
 def _product(first: Floats, second: Floats, start: int, stop: int) -> float:
     total = 0.0
     for at in range(start, stop):

@@ -14,6 +14,8 @@ class Learner(Method):
     path_option: ClassVar[str]
     """Empty if it has none; its path is then a single zero."""
     compiled: ClassVar[bool] = False
+    in_lockstep: ClassVar[bool] = False
+    """It fits many training sets together faster than one by one."""
     keeps_samples: ClassVar[bool] = False
     """Its fit holds the values of training samples."""
     takes_importance: ClassVar[bool] = True

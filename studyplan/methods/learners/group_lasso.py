@@ -23,6 +23,7 @@ class GroupLasso(Penalised):
 
     citations = (YUAN,)
     gives_degrees_of_freedom = False
+    in_lockstep = False
     grid_length: ClassVar[int] = 50
 
     method: Literal["group-lasso"]

@@ -20,11 +20,11 @@ if TYPE_CHECKING:
 PRIOR_SD = 2.5
 """Of a coefficient per standard deviation, where the likelihood alone has no maximum."""
 _SEPARATED = (
-    f"Unpenalised coefficients were given a normal prior with a standard deviation of {PRIOR_SD} per SD of the column",
+    f"unpenalised coefficients were given a normal prior with a standard deviation of {PRIOR_SD} per SD of the column",
     "The columns separate the outcome in the training samples, so plain estimates would be infinite.",
 )
 _ALIASED = (
-    "Unpenalised columns that are combinations of each other shared their effect, and constant ones got none",
+    "unpenalised columns that are combinations of each other shared their effect, and constant ones got none",
     "The training samples cannot tell them apart.",
 )
 

@@ -44,7 +44,7 @@ class NetworkPredictor(Predictor):
     def notes(self) -> Iterable[Note]:
         if not self.converged.all():
             yield (
-                "The neural network had not converged, and was used as it stood.",
+                "the neural network had not converged, and was used as it stood",
                 "It reached its limit of steps; raise `iterations` or `decay`.",
             )
 

@@ -30,6 +30,7 @@ def penalty_option(length: int, end: str) -> Any:
 class Penalised(LinearLearner):
     citations: ClassVar[tuple[str, ...]] = (FRIEDMAN,)
     path_option = "lambda"
+    in_lockstep = True
     grid_length: ClassVar[int] = 100
 
     penalty: Some[Positive] | None = penalty_option(
