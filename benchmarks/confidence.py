@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import yaml
-from permutations import loops_of
 from scipy.special import logit
+from studies import loops_of
 
 import studyplan
 from studyplan.methods.context import Context
