@@ -77,7 +77,10 @@ def read_body(
             raise table.error(None, f"a table may have {MOST_CELLS:,} cells at most", TOO_LARGE)
         if end > len(values):  # growing in place keeps a single copy in memory
             require_room(8 * len(numbers) * (end / share - filled), f"reading {table.name}", _NO_ROOM)
-            values.resize((max(end, len(values) * 9 // 8), len(numbers)), refcheck=False)
+            if filled:
+                values.resize((max(end, len(values) * 9 // 8), len(numbers)), refcheck=False)
+            else:  # room that stays unused costs nothing, whereas growing writes zeros
+                values = np.empty((max(end, int(1.05 * end / share)), len(numbers)))
         values[filled:end] = block.numbers.values
         faults |= {filled + row: fault for row, fault in block.numbers.faults.items()}
         for column, part in zip(columns, block.texts, strict=True):

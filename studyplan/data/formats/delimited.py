@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO, Any
 
+import numpy as np
+
 from studyplan.data.formats.base import Request
 from studyplan.data.tables import MOST_BYTES, MOST_LINES, TOO_LARGE, Grid, Row, is_filled
 from studyplan.plan.decision import decided
@@ -75,7 +77,7 @@ class Delimited(Grid):
         size, line, unpacked = self.request.path.stat().st_size, 1, 0
         with unpacking(self.request) as (stored, content), io.TextIOWrapper(content, self.encoding) as stream:
             while text := self._whole_lines(stream):
-                lines, unpacked, share = text.count("\n"), unpacked + len(text), stored.tell() / size
+                lines, unpacked, share = _count(text, "\n"), unpacked + len(text), stored.tell() / size
                 refuse_overgrown(self.request, unpacked, stored.tell())
                 if line + lines > MOST_LINES * share:
                     raise self.error(None, f"a table may have {MOST_LINES:,} lines at most", TOO_LARGE)
@@ -85,7 +87,7 @@ class Delimited(Grid):
 
     def _whole_lines(self, stream: io.TextIOWrapper) -> str:
         parts = [stream.read(CHUNK)]
-        quotes = parts[0].count('"') if '"' in parts[0] else 0
+        quotes = _count(parts[0], '"') if '"' in parts[0] else 0
         while len(parts) <= _MOST_LINES_IN_CELL and (len(parts) == 1 or quotes % 2):
             parts.append(stream.readline(LONGEST_LINE))
             quotes += parts[-1].count('"')
@@ -93,6 +95,11 @@ class Delimited(Grid):
                 raise self.error(None, f"a line may have {LONGEST_LINE:,} characters at most", TOO_LARGE)
         text = "".join(parts)
         return text if not text or text.endswith("\n") else text + "\n"
+
+
+def _count(text: str, mark: str) -> int:
+    """Of an ASCII mark in a long text; several times as fast as `str.count`."""
+    return int(np.count_nonzero(np.frombuffer(text.encode(errors="replace"), np.uint8) == ord(mark)))
 
 
 @contextmanager
