@@ -81,10 +81,9 @@ class Additions:
         is_late = {(name, each.contrast): each.post_hoc for name, test in tests.items() for each in test.contrasts}
         added = [pair for pair, late in is_late.items() if late]
         pooled, regions, sets = ([*is_late] if key in self.sections else added for key in _ON_TESTS)
-        titles = {*starmap(pooling_title, pooled), *starmap(regions_title, regions)}
+        titles = (*starmap(pooling_title, pooled), *starmap(regions_title, regions))
         across = replace(
-            analysis.across,
-            sections=[_labelled_section(each) if each.title in titles else each for each in analysis.across.sections],
+            _labelled_sections(analysis.across, "results", titles),
             tables={
                 name: _labelled_rows(table, pooled if name in tested.of_cohorts.tables else regions)
                 for name, table in analysis.across.tables.items()
@@ -100,12 +99,7 @@ class Additions:
         )
 
     def labelled_exploration(self, shown: Exhibits) -> Exhibits:
-        openings = tuple(f"{title} (" for title in self.explorers)
-        sections = [
-            _labelled_section(each) if each.chapter == "exploration" and each.title.startswith(openings) else each
-            for each in shown.sections
-        ]
-        return replace(shown, sections=sections)
+        return _labelled_sections(shown, "exploration", tuple(f"{title} (" for title in self.explorers))
 
     def _labelled_test(self, name: str, test: TestingSummary) -> TestingSummary:
         is_new, pairs = name in self.tests, self.contrasts.get(name, [])
@@ -119,18 +113,29 @@ def _labelled_rows(table: pd.DataFrame, late: list[tuple[str, str]]) -> pd.DataF
 
 
 def _labelled_sets(shown: Exhibits, late: list[tuple[str, str]]) -> Exhibits:
-    """One section holds all contrasts, so it names those that were added unless all were."""
+    """A section holds all contrasts, so it names those that were added unless all were."""
     if not (late and shown.tables):
         return shown
-    table, (section,) = _labelled_rows(shown.tables["gene_sets"], late), shown.sections
-    if table["post_hoc"].all():
-        section = _labelled_section(section)
-    elif table["post_hoc"].any():
-        rows = table[table["post_hoc"]]
-        names = dict.fromkeys(rows["contrast"] + " (" + rows["test"] + ")")
-        note = f"Post hoc: the gene sets in {listed(names, len(names))}."
-        section = section.model_copy(update={"items": [note, *section.items], "in_brief": [*section.in_brief, note]})
-    return replace(shown, sections=[section], tables={"gene_sets": table})
+    table = _labelled_rows(shown.tables["gene_sets"], late)
+    shown, rows = replace(shown, tables={"gene_sets": table}), table[table["post_hoc"]]
+    if len(rows) == len(table):
+        return replace(shown, sections=[*map(_labelled_section, shown.sections)])
+    names = dict.fromkeys(rows["contrast"] + " (" + rows["test"] + ")")
+    notes = [f"Post hoc: the gene sets in {listed(names, len(names))}."] if names else []
+    sections = [
+        each.model_copy(update={"items": [*notes, *each.items], "in_brief": [*each.in_brief, *notes]})
+        for each in shown.sections
+    ]
+    return replace(shown, sections=sections)
+
+
+def _labelled_sections(shown: Exhibits, chapter: str, openings: tuple[str, ...]) -> Exhibits:
+    """Those of the chapter whose titles start so."""
+    sections = [
+        _labelled_section(each) if each.chapter == chapter and each.title.startswith(openings) else each
+        for each in shown.sections
+    ]
+    return replace(shown, sections=sections)
 
 
 def _labelled_section(section: Section) -> Section:

@@ -6,6 +6,7 @@ import pandas as pd
 from studyplan.data.samples import TextTable
 from studyplan.engine.estimation import Found
 from studyplan.engine.pooling import ByCohort
+from studyplan.methods.citation import citing
 from studyplan.plan.across import Cohorts
 from studyplan.record.exhibits import CaptionedTable, Exhibits, Section
 from studyplan.wording import counted, percent
@@ -36,7 +37,7 @@ def show_cohorts(cohorts: Cohorts | None, found: list[Found], features: pd.Index
     for at, (each, parts) in enumerate(pooled[:_MOST_SHOWN]):
         shown.sections.append(_section(shown, f"cohorts-{at + 1}", cohorts, each, parts, features))
     shown.citations += _CITATIONS
-    shown.methods.append(cohorts.sentence())
+    shown.methods.append(citing(cohorts.sentence(), _CITATIONS))
     return shown
 
 

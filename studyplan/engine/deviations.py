@@ -42,6 +42,8 @@ class Side:
     reads_data: bool = True
     settled: Plan | None = None
     """What the sample sheet made of it earlier, for when that is not at hand."""
+    named_files: tuple[str, ...] = ()
+    """The keys of its `file_states`, from before it was relocated."""
 
     @cached_property
     def sheet(self) -> Sheet | None:
@@ -152,7 +154,9 @@ def _restates_alternative(change: Difference, old: Side, new: Side, of_plan: lis
         return False
     registered = old.written.value_at(change.old_place[:2])
     then, now = (alternative_plans(side.written)[registered.name] for side in (old, new))
-    if own_files(then, old.written).keys() != own_files(now, new.written).keys():
+    prefix = f"alternatives.{registered.name}."
+    had = {path.removeprefix(prefix) for path in old.named_files if path.startswith(prefix)}
+    if had != own_files(now, new.written).keys():
         return False
     own = changed_settings(Side(relocated(then, now, {}), old.reads_data), Side(now, new.reads_data))
     return all(

@@ -8,6 +8,7 @@ import pandas as pd
 from studyplan.data.matrix import Matrix
 from studyplan.data.positions import positions_of
 from studyplan.data.samples import TextTable
+from studyplan.methods.citation import citing
 from studyplan.methods.positions import Positions
 from studyplan.methods.tests.association import Association
 from studyplan.methods.tests.tested import TestedContrast
@@ -41,7 +42,7 @@ def find_regions(plan: Plan, matrix: Matrix, tested: Sequence[TestedContrast], p
             shown.sections.append(_section(shown, f"regions-{at + 1}", asked, contrast, positions, table))
     shown.tables["regions"] = pd.concat(tables, ignore_index=True)
     shown.citations.append(_JAFFE)
-    shown.methods.append(asked.sentence())
+    shown.methods.append(citing(asked.sentence(), [_JAFFE]))
     return shown
 
 

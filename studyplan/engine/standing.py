@@ -44,7 +44,7 @@ def compare(frozen: Frozen, plan: Plan, now: dict[str, FileState], *, reads_data
     for default in kept:
         registered, plan = default.applied(registered), default.applied(plan)
     settled = relocated(thaw(frozen.settled, plan.source), plan, frozen.files) if frozen.settled else None
-    old, new = Side(registered, reads_data, settled), Side(plan, reads_data)
+    old, new = Side(registered, reads_data, settled, tuple(frozen.files)), Side(plan, reads_data)
     settings = changed_settings(old, new)
     undecided = [] if new.has_sheet else [each for each in settings if old.awaits_sheet(each)]
     return Comparison(

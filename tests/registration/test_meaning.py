@@ -142,6 +142,13 @@ def test_an_alternative_may_not_gain_or_lose_data_of_its_own(study, order):
     assert list(undeclared(study, executed)) == ["alternatives.x.set"]
 
 
+def test_a_file_that_an_alternative_only_repeats_may_move(study):
+    plan = "test: welch\ndata: {samples: %s}\nalternatives: {name: x, reason: A, set: {test: limma, data.samples: %s}}"
+    register(with_data(study), plan % ("samples.csv", "samples.csv"))
+    (study.folder / "samples.csv").rename(study.folder / "moved.csv")
+    assert undeclared(study, plan % ("moved.csv", "moved.csv")) == {}
+
+
 def test_files_may_move_but_not_change(study):
     register(with_data(study), "test: welch")
     moved = (study.folder / "matrix.csv").rename(study.folder / "moved.csv")
