@@ -1,6 +1,6 @@
 """Measures how often the rules find a planted pitfall, and how often they fire on a sound study.
 
-python benchmarks/checker.py [SEED] [SOUND STUDIES] [STUDIES FOR EACH STRENGTH] [RULE]
+python benchmarks/checker.py [SEED] [SOUND STUDIES] [STUDIES FOR EACH STRENGTH] [RULE...]
 """
 
 import sys
@@ -10,7 +10,7 @@ from itertools import cycle, islice
 
 import numpy as np
 from checker_pitfalls import PITFALLS, Pitfall
-from checker_studies import Study, Verdict, sound_study, verdict_on
+from checker_studies import Study, Verdict, as_counts, sound_study, verdict_on
 from threadpoolctl import threadpool_limits
 
 LEVELS = ("note", "warning", "error")
@@ -65,16 +65,19 @@ def measure(pitfall: Pitfall, pool: list[tuple[Study, Verdict]], each: int, rng:
     return f"| `{pitfall.rule}` | {pitfall.what} | {' | '.join(cells)} |"
 
 
-def main(seed: str = "1", sound: str = "500", each: str = "20", rule: str = "") -> None:
+def main(seed: str = "1", sound: str = "500", each: str = "20", *rules: str) -> None:
     start = time.process_time()
     studies = [sound_study((int(seed), at)) for at in range(int(sound))]
     pool = [(study, with_model(study)) for study in studies]
     report_sound([verdict for _, verdict in pool])
+    print("\nA fifth of them as counts:")
+    rng = np.random.default_rng((int(seed), 2))
+    report_sound(counts := [verdict_on(as_counts(study, rng)) for study in studies[::5]])
     print("\n| rule | pitfall | found, by strength | found, of those that change a conclusion |\n|---|---|---|---|")
-    chosen = [(at, pitfall) for at, pitfall in enumerate(PITFALLS) if rule in pitfall.rule]
+    chosen = [(at, pitfall) for at, pitfall in enumerate(PITFALLS) if pitfall.rule in rules or not rules]
     for at, pitfall in chosen:
         print(measure(pitfall, pool, int(each), np.random.default_rng((int(seed), at, 1))), flush=True)
-    total = len(pool) + int(each) * sum(len(pitfall.strengths) for _, pitfall in chosen)
+    total = len(pool) + len(counts) + int(each) * sum(len(pitfall.strengths) for _, pitfall in chosen)
     print(f"\n{total:,} studies in {time.process_time() - start:.0f} CPU seconds")
 
 

@@ -132,6 +132,19 @@ def sound_study(seed: tuple[int, ...]) -> Study:
     return study.planning(batches={"columns": names})
 
 
+def as_counts(study: Study, rng: np.random.Generator) -> Study:
+    """Sequenced instead, with means from a few reads to thousands, in libraries of unequal size."""
+    means = 2 ** (study.values + rng.normal(-3, 1.5, study.width) + rng.normal(0, 0.4, (len(study), 1)))
+    steps = ["tmm", "log-cpm", *(each for each in study.plan["preprocess"] if each != "log2")]
+    analysis = (
+        {"preprocess": steps}
+        if study.kind == "survival" or study.design == "nested"
+        else {"preprocess": [], "test": "voom"}
+    )
+    counted = replace(study, scale="counts").having(rng.poisson(means).astype(np.float64))
+    return counted.planning(data={"matrix": {"file": "matrix.csv", "scale": "counts"}}, **analysis)
+
+
 @dataclass(frozen=True)
 class Verdict:
     findings: dict[str, str]

@@ -34,6 +34,9 @@ def outliers(survey: Survey) -> dict[int, str]:
 def _reasons(survey: Survey) -> Iterator[tuple[np.intp, str]]:
     # Few features make any summary of a sample noisy, with tails that a robust spread does not show.
     noise = 1 / np.sqrt(len(survey.columns))
+    flat = np.flatnonzero(survey.flat)
+    for row in flat if len(flat) <= _LARGEST_MINORITY * len(survey.units) else ():
+        yield row, "has the same value throughout"
     gaps = survey.tally.sample_gaps[survey.study]
     extra = _beside_its_batch(survey, gaps)
     for row in _few_beyond(extra, max(robust_sd(extra), noise / 2), _EXTRA_GAPS):

@@ -8,14 +8,15 @@ import numpy as np
 
 from studyplan.data.sheet import Sheet
 from studyplan.errors import DataError
+from studyplan.numerics.arrays import Floats
 from studyplan.numerics.splitting import divided
 
 _WORDS = {
-    "subject": "patient|u?subj|subject|donor|indiv|individual|participant|person|animal|mouse|rat|volunteer",
-    "matched_set": "pair|matched|match|stratum",
+    "subject": "patient|pid|u?subj|subject|donor|indiv|individual|participant|person|animal|mouse|rat|volunteer",
+    "matched_set": "pair|twin|matched|match|stratum",
     "cluster": "cage|litter|family|household|tank",
     "batch": "batch|plate|chip|slide|sentrix|run|lane|flowcell|site|center|centre|lab|laboratory|hospital|date|"
-    "operator|technician|instrument|scan|scanner|kit|plex",
+    "clinic|operator|technician|instrument|scan|scanner|kit|plex",
     "order": "order|injection",
     "sex": "sex|gender",
     "place": "rep|replicate|fold|well|position|array|barcode|index|adapter",
@@ -27,10 +28,14 @@ _NOT_MEASUREMENT = (
     "birth|death|diagnosis|surgery|relapse|follow|followup|tumou?r|biopsy|primary|metastasis|metastatic|anatomic|"
     "anatomical|body|tissue|disease|position|well|order"
 )
+_BATCH_PHRASE = re.compile(
+    r"\bflow cell|\b(extract|process|prep|hyb|sequenc|assay|analys|acqui|measure|collect)\w* (day|week|month|year)\b"
+)
 _IDENTIFYING = ("id", "no", "nr", "num", "number", "code", "barcode", "name", "identifier", "label", "set")
 _YES_OR_NO = {"yes", "no", "y", "n", "true", "false"}
 UNIT_ROLES = ("subject", "matched_set", "cluster")
 _MOST_OTHER_COLUMNS = 200
+_MOST_CODES = 10
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ def named_like(column: str, role: str) -> bool:
     words = [word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)]
     if role == "batch" and any(re.fullmatch(_NOT_MEASUREMENT, word) for word in words):
         return False
+    if role == "batch" and _BATCH_PHRASE.search(" ".join(words)):
+        return True
     if role in UNIT_ROLES:
         # `patient_sex` and `family_history` describe a unit, and do not name one.
         words = [word for word in words if word not in _IDENTIFYING][-1:]
@@ -132,6 +139,18 @@ class Columns:
             if self._is_numeric(name) or (self._groups(name, 0.1) and not numeric_share(self.sheet, name))
         ]
         return self._take([Guess(name, "its name") for name in usable if len(self.sheet.levels(name)) > 1])
+
+    def amounts(self) -> dict[str, Floats]:
+        """Columns of measured numbers. Whole ones may only number the samples, unless they are named like an amount."""
+        roles = (*UNIT_ROLES, "batch", "order", "place")
+        names = (name for name in self.free if not any(named_like(name, role) for role in roles))
+        numbers = {name: self.sheet.numbers(name, "") for name in names if self._is_numeric(name)}
+        return {
+            name: values
+            for name, values in numbers.items()
+            if len(self.sheet.levels(name)) > _MOST_CODES
+            and ((values % 1 > 0).any() or named_like(name, "time") or named_like(name, "covariate"))
+        }
 
     def event(self) -> Guess | None:
         found = [

@@ -137,8 +137,15 @@ class Survey:
         return profile_distances(self.shown[self.study])
 
     @cached_property
+    def flat(self) -> Mask:
+        """The study's samples that hold one value only, such as empty libraries."""
+        values = self.matrix[self.study, self.columns]
+        return np.asarray(np.fmin.reduce(values, 1, initial=np.inf) == np.fmax.reduce(values, 1, initial=-np.inf))
+
+    @cached_property
     def twins(self) -> list[Twins]:
-        return twins(self.shown[self.study], self.apart)
+        """Two samples that both failed outright are no copies."""
+        return [pair for pair in twins(self.shown[self.study], self.apart) if not self.flat[pair.first]]
 
     @property
     def log_depths(self) -> Floats:

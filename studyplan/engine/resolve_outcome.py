@@ -72,8 +72,9 @@ def _resolve_type(choices: Choices, levels: Sequence[str], *, is_counted: bool) 
 
 def _check_continuous(choices: Choices, sheet: Sheet | None) -> None:
     plan = choices.plan
-    for place in _planned_levels(choices):
-        raise plan.error(place, "planned counts by level need an outcome with levels", "remove them")
+    if len({place[-1] for place in _planned_levels(choices)}) > 1:
+        place = _planned_levels(choices)[0]
+        raise plan.error(place, "planned counts by level need an outcome with levels", "give one count: `{all: N}`")
     if sheet is not None and not np.ptp(sheet.numbers(plan.outcome.columns[0], "correct the cell, or leave it empty")):
         raise plan.error(_OUTCOME, "the outcome is the same in every sample", "check `column` and `data.include`")
 

@@ -29,7 +29,7 @@ _REFITTED = 1.15
 _STEPS = (1, -1, 2, -2, 3, -3)
 _STARTS = 8
 _CHANCE = 0.005
-_LEAST_GAIN = 1.5
+_IN_A_SCORE = 20
 
 
 def misfits(values: Floats, classes: Ints, units: Ints) -> dict[int, int] | None:
@@ -107,33 +107,52 @@ class Slip:
 
 
 def slip(values: Floats, terms: Floats, nuisance: Floats, independent: int) -> Slip | None:
-    """The shift of the outcome's `terms` that fits the leading features far better than they do as written, if any.
+    """The shift of the outcome's `terms` that fits the leading features better than they do as written, if any.
 
     `independent` is how many of the rows are so.
     """
-    from scipy.special import betaincinv, chdtri
+    from scipy.special import betaincinv
 
-    count, width = values.shape
+    count = len(values)
     cuts = np.unique(np.linspace(0, count, _STARTS + 1).round().astype(int))[1:-1].tolist()
     runs = [range(count), *(run for cut in cuts for run in (range(cut), range(cut, count)))]
     slips = [Slip(run, step) for run in runs for step in (_STEPS if len(run) == count else _STEPS[:2])]
-    beside = span(nuisance)
-    rest = values - beside @ (beside.T @ values)
-    rest /= np.maximum(np.linalg.norm(rest, axis=0), 1e-9)
-    leading = min(_FEWEST_MARKERS, max(width // 10, 1))
+    beside, terms = span(nuisance), span(terms - terms.mean(axis=0))
 
-    def explained(sources: Ints) -> float:
-        basis = span(terms[sources] - beside @ (beside.T @ terms[sources]))
-        return float(np.partition(((basis.T @ rest) ** 2).sum(axis=0), -leading)[-leading:].mean())
+    def rest(columns: Floats) -> Floats:
+        return columns - beside @ (beside.T @ columns)
 
-    degrees, left = span(terms - terms.mean(axis=0)).shape[1], min(independent - 1, count - beside.shape[1])
-    if not 0 < degrees < left:
+    left = min(independent - 1, count - beside.shape[1]) - terms.shape[1] - 1
+    if not terms.shape[1] or left < 1:
         return None
-    shares = [explained(each.sources(count)) for each in slips]
-    # Beyond what any feature would reach by chance, and beyond chance for a hidden trait that splits the samples.
-    level = _CHANCE / len(slips)
-    bar = max(1 - betaincinv((left - degrees) / 2, degrees / 2, level * leading / width), chdtri(degrees, level) / left)
-    best, written = max(shares), min(explained(np.arange(count)), 1 - 1e-9)
-    if best < bar or np.log1p(-min(best, 1 - 1e-9)) > _LEAST_GAIN * np.log1p(-written):
-        return None
-    return slips[shares.index(best)]
+    features = _of_unit_length(rest(values))
+    written, moved = rest(terms), [rest(terms[each.sources(count)]) for each in slips]
+    # In a sheet of alternating groups a slip mostly renames them, which a score's sign could pass off as a better fit.
+    least = _fit(features, written) + 1e-9
+    leanings = np.array([_leaning(features, written, each) if _fit(features, each) > least else 0 for each in moved])
+    best = int(leanings.argmax())
+    return slips[best] if leanings[best] > np.sqrt(1 - betaincinv(left / 2, 1 / 2, 2 * _CHANCE / len(slips))) else None
+
+
+def _fit(features: Floats, terms: Floats) -> float:
+    return float(np.sort(((span(terms).T @ features) ** 2).sum(axis=0))[-_IN_A_SCORE:].sum())
+
+
+def _leaning(features: Floats, written: Floats, shifted: Floats) -> float:
+    """The partial correlation of a score with the step from the written outcome to the shifted one.
+
+    The score is made of the features that follow the two outcomes' sum. That choice favours neither, so without any
+    effect this is distributed as an ordinary correlation, however many features there are. Right labels lower it.
+    """
+    both = written + shifted
+    fits = both.T @ features
+    leading = np.argsort(-(fits**2).sum(axis=0))[:_IN_A_SCORE]
+    directions, _, weights = np.linalg.svd(fits[:, leading], full_matrices=False)
+    ends = _of_unit_length(np.column_stack([written @ directions[:, 0], shifted @ directions[:, 0]]))
+    pair, held = np.column_stack([features[:, leading] @ weights[0], ends[:, 1] - ends[:, 0]]), span(both)
+    score, step = _of_unit_length(pair - held @ (held.T @ pair)).T
+    return float(score @ step)
+
+
+def _of_unit_length(columns: Floats) -> Floats:
+    return np.asarray(columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-9))

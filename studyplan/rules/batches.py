@@ -11,12 +11,11 @@ from studyplan.numerics.linear import span
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
 from studyplan.rules.balance import Balance
-from studyplan.rules.evidence import Analysis, NotAssessableError, SheetEvidence
+from studyplan.rules.evidence import CONFOUNDED, Analysis, NotAssessableError, SheetEvidence
 from studyplan.rules.rule import Example, Flag, Rule
 from studyplan.wording import listed, percent
 
 _PLACE = ("batches", "columns")
-_COVERED = "the batches are confounded"
 _REMEASURE = "measure samples of each group together in the same batches"
 
 
@@ -119,7 +118,7 @@ class BatchImbalanced(_BatchRule):
     def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
         judged = self.worst(evidence)
         if all(balance.confounded for _, balance in judged):
-            raise NotAssessableError(_COVERED)
+            raise NotAssessableError(CONFOUNDED)
         for analysis, balance in [each for each in judged if each[1].imbalanced][:1]:
             samples, layout = evidence.samples, analysis.layout
             subjects = samples.subjects(layout.rows[layout.compared(balance.contrast)])
@@ -165,7 +164,7 @@ class BatchIgnored(_BatchRule):
             return
         known = evidence.has(*plan.batch_columns)
         if known and all(balance.confounded for _, balance in self.worst(evidence)):
-            raise NotAssessableError(_COVERED)
+            raise NotAssessableError(CONFOUNDED)
         for at, test in enumerate(plan.test):
             if not set(unadjusted_columns(plan, test, None)) - corrected:
                 continue

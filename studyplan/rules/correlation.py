@@ -22,6 +22,7 @@ class SharedCorrelation(Rule[SheetEvidence]):
     name = "shared-correlation"
     quiet = "No unit repeats an observation, or the test estimates each feature's own correlation."
     reads = SheetEvidence
+    covered_by = ("no-replication",)
     bad = Example("design: {subject: patient}\ntest: limma", REPEATS)
     good = Example("design: {subject: patient}\ntest: mixed", REPEATS)
 

@@ -16,6 +16,8 @@ from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
 from studyplan.rules.balance import Balance, balances
 
+CONFOUNDED = "the batches are confounded"
+
 
 class NotAssessableError(Exception):
     """A rule asked for something that is not at hand. The message says what."""
@@ -92,6 +94,11 @@ class SheetEvidence(Evidence):
         if plan.model or not analyses:
             analyses.append(Analysis(("model",), None, layout_of(samples, None)))
         return analyses
+
+    @property
+    def confounded(self) -> bool:
+        """Whether `batch-confounded` holds, beside which lesser faults of the layout are not worth saying."""
+        return any(balance.confounded for analysis in self.analyses for balance in analysis.balances)
 
     @property
     def tests(self) -> list[tuple[Place, FeatureTest, Layout]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from studyplan.data.samples import Samples
 from studyplan.plan.model import Plan
-from studyplan.rules.evidence import NotAssessableError, SheetEvidence
+from studyplan.rules.evidence import CONFOUNDED, NotAssessableError, SheetEvidence
 from studyplan.rules.made_up import sheet_text
 from studyplan.rules.rule import Example, Flag, Rule
 from studyplan.wording import listed
@@ -46,8 +46,8 @@ class MatchedSetSplit(Rule[SheetEvidence]):
     def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
         plan = evidence.plan
         sets, samples = str(plan.design.matched_set), evidence.require(*plan.batch_columns)
-        if any(balance.confounded for analysis in evidence.analyses for balance in analysis.balances):
-            raise NotAssessableError("the batches are confounded")
+        if evidence.confounded:
+            raise NotAssessableError(CONFOUNDED)
         if samples.sheet.planned:
             layout = (plan.batches.planned if plan.batches else None) or {}
             if pure := [batch for batch, counts in layout.items() if sum(map(bool, counts.values())) == 1]:

@@ -20,6 +20,10 @@ _BINS = 5
 _EXCESS = 1.5
 _CHANCE = 4.0
 """In standard deviations."""
+_PEAK = 0.1
+_TILT = 0.04
+"""About what a straight rise of `_EXCESS` from the first fifth to the last adds to the mean."""
+_TILT_CHANCE = 2.6
 
 
 def _example(shift: float = 0.0, hidden: float = 0.0) -> Example:
@@ -31,6 +35,12 @@ def _example(shift: float = 0.0, hidden: float = 0.0) -> Example:
 
     sheet = sheet_text(8, group=lambda at: ("control", "case")[at // 4])
     return with_matrix("test: student", sheet, value, features=_FEWEST)
+
+
+def _rise_steadily(p_values: Floats) -> bool:
+    """Beyond the peak, a density that is flat or falls has its mean in the middle or before."""
+    beyond = (p_values[p_values > _PEAK] - _PEAK) / (1 - _PEAK)
+    return bool(beyond.size and beyond.mean() - 0.5 > max(_TILT, _TILT_CHANCE / np.sqrt(12 * beyond.size)))
 
 
 class _HistogramRule(Rule[RunEvidence]):
@@ -54,8 +64,9 @@ class PValuesMisbehave(_HistogramRule):
     """The histogram of p-values rises toward 1, or has a hump.
 
     It should be flat, or fall from a peak at 0. It is judged in fifths: the rule fires when one holds half as many
-    again as an earlier one, and more than chance explains. The usual cause is a source of variation that the model
-    lacks, such as a batch or a pairing; or many features near the limit of detection.
+    again as an earlier one, and more than chance explains; or when the mean of those above 0.1 shows a steady rise as
+    steep. The usual cause is a source of variation that the model lacks, such as a batch or a pairing; or many
+    features near the limit of detection.
     """
 
     name = "p-values-misbehave"
@@ -70,8 +81,8 @@ class PValuesMisbehave(_HistogramRule):
             counts = np.histogram(p_values, _BINS, (0, 1))[0]
             lowest = np.minimum.accumulate(counts)
             risen = (counts >= _EXCESS * lowest) & (counts - lowest > _CHANCE * np.sqrt(counts + lowest))
-            if tested.test.uniform_under_null and risen.any():
-                shape = "rise toward 1" if (counts * risen).argmax() == _BINS - 1 else "have a hump"
+            if tested.test.uniform_under_null and (risen.any() or _rise_steadily(p_values)):
+                shape = "have a hump" if risen.any() and (counts * risen).argmax() < _BINS - 1 else "rise toward 1"
                 yield Flag(
                     "note",
                     place,

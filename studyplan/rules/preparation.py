@@ -105,35 +105,6 @@ class HeavyImputation(Rule[BlindMatrix]):
             )
 
 
-class Dichotomised(Rule[PlanEvidence]):
-    """Continuous features are cut in two.
-
-    That discards information, and treats close values on either side as different. It is an error if the cutpoint is
-    the one that best separates the outcome, since that inflates effects and shrinks p-values.
-    """
-
-    name = "dichotomised"
-    quiet = "The values stay continuous."
-    reads = PlanEvidence
-    bad, good = Example("preprocess: [dichotomize]\ntest: welch"), Example("preprocess: [winsorize]\ntest: welch")
-
-    def applies(self, plan: Plan) -> bool:
-        return bool(plan.preprocess)
-
-    def check(self, evidence: PlanEvidence) -> Iterator[Flag]:
-        for place, step in evidence.plan.steps():
-            if step.dichotomises:
-                yield Flag(
-                    "error" if step.reads_outcome else "warning",
-                    (*place, "method"),
-                    "each feature is cut in two" + " where that best separates the outcome" * step.reads_outcome,
-                    "The best of many cuts exaggerates the effect, and rarely recurs in other data."
-                    if step.reads_outcome
-                    else "At the median of a normal variable that costs as much as losing a third of the samples.",
-                    "remove the step; against outliers, use `winsorize`",
-                )
-
-
 class VarianceFilterBeforeModeration(Rule[PlanEvidence]):
     """A filter on variance or interquartile range feeds a test that borrows from the variances of all features.
 

@@ -41,10 +41,10 @@ def _batch_place(plan: Plan, factor: Factor) -> Place:
 class OutlyingSample(Rule[BlindMatrix]):
     """A sample seems to have failed. It stays in the analysis, unless `data.exclude` names it or this rule.
 
-    It has no values, or lies 4 robust standard deviations from the rest and is also far out in plain terms: it lacks
-    20 percentage points more of its values than its batch, has under a fifth of its batch's library size, is shifted as
-    a whole (by 1.5 on the scale `log`, fourfold in intensity, 0.2 in proportions, or else 2 standard deviations), or
-    is 1.5 times the usual distance from even its nearest sample.
+    It has no values or only one, or lies 4 robust standard deviations from the rest and is also far out in plain terms:
+    it lacks 20 percentage points more of its values than its batch, has under a fifth of its batch's library size, is
+    shifted as a whole (by 1.5 on the scale `log`, fourfold in intensity, 0.2 in proportions, or else 2 standard
+    deviations), or is 1.5 times the usual distance from even its nearest sample.
     """
 
     name = "outlying-sample"

@@ -1,23 +1,30 @@
 """Rules on what a test can show with the samples that it gets."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from studyplan.data.comparisons import fits_of, plan_objection, sheet_objection
-from studyplan.data.layout import Layout
+from studyplan.data.samples import Samples
+from studyplan.numerics.arrays import indicators
 from studyplan.plan.model import Plan
 from studyplan.rules.evidence import NotAssessableError, PlanEvidence, SheetEvidence
 from studyplan.rules.rule import Example, Flag, Rule
-from studyplan.wording import counted, listed, percent
+from studyplan.wording import percent
 
-_MOST_CODES = 6
 _MOST_FAMILIES = 3
 
 
-def _sheet(column: str, cells: list[object]) -> str:
-    rows = (f"s{at},{'case' if at % 2 else 'control'},{cell}\n" for at, cell in enumerate(cells))
-    return f"sample,group,{column}\n{''.join(rows)}"
+def _with_planned_pairs(evidence: SheetEvidence) -> SheetEvidence:
+    """Tests that all need pairs will get at most these: the first of each group, the second of each, and so on."""
+    plan, sheet = evidence.plan, evidence.samples.sheet
+    if not (sheet.planned and len(plan.design.units) == 1 and all(test.needs_pairs for test in plan.test)):
+        return evidence
+    groups = indicators(sheet.codes(plan.outcome.columns[0]))
+    pairs = (groups.cumsum(axis=0) * groups).sum(axis=1).astype(np.str_)
+    columns = dict.fromkeys(plan.design.units.values(), pairs) | sheet.columns
+    return replace(evidence, found=Samples(plan, replace(sheet, columns=columns)))
 
 
 class SignificanceUnreachable(Rule[SheetEvidence]):
@@ -30,6 +37,7 @@ class SignificanceUnreachable(Rule[SheetEvidence]):
     name = "significance-unreachable"
     quiet = "The false discovery rate can still be reached, if enough features attain the smallest p-value."
     reads = SheetEvidence
+    covered_by = ("no-replication",)
     bad = Example("design: {planned: {subjects: {control: 3, case: 3}}}\ntest: wilcoxon")
     good = Example("design: {planned: {subjects: {control: 8, case: 8}}}\ntest: wilcoxon")
 
@@ -41,6 +49,7 @@ class SignificanceUnreachable(Rule[SheetEvidence]):
         plan, correction = evidence.plan, evidence.plan.multiplicity
         if correction is None:
             return
+        evidence = _with_planned_pairs(evidence)
         samples, features = evidence.require(*plan.design.units.values()), evidence.features
         for _, step in plan.steps():
             features = step.most_features(features)
@@ -67,84 +76,6 @@ class SignificanceUnreachable(Rule[SheetEvidence]):
                     {"smallest_p": least, "smallest_adjusted": adjusted},
                 )
                 return
-
-
-class ManySamplesDropped(Rule[SheetEvidence]):
-    """Gaps in covariates cost a test over a tenth of its samples, or one group far more than the others.
-
-    Those who remain may differ from those who left. Far more means at least two samples, and a share of the group
-    that is 20 points above that of the rest.
-    """
-
-    name = "many-samples-dropped"
-    quiet = "The plan has `missing: impute`."
-    reads = SheetEvidence
-    _SHEET = _sheet("age", [*range(40, 56), "", "", "", ""])
-    bad = Example("design: {covariates: [age]}\ntest: limma", _SHEET)
-    good = Example("design: {covariates: [age], missing: impute}\ntest: limma", _SHEET)
-
-    def applies(self, plan: Plan) -> bool:
-        return any(test.adjusts and test.adjust_for for test in plan.test)
-
-    def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
-        evidence.require(*evidence.plan.covariates())
-        yield from [flag for _, _, layout in evidence.tests for flag in self._flags(evidence, layout)][:1]
-
-    def _flags(self, evidence: SheetEvidence, layout: Layout) -> Iterator[Flag]:
-        plan, target = evidence.plan, evidence.samples.target
-        gaps = {column: rows for column, rows in layout.incomplete.items() if column in layout.covariates}
-        if not gaps:
-            return
-        left = np.any(list(gaps.values()), axis=0)
-        meant, uneven = left | layout.members, []
-        for code, level in enumerate(plan.outcome.coded_levels):
-            own, others = left[meant & (target.values == code)], left[meant & (target.values != code)]
-            if own.sum() >= 2 and others.size and own.mean() >= others.mean() + 0.2:
-                uneven.append(f"{percent(round(own.mean(), 2))} of {level}")
-        if left.sum() > meant.sum() / 10 or uneven:
-            among = f", among them {listed(uneven)}" if uneven else ""
-            yield Flag(
-                "warning",
-                plan.covariates()[max(gaps, key=lambda column: int(gaps[column].sum()))],
-                f"gaps in {listed(gaps)} cost {left.sum()} of {counted(int(meant.sum()), 'sample')}{among}",
-                "The test loses power, and is biased if the samples that remain are not like those that leave.",
-                "fill in the cells, drop the covariate, or write `missing: impute` under `design`",
-                {"dropped": int(left.sum()), "samples": int(meant.sum())},
-            )
-
-
-class CovariateCodedAsNumber(Rule[SheetEvidence]):
-    """A covariate of three to six small whole numbers would be fitted as a slope.
-
-    If they are codes, as of sites or stages, a slope adjusts for the wrong thing.
-    """
-
-    name = "covariate-coded-as-number"
-    quiet = "It is listed under `categorical`; or it has two values, for which a slope and a category are the same."
-    reads = SheetEvidence
-    _SHEET = _sheet("site", [1, 2, 3] * 4)
-    bad = Example("design: {covariates: [site]}\ntest: limma", _SHEET)
-    good = Example("design: {covariates: [site], categorical: {site: [1, 2, 3]}}\ntest: limma", _SHEET)
-
-    def applies(self, plan: Plan) -> bool:
-        return any(test.adjusts and test.adjust_for for test in plan.test)
-
-    def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
-        plan = evidence.plan
-        sheet = evidence.require(*plan.covariates()).sheet
-        fitted = {column for test in plan.test if test.adjusts for column in test.adjust_for or ()}
-        for column in sorted(fitted - plan.design.categorical.keys() - set(plan.batch_columns)):
-            numbers = sheet.numbers(column, "correct the cell")[~sheet.gaps(column)]
-            codes = np.unique(numbers)
-            if 3 <= len(codes) <= min(_MOST_CODES, len(numbers) / 2) and np.isin(codes, range(11)).all():
-                levels = ", ".join(sheet.levels(column))
-                yield Flag(
-                    "warning",
-                    plan.covariates()[column],
-                    f"{column} holds only {listed(sheet.levels(column))}, and is fitted as a slope",
-                    "If these are codes, the test does not adjust for the differences between them.",
-                    f"add `categorical: {{{column}: [{levels}]}}` to `design`; if they are amounts, waive this",
-                )
 
 
 class FamilyTooNarrow(Rule[PlanEvidence]):

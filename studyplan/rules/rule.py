@@ -56,7 +56,7 @@ class Rule(ABC, Generic[E]):
     restates: ClassVar[bool] = False
     """As the part of a rule that reads results: its findings take the place of the earlier part's."""
     covered_by: ClassVar[tuple[str, ...]] = ()
-    """Rules on earlier evidence whose findings leave this one nothing that it may say."""
+    """Rules whose findings leave this one nothing to say. Rules are judged by kind of evidence, and then by name."""
     excludes: ClassVar[bool] = False
     """`data.exclude` may name it, to leave out its `suspects`."""
     precedes_model: ClassVar[bool] = False

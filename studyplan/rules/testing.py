@@ -1,12 +1,9 @@
 """Rules on the per-feature tests."""
 
 from collections.abc import Iterator
-from math import isinf
 
 from studyplan.data.comparisons import fits_of, plan_objection, sheet_objection
-from studyplan.data.layout import Layout
 from studyplan.methods.literature import BENJAMINI, BOURGON
-from studyplan.numerics.linear import span
 from studyplan.plan.model import Plan
 from studyplan.rules.evidence import NotAssessableError, PlanEvidence, SheetEvidence
 from studyplan.rules.rule import Example, Flag, Rule
@@ -132,53 +129,3 @@ class MismatchedSamples(Rule[SheetEvidence]):
             objections = (sheet_objection(plan, test, fit) for fit in fits_of(samples, test, layout))
             if not plan_objection(plan, test) and (objection := next(filter(None, objections), None)):
                 yield Flag("error", (*place, "method"), objection[0], "It cannot run.", objection[1])
-
-
-class CovariateConfounded(Rule[SheetEvidence]):
-    """A covariate is aliased with the outcome (an error), or strongly tied to it (a note).
-
-    Adjusting for it removes what the test is looking for. The tie is strong when it at least doubles the variance
-    of the contrast, beyond what fitting as many unrelated terms would.
-    """
-
-    name = "covariate-confounded"
-    quiet = "Only covariates, batches and units are aliased with each other."
-    reads = SheetEvidence
-    _SHEET = "sample,group,site,sex\n" + "".join(
-        f"s{i},{'case,north' if i < 4 else 'control,south'},{'FM'[i % 2]}\n" for i in range(8)
-    )
-    bad = Example("design: {covariates: [site]}\ntest: limma", _SHEET)
-    good = Example("design: {covariates: [sex]}\ntest: limma", _SHEET)
-
-    def applies(self, plan: Plan) -> bool:
-        return any(test.adjusts and test.adjust_for for test in plan.test)
-
-    def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
-        evidence.require(*evidence.plan.covariates())
-        flags = [flag for _, _, layout in evidence.tests for flag in self._flags(evidence.plan, layout)]
-        yield from sorted(flags, key=lambda flag: flag.severity != "error")[:1]
-
-    def _flags(self, plan: Plan, layout: Layout) -> Iterator[Flag]:
-        for contrast in layout.contrasts if layout.covariates else ():
-            blocks = layout.blocking(contrast)
-            before = layout.variance(contrast, blocks)
-            if isinf(before):
-                continue
-            inflation = layout.variance(contrast, blocks, layout.covariates.values()) / before
-            alone = {name: layout.variance(contrast, blocks, [block]) for name, block in layout.covariates.items()}
-            worst = max(alone, key=alone.__getitem__)
-            place, names = plan.covariates()[worst], worst if isinf(alone[worst]) else listed(alone)
-            spent = [span(each).shape[1] for each in (layout.nuisance(blocks), layout.adjustments(contrast))]
-            if isinf(inflation):
-                message = f"{contrast.label} cannot be told apart from {names}"
-                consequence = "Adjusting leaves nothing to estimate the contrast from."
-                yield Flag("error", place, message, consequence, f"remove `{worst}`, and report that it is confounded")
-            elif inflation * (len(layout.rows) - spent[1]) >= 2 * (len(layout.rows) - spent[0]):
-                yield Flag(
-                    "note",
-                    place,
-                    f"{contrast.label} is strongly tied to {worst}",
-                    f"Adjusting for {names} multiplies the variance of the effect by {inflation:.1f}.",
-                    "keep it if it is a confounder; remove it if it follows from the outcome",
-                    {"variance_inflation": round(inflation, 2)},
-                )

@@ -13,7 +13,7 @@ from studyplan.numerics.splitting import divided
 from studyplan.plan.design import Batches
 from studyplan.plan.model import Plan
 from studyplan.rules.balance import Balance, balances
-from studyplan.rules.evidence import SheetEvidence
+from studyplan.rules.evidence import CONFOUNDED, NotAssessableError, SheetEvidence
 from studyplan.rules.made_up import sheet_text
 from studyplan.rules.remedies import pasted, pasted_list
 from studyplan.rules.rule import Example, Flag, Rule
@@ -58,6 +58,8 @@ class BatchUndeclared(Rule[SheetEvidence]):
         plan = evidence.plan
         # Silence shows without the sheet.
         columns = self._likely(evidence.real) if plan.batches or evidence.measured else []
+        if columns and plan.batch_columns and plan.design.outcome and evidence.confounded:
+            raise NotAssessableError(CONFOUNDED)
         if columns:
             yield self._flag(evidence.real, columns)
         elif plan.batches is None:

@@ -16,11 +16,13 @@ from studyplan.numerics.splitting import divided
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
 from studyplan.rules.evidence import SheetEvidence
+from studyplan.rules.made_up import sheet_text
+from studyplan.rules.remedies import pasted_list
 from studyplan.rules.rule import Example, Flag, Rule
 from studyplan.wording import counted, listed
 
-REPEATS = "sample,group,patient\n" + "".join(f"s{i},{'case' if i >= 6 else 'control'},p{i // 2}\n" for i in range(12))
-_PAIRS = "sample,group,patient\n" + "".join(f"s{i},{'case' if i % 2 else 'control'},p{i // 2}\n" for i in range(12))
+REPEATS = sheet_text(12, group=lambda at: ("control", "case")[at // 6], patient=lambda at: f"p{at // 2}")
+_PAIRS = sheet_text(12, patient=lambda at: f"p{at // 2}") + "\n"
 _BY_PATIENT = "design: {subject: patient}\n"
 _MOST_DESIGN_EFFECT = 1.5
 """An effect's true variance over the believed one, if a unit's values are all alike. Pairs give 0, chance about 1."""
@@ -89,11 +91,19 @@ def _shared_units(evidence: SheetEvidence) -> Iterator[_Shared]:
                 yield shared
 
 
+def _unaveraged_units(plan: Plan) -> list[str]:
+    """Of cluster and subject, those that no step is said to average. Averaging by nothing named takes the subject."""
+    by = [step.replicate_columns for _, step in plan.steps() if step.merges_replicates]
+    design = plan.design
+    cluster = design.cluster and not any(design.cluster in each and design.subject not in each for each in by)
+    return ["cluster"] * bool(cluster) + ["subject"] * bool(design.subject and not by)
+
+
 class Pseudoreplication(Rule[SheetEvidence]):
     """Samples of one subject, or subjects of a cluster that share its outcome, are tested as independent.
 
     Replicates resemble each other, so they add less information than the test believes, and p-values come out too
-    small. Before the sheet exists, a declared `subject` is taken to give several samples.
+    small. Before the sheet exists, a declared `subject` or `cluster` is taken to give several samples.
     """
 
     name = "pseudoreplication"
@@ -106,13 +116,11 @@ class Pseudoreplication(Rule[SheetEvidence]):
         return bool(plan.test and plan.design.units)
 
     def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
-        plan = evidence.plan
-        units, averaged = plan.design.units, any(step.merges_replicates for _, step in plan.steps())
-        if not evidence.has(*units.values()) and plan.design.subject and not averaged:
-            for test in [test for test in plan.test if not (test.compares_within or test.respects_clusters)][:1]:
-                yield self._flag(
-                    plan, "subject", test, "Unless each gives one sample only, p-values will be too small."
-                )
+        plan, units = evidence.plan, evidence.plan.design.units
+        if not evidence.has(*units.values()):
+            blind = [test for test in plan.test if not (test.compares_within or test.respects_clusters)]
+            for key, test in islice(product(_unaveraged_units(plan), blind), 1):
+                yield self._flag(plan, key, test, "Unless each gives one sample only, p-values will be too small.")
                 return
         ignored = (each for each in _shared_units(evidence) if each.replicates and not each.test.respects_clusters)
         for shared in islice(ignored, 1):
@@ -126,11 +134,8 @@ class Pseudoreplication(Rule[SheetEvidence]):
 
     def _flag(self, plan: Plan, key: str, test: FeatureTest, consequence: str) -> Flag:
         column = plan.design.units[key]
-        step = (
-            "average-replicates"
-            if key == "subject"
-            else f"{{method: average-replicates, by: [{column}, {plan.outcome.columns[0]}]}}"
-        )
+        by = pasted_list([column, *plan.outcome.columns])
+        step = "average-replicates" if key == "subject" else f"{{method: average-replicates, by: {by}}}"
         message = f"`{test.keyword()}` takes samples of the same {column} as independent"
         able = [
             f"`{name}`"
@@ -207,7 +212,8 @@ class MostlyUnpaired(Rule[SheetEvidence]):
 
 
 class NoReplication(Rule[SheetEvidence]):
-    """A tested group has fewer than two subjects or clusters, or the model leaves no residual degrees of freedom.
+    """A tested group has fewer than two subjects or clusters, one subject has all the events, or the model leaves no
+    residual degrees of freedom.
 
     Without replication, a difference between groups cannot be told from a difference between individuals.
     """
@@ -229,6 +235,8 @@ class NoReplication(Rule[SheetEvidence]):
 
     def _faults(self, evidence: SheetEvidence, test: FeatureTest, layout: Layout) -> Iterator[str]:
         samples, units, levels = evidence.samples, evidence.plan.design.units, evidence.plan.outcome.coded_levels
+        if samples.events is not None and (events := samples.subjects(layout.rows[samples.events[layout.rows]])) < 2:
+            yield f"the test has {counted(events, 'subject')} with an event"
         for fit in fits_of(samples, test, layout):
             comparison = fit.comparison
             for term in np.flatnonzero(comparison.contrasts.any(axis=0) & comparison.grouped):

@@ -17,10 +17,11 @@ from studyplan.wording import listed
 # No logarithm of a measurement comes near 100, since 2 ** 100 is 1e30.
 _RANGES: dict[Scale, tuple[float, float]] = {"counts": (0, np.inf), "proportion": (0, 1), "log": (-100, 100)}
 
-
 # Unlogged values of this many features span orders of magnitude, while their logarithms stay in this range.
-_MANY_FEATURES = 500
+_MANY_FEATURES = 100
 _USUAL_LOG, _LARGEST_LOG = 3, 35
+_MOST_NEGATIVE = 0.2
+_ENOUGH_TO_JUDGE = 500
 
 
 def _remedy(plan: Plan, method: Method, scale: Scale) -> str:
@@ -33,20 +34,24 @@ def _remedy(plan: Plan, method: Method, scale: Scale) -> str:
     return f"remove {name}, or correct `data.matrix.scale`: it takes {listed(sorted(method.scales), joiner='or')}"
 
 
-def _look_logged(matrix: Floats) -> bool:
+def _look_logged(matrix: Floats, scale: Scale) -> bool:
     if matrix.shape[1] < _MANY_FEATURES or not np.fmax.reduce(matrix, axis=None) <= _LARGEST_LOG:
         return False
-    some = matrix[:, :: matrix.shape[1] // _MANY_FEATURES]
-    positive = some[some > 0]
-    return bool(positive.size and np.median(positive) >= _USUAL_LOG and np.mean(positive % 1 > 0) > 0.5)
+    some = matrix[:, :: max(matrix.shape[1] // _ENOUGH_TO_JUDGE, 1)]
+    measured = some[np.abs(some) > 0]
+    if not measured.size or np.mean(measured % 1 > 0) <= 0.5:
+        return False
+    # Small concentrations are no logarithms, unless many are negative, as centred ones and ratios are.
+    return bool(scale == "counts" or np.median(measured) >= _USUAL_LOG or np.mean(measured < 0) > _MOST_NEGATIVE)
 
 
 class ScaleMismatch(Rule[BlindMatrix]):
     """A method gets values of a scale that it is not made for, or the values contradict the declared `scale`.
 
     That covers a second logarithm, raw counts in a t-test, a filter on mean or variance after standardising, negative
-    counts, proportions outside 0 to 1, and logarithms beyond ±100. It also fires when 500 or more features that are
-    declared as counts, or that a step would log, look like logarithms: fractional, mostly above 3 and never above 35.
+    counts, proportions outside 0 to 1, and logarithms beyond ±100. It also fires on 100 or more features whose values
+    are mostly fractional and never above 35, if they are declared as counts; and if they are intensities or a step
+    would log them, when they are also mostly above 3 or over a fifth are negative.
     """
 
     name = "scale-mismatch"
@@ -102,15 +107,15 @@ class ScaleMismatch(Rule[BlindMatrix]):
         plan = evidence.plan
         outside = list(self._outside_range(evidence, plan.scale)) if plan.scale in _RANGES else []
         yield from outside
-        unlogged = plan.scale == "counts" or (plan.scale != "log" and "log" in plan.scales())
-        if unlogged and not outside and _look_logged(evidence.values.matrix):
+        unlogged = plan.scale in ("counts", "intensity") or (plan.scale == "numeric" and "log" in plan.scales())
+        if unlogged and not outside and _look_logged(evidence.values.matrix, plan.scale):
             largest = float(np.nanmax(evidence.values.matrix))
             yield Flag(
                 "error",
                 ("data", "matrix", "scale"),
-                f"the values look like logarithms, but their scale is `{plan.scale}`",
+                f"the values look like logarithms or shares, but their scale is `{plan.scale}`",
                 f"The largest of them is {largest:.3g}. Taken as unlogged values, they give wrong effects.",
-                "say `scale: log`, and remove any step that takes logarithms",
+                "say `scale: log` or whichever is true, and remove any step that takes logarithms",
                 {"largest": largest},
             )
 

@@ -1,0 +1,209 @@
+"""Rules on the columns that tests adjust for, and on a model's clinical columns."""
+
+from collections.abc import Iterator
+from math import isinf
+
+import numpy as np
+
+from studyplan.data.contrasts import centred
+from studyplan.data.layout import Layout
+from studyplan.data.samples import Samples
+from studyplan.numerics.arrays import Floats, Mask, indicators
+from studyplan.numerics.linear import span
+from studyplan.plan.model import Plan
+from studyplan.rules.evidence import NotAssessableError, SheetEvidence
+from studyplan.rules.made_up import sheet_text
+from studyplan.rules.remedies import pasted, pasted_list
+from studyplan.rules.rule import Example, Flag, Rule
+from studyplan.wording import counted, listed, percent
+
+_MOST_CODES = 6
+_INFLATIONS = (1.5, 2.0)
+_SQUARED_T_BY_CHANCE = 8
+
+
+def _fitted_terms(plan: Plan) -> set[str]:
+    adjusted = {column for test in plan.test if test.adjusts for column in test.adjust_for or ()}
+    return adjusted.union(plan.model.clinical if plan.model else ())
+
+
+def _holds_outcome(samples: Samples, column: str) -> bool:
+    """Whether it alone determines the outcome; for survival, the time or the event."""
+    plan, sheet = samples.plan, samples.sheet.take(~samples.sheet.gaps(column))
+
+    def block(name: str, *, categorical: bool) -> Floats:
+        return (
+            indicators(sheet.codes(name)) if categorical else centred(sheet.numbers(name, "correct the cell")[:, None])
+        )
+
+    if len(sheet) < 3:
+        return False
+    own = [
+        np.ones((len(sheet), 1)),
+        block(column, categorical=column in (*plan.design.categorical, *plan.batch_columns)),
+    ]
+    return any(
+        span(np.hstack([*own, block(name, categorical=plan.outcome.grouped or name == plan.outcome.event)])).shape
+        == span(np.hstack(own)).shape
+        for name in plan.outcome.columns
+        if len(sheet.levels(name)) > 1
+    )
+
+
+def _lose_far_more(own: Mask, others: Mask) -> bool:
+    """Each says which of its samples leave."""
+    if not others.size or own.sum() < 2:
+        return False
+    excess = own.mean() - others.mean()
+    return bool(excess >= 0.2 or (excess >= 0.1 and own.sum() >= 5 and own.mean() >= 5 * others.mean()))
+
+
+class CovariateConfounded(Rule[SheetEvidence]):
+    """A covariate is aliased with the outcome (an error), or strongly tied to it (a note).
+
+    Adjusting for it removes what the test is looking for. The tie is strong when it raises the variance of the
+    contrast by half, beyond what fitting as many unrelated terms would; in the smallest studies, when it doubles it.
+    A model's clinical column that determines the outcome is an error too.
+    """
+
+    name = "covariate-confounded"
+    quiet = "Only covariates, batches and units are aliased with each other."
+    reads = SheetEvidence
+    _SHEET = sheet_text(8, site=lambda at: ("south", "north")[at % 2], sex=lambda at: "FM"[at // 4])
+    bad = Example("design: {covariates: [site]}\ntest: limma", _SHEET)
+    good = Example("design: {covariates: [sex]}\ntest: limma", _SHEET)
+
+    def applies(self, plan: Plan) -> bool:
+        return bool(_fitted_terms(plan))
+
+    def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
+        evidence.require(*evidence.plan.terms())
+        flags = [flag for _, _, layout in evidence.tests for flag in self._flags(evidence.plan, layout)]
+        flags += [] if evidence.confounded else self._copies(evidence.samples)
+        yield from sorted(flags, key=lambda flag: flag.severity != "error")[:1]
+
+    def _copies(self, samples: Samples) -> list[Flag]:
+        """What no test's layout shows: it holds no clinical columns, and scores in place of survival times."""
+        plan = samples.plan
+        columns = _fitted_terms(plan) if plan.outcome.time else plan.model.clinical if plan.model else ()
+        return [
+            Flag(
+                "error",
+                plan.terms()[column],
+                f"{column} determines the outcome",
+                "Beside it, nothing is left for the features to explain, and a model would read the answer.",
+                f"remove `{column}`, and report that it is confounded",
+            )
+            for column in sorted(columns)
+            if _holds_outcome(samples, column)
+        ]
+
+    def _flags(self, plan: Plan, layout: Layout) -> Iterator[Flag]:
+        for contrast in layout.contrasts if layout.covariates else ():
+            blocks = layout.blocking(contrast)
+            before = layout.variance(contrast, blocks)
+            if isinf(before):
+                continue
+            inflation = layout.variance(contrast, blocks, layout.covariates.values()) / before
+            alone = {name: layout.variance(contrast, blocks, [block]) for name, block in layout.covariates.items()}
+            worst = max(alone, key=alone.__getitem__)
+            place, names = plan.covariates()[worst], worst if isinf(alone[worst]) else listed(alone)
+            left = [
+                len(layout.rows) - span(each).shape[1]
+                for each in (layout.nuisance(blocks), layout.adjustments(contrast))
+            ]
+            if isinf(inflation):
+                message = f"{contrast.label} cannot be told apart from {names}"
+                consequence = "Adjusting leaves nothing to estimate the contrast from."
+                yield Flag("error", place, message, consequence, f"remove `{worst}`, and report that it is confounded")
+            elif inflation * left[1] / left[0] >= np.clip(1 + _SQUARED_T_BY_CHANCE / left[1], *_INFLATIONS):
+                yield Flag(
+                    "note",
+                    place,
+                    f"{contrast.label} is strongly tied to {worst}",
+                    f"Adjusting for {names} multiplies the variance of the effect by {inflation:.1f}.",
+                    "keep it if it is a confounder; remove it if it follows from the outcome",
+                    {"variance_inflation": round(inflation, 2)},
+                )
+
+
+class ManySamplesDropped(Rule[SheetEvidence]):
+    """Gaps in covariates cost a test over a tenth of its samples, or one group far more than the others.
+
+    Those who remain may differ from those who left. Far more means at least two samples, and a share of the group
+    that is 20 points above that of the rest; or at least five, and a share 10 points above and five times theirs. A gap
+    in a batch column that the test adjusts for counts too.
+    """
+
+    name = "many-samples-dropped"
+    quiet = "The plan has `missing: impute`."
+    reads = SheetEvidence
+    _SHEET = sheet_text(20, age=lambda at: 40 + at if at < 16 else "")
+    bad = Example("design: {covariates: [age]}\ntest: limma", _SHEET)
+    good = Example("design: {covariates: [age], missing: impute}\ntest: limma", _SHEET)
+
+    def applies(self, plan: Plan) -> bool:
+        return any(test.adjusts and (test.adjust_for or plan.batch_columns) for test in plan.test)
+
+    def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
+        evidence.require(*evidence.plan.covariates())
+        if evidence.samples.sheet.planned:
+            raise NotAssessableError(evidence.lacking)
+        yield from [flag for _, _, layout in evidence.tests for flag in self._flags(evidence, layout)][:1]
+
+    def _flags(self, evidence: SheetEvidence, layout: Layout) -> Iterator[Flag]:
+        plan, target = evidence.plan, evidence.samples.target
+        if not (gaps := layout.incomplete):
+            return
+        left = np.any(list(gaps.values()), axis=0)
+        meant, uneven = left | layout.members, []
+        for code, level in enumerate(plan.outcome.coded_levels):
+            own, others = left[meant & (target.values == code)], left[meant & (target.values != code)]
+            if _lose_far_more(own, others):
+                uneven.append(f"{percent(round(own.mean(), 2))} of {level}")
+        if left.sum() > meant.sum() / 10 or uneven:
+            among = f", among them {listed(uneven)}" if uneven else ""
+            worst = max(gaps, key=lambda column: int(gaps[column].sum()))
+            yield Flag(
+                "warning",
+                plan.covariates().get(worst, ("batches", "columns")),
+                f"gaps in {listed(gaps)} cost {left.sum()} of {counted(int(meant.sum()), 'sample')}{among}",
+                "The test loses power, and is biased if the samples that remain are not like those that leave.",
+                "fill in the cells, drop the covariate, or write `missing: impute` under `design`"
+                if worst in layout.covariates and worst not in layout.batches
+                else f"fill in the cells of {worst}, if need be with a label of their own",
+                {"dropped": int(left.sum()), "samples": int(meant.sum())},
+            )
+
+
+class CovariateCodedAsNumber(Rule[SheetEvidence]):
+    """A covariate or clinical column of three to six small whole numbers would be fitted as a slope.
+
+    If they are codes, as of sites or stages, a slope adjusts for the wrong thing.
+    """
+
+    name = "covariate-coded-as-number"
+    quiet = "It is listed under `categorical`; or it has two values, for which a slope and a category are the same."
+    reads = SheetEvidence
+    _SHEET = sheet_text(12, site=lambda at: at % 3 + 1)
+    bad = Example("design: {covariates: [site]}\ntest: limma", _SHEET)
+    good = Example("design: {covariates: [site], categorical: {site: [1, 2, 3]}}\ntest: limma", _SHEET)
+
+    def applies(self, plan: Plan) -> bool:
+        return bool(_fitted_terms(plan))
+
+    def check(self, evidence: SheetEvidence) -> Iterator[Flag]:
+        plan = evidence.plan
+        sheet = evidence.require(*plan.terms()).sheet
+        for column in sorted(_fitted_terms(plan) - plan.design.categorical.keys() - set(plan.batch_columns)):
+            numbers = sheet.numbers(column, "correct the cell")[~sheet.gaps(column)]
+            codes = np.unique(numbers)
+            if 3 <= len(codes) <= min(_MOST_CODES, len(numbers) / 2) and np.isin(codes, range(11)).all():
+                entry = f"{pasted(column)}: {pasted_list(sheet.levels(column))}"
+                yield Flag(
+                    "warning",
+                    plan.terms()[column],
+                    f"{column} holds only {listed(sheet.levels(column))}, and is fitted as a slope",
+                    "If these are codes, a slope does not adjust for the differences between them.",
+                    f"add `categorical: {{{entry}}}` to `design`; if they are amounts, waive this",
+                )
