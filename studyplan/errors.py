@@ -16,6 +16,14 @@ class DataError(StudyplanError):
     """A data file cannot be used."""
 
 
+class AbsentSamplesError(DataError):
+    """A matrix lacks samples of the sheet, as one of several assays may."""
+
+    def __init__(self, message: str, absent: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.absent = list(absent)
+
+
 class MethodError(StudyplanError):
     """A method cannot work on these values. It knows positions only; the engine names the sample and the feature."""
 

@@ -15,12 +15,14 @@ from studyplan.record.folder import RECORD, scratch_beside
 if TYPE_CHECKING:
     import pandas as pd
 
+    Matrix = PathLike | pd.DataFrame | AnnDataLike
+
 _HEADER = b'"sample","predicted"'
 
 
 def predict(
     folder: PathLike,
-    matrix: "PathLike | pd.DataFrame | AnnDataLike",
+    matrix: "Matrix | Mapping[str, Matrix]",
     samples: "PathLike | pd.DataFrame | AnnDataLike | None" = None,
     out: PathLike | None = None,
     *,
@@ -30,6 +32,7 @@ def predict(
 ) -> "pd.DataFrame":
     """Score new samples with the locked model of a run, and write the table to `out` if that is given.
 
+    For a model of several assays, `matrix` maps each name to its matrix.
     `read` and `read_samples` take the options of a plan's `data.matrix` and `data.samples`. Whatever is amiss with
     the samples but does not stop it is given as a warning.
     """
@@ -40,12 +43,19 @@ def predict(
     if samples is None and read_samples:
         raise StudyplanError("there is no sheet for these options\n   remedy: give one with `--samples`")
     held: dict[str, Any] = {}
-    of_matrix = {**(read or {}), "file": _name("matrix", matrix, held)}
+    given: dict[str | None, object] = dict(matrix.items()) if isinstance(matrix, Mapping) else {None: matrix}
+    matrices = {
+        assay: {**(read or {}), "file": _name(f"matrix {assay or ''}".strip(), each, held)}
+        for assay, each in given.items()
+    }
     of_sheet = None if samples is None else {**(read_samples or {}), "file": _name("samples", samples, held)}
     with file_errors():
         if out is not None:
-            _require_writable(Path(out), Path(folder), [each["file"] for each in (of_matrix, of_sheet) if each])
-        table, notes = predict_files(Path(folder), NewFiles(of_matrix, of_sheet, held), progress)
+            _require_writable(
+                Path(out), Path(folder), [each["file"] for each in (*matrices.values(), of_sheet) if each]
+            )
+        files = {assay: NewFiles(each, of_sheet, held) for assay, each in matrices.items()}
+        table, notes = predict_files(Path(folder), files, progress)
         if out is not None:
             with scratch_beside(Path(out)) as scratch:
                 write_csv(table, scratch / "scores.csv")

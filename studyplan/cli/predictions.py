@@ -9,6 +9,7 @@ import typer
 from studyplan.api import predictions
 from studyplan.cli.commands import app
 from studyplan.cli.terminal import complain, progress_line, say
+from studyplan.errors import StudyplanError
 from studyplan.plan.source import Source
 from studyplan.plan.yaml_text import parse
 from studyplan.wording import counted
@@ -17,7 +18,10 @@ from studyplan.wording import counted
 @app.command()
 def predict(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `run` wrote, or its `model`.")],
-    matrix: Annotated[Path, typer.Option(metavar="FILE", help="The new measurements, before any step.")],
+    matrix: Annotated[
+        list[str],
+        typer.Option(metavar="FILE", help="The new measurements, before any step; for assays, NAME=FILE for each."),
+    ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
     samples: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A sheet, if the model needs batches or clinical columns.")
@@ -29,10 +33,19 @@ def predict(
     options = {"read": _options("--read", read), "read_samples": _options("--read-samples", read_samples)}
     with progress_line() as progress, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        table = predictions.predict(folder, matrix, samples, out, progress=progress, **options)
+        table = predictions.predict(folder, _matrices(matrix), samples, out, progress=progress, **options)
     for warning in caught:
         complain(f"warning: {warning.message}")
     say(f"Scored {counted(int(table['predicted'].notna().sum()), 'sample')}: {out}")
+
+
+def _matrices(given: list[str]) -> str | dict[str, str]:
+    if len(given) == 1 and ("=" not in given[0] or Path(given[0]).exists()):
+        return given[0]
+    named = {name: file for name, _, file in (each.partition("=") for each in given) if file}
+    if len(named) < len(given):
+        raise StudyplanError("several matrices need a name each\n   remedy: give each once, as `--matrix NAME=FILE`")
+    return named
 
 
 def _options(name: str, text: str) -> dict[str, Any]:

@@ -35,6 +35,8 @@ class External:
     lacking: str = ""
     """Why there is no dataset."""
     notes: tuple[Decision, ...] = ()
+    assay: str | None = None
+    """A cohort with assays is one of these for each."""
 
     @property
     def name(self) -> str:

@@ -11,7 +11,7 @@ from studyplan.data.formats.base import MATRIX, SHEET
 from studyplan.data.matching import Names, containing
 from studyplan.data.questions import OpenQuestionError
 from studyplan.data.tables import Table
-from studyplan.errors import DataError
+from studyplan.errors import AbsentSamplesError, DataError
 from studyplan.plan.decision import Decision, decided
 from studyplan.plan.model import Plan
 from studyplan.wording import counted, listed, nearest
@@ -99,7 +99,7 @@ class Join:
         remedy = "list such samples under `data.exclude`, or add `sample_names: {ID: NAME}` to `data.matrix`"
         if any(name for name, count in Counter(sides[-1]).items() if count > 1):
             remedy += "; for one row a value, add `long: {sample: COLUMN, feature: COLUMN, value: COLUMN}`"
-        return DataError(f"{message}\n   remedy: {remedy}")
+        return AbsentSamplesError(f"{message}\n   remedy: {remedy}", absent)
 
 
 def _shown(pairs: dict[str, str]) -> str:

@@ -1,6 +1,6 @@
 """Reads the matrix in either orientation, and joins it to the sheet by id."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from studyplan.data.matching import Names
 from studyplan.data.orientations import SamplesInColumns, SamplesInRows
 from studyplan.data.traits import ask_about_traits
 from studyplan.methods.options import Scale
-from studyplan.numerics.arrays import Floats
+from studyplan.numerics.arrays import Floats, Mask
 from studyplan.plan.decision import Decision, decided
 from studyplan.plan.files import TableOptions
 from studyplan.plan.model import Plan
@@ -38,6 +38,10 @@ class Matrix:
     """The SHA-256 of each file, as the plan names it."""
     scale_hint: Scale | None = None
     """The scale that the file's format implies, if it does."""
+
+    def take(self, rows: Mask) -> "Matrix":
+        beyond = None if self.out_of_range is None else self.out_of_range[rows]
+        return replace(self, values=self.values.T.compress(rows, axis=1).T, out_of_range=beyond)
 
 
 def read_matrix(plan: Plan, cohort: Cohort, progress: Progress = silent) -> Matrix:

@@ -1,16 +1,22 @@
 """The tests and the model of one checked plan. The primary plan and each alternative take this same way."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pandas as pd
 
-from studyplan.data.dataset import Dataset
+from studyplan.data.assays import Assays, Measured, absent_from
 from studyplan.data.samples import Samples
+from studyplan.engine.assay_exhibits import side_by_side
+from studyplan.engine.assay_findings import joined_judgement
+from studyplan.engine.assay_log import named_decisions
+from studyplan.engine.assay_tests import as_one
 from studyplan.engine.external import with_cohorts
 from studyplan.engine.external_findings import with_run_findings
+from studyplan.engine.failures import failing_in, place_of
 from studyplan.engine.gene_sets import run_gene_sets
+from studyplan.engine.joined import pipelines_of, prepared_for
 from studyplan.engine.locking import lock
 from studyplan.engine.model_evidence import model_run
 from studyplan.engine.modelling import Modelled, run_model
@@ -24,8 +30,8 @@ from studyplan.plan.decision import Decision
 from studyplan.progress import Progress
 from studyplan.record.exhibits import Exhibits
 from studyplan.record.locked import LockedModel
-from studyplan.record.results import Results
-from studyplan.rules.checker import judge_run, unmendable_rules
+from studyplan.record.results import AssaySummary, Results
+from studyplan.rules.checker import Judgement, judge_run, unmendable_rules
 from studyplan.rules.evidence import RunEvidence
 from studyplan.rules.external import CohortResults
 from studyplan.rules.finding import RuleState
@@ -33,7 +39,9 @@ from studyplan.rules.finding import RuleState
 
 @dataclass(frozen=True)
 class Analysis:
-    pipeline: Pipeline
+    samples: Samples
+    pipelines: Mapping[str | None, Pipeline]
+    """One for each assay."""
     tested: Tested
     across: Exhibits
     """Cohorts and regions."""
@@ -52,52 +60,75 @@ class Analysis:
     def decisions(self) -> list[Decision]:
         of_model = self.modelled.decisions if self.modelled else []
         return [
-            *step_decisions(self.pipeline),
+            *(each for name, own in self.pipelines.items() for each in named_decisions(name, step_decisions(own))),
             *self.tested.decisions,
             *(self.across + self.gene_sets).decisions,
             *of_model,
         ]
 
 
-def analyse(reviewed: Review, dataset: Dataset, jobs: int, progress: Progress) -> Analysis:
+def analyse(reviewed: Review, dataset: Measured, jobs: int, progress: Progress) -> Analysis:
     plan = reviewed.plan
     samples = Samples(plan, dataset.cohort.sheet)
     progress("Preparing and testing", 0, 0)
-    pipeline = Pipeline(samples, dataset)
-    tested = run_tests(pipeline, plan.multiplicity) if plan.multiplicity else Tested()
-    across = tested.of_cohorts + find_regions(plan, dataset.matrix, tested.contrasts, progress)
-    gene_sets = run_gene_sets(plan, dataset.matrix, reviewed.gene_sets, tested.contrasts, progress)
-    unmendable = unmendable_rules(reviewed.findings, RunEvidence(plan, samples, dataset.survey))
-    modelled = run_model(pipeline, unmendable, jobs, progress) if plan.model else None
+    pipelines = pipelines_of(plan, dataset.assays)
+    tests = run_tests(pipelines, plan.multiplicity) if plan.multiplicity else {name: Tested() for name in pipelines}
+    regions, gene_sets, unmendable = {}, {}, set[str]()
+    for name, pipeline in pipelines.items():
+        own, data, contrasts = pipeline.samples, pipeline.dataset, tests[name].contrasts
+        with failing_in(name, data):
+            regions[name] = find_regions(own.plan, data.matrix, contrasts, progress)
+            gene_sets[name] = run_gene_sets(own.plan, data.matrix, reviewed.assays[name].gene_sets, contrasts, progress)
+        unmendable.update(unmendable_rules(reviewed.findings, RunEvidence(own.plan, own, data.survey)))
+    modelled = run_model(prepared_for(samples, pipelines), sorted(unmendable), jobs, progress) if plan.model else None
     locked = lock(modelled) if modelled else None
     modelled = with_cohorts(modelled, locked, reviewed.external) if modelled and locked else None
-    findings, states = judge_run(
-        RunEvidence(plan, samples, dataset.survey, tested.contrasts, model_run(modelled)),
-        reviewed.findings,
-        reviewed.states,
-        CohortResults(plan, samples, dataset.survey, figures=modelled.summary.external if modelled else None),
-    )
-    findings, states = with_run_findings(plan, (findings, states), reviewed.external)
+    judgements = {name: _judged(reviewed, name, each, tests[name], modelled) for name, each in pipelines.items()}
+    findings, states = joined_judgement(plan, reviewed.of_study, judgements)
+    tested = as_one(pipelines, tests)
+    assays = {
+        name: AssaySummary(
+            samples=len(each.cohort.sheet),
+            features=len(each.matrix.features),
+            absent=absent_from(dataset.cohort, each.cohort),
+            tests=tests[name].summaries,
+        )
+        for name, each in dataset.assays.items()
+        if name is not None
+    }
     results = Results(
         samples=len(samples.sheet),
         subjects=samples.subjects(),
-        features=len(dataset.matrix.features),
+        features=sum(len(each.matrix.features) for each in dataset.assays.values()),
         findings=findings,
         tests=tested.summaries,
         validation=modelled.summary if modelled else None,
+        assays=assays or None,
     )
-    return Analysis(pipeline, tested, across, gene_sets, modelled, results, states, locked)
+    across = tested.of_cohorts + side_by_side(regions)
+    return Analysis(samples, pipelines, tested, across, side_by_side(gene_sets), modelled, results, states, locked)
+
+
+def _judged(
+    reviewed: Review, assay: str | None, pipeline: Pipeline, tested: Tested, modelled: Modelled | None
+) -> Judgement:
+    samples, survey, checked = pipeline.samples, pipeline.dataset.survey, reviewed.assays[assay]
+    judgement = judge_run(
+        RunEvidence(samples.plan, samples, survey, tested.contrasts, model_run(modelled)),
+        checked.findings,
+        checked.states,
+        CohortResults(samples.plan, samples, survey, figures=modelled.summary.external if modelled else None),
+    )
+    return with_run_findings(samples.plan, judgement, [each for each in reviewed.external if each.assay == assay])
 
 
 @contextmanager
-def naming_failures(dataset: Dataset, alternative: str | None = None) -> Iterator[None]:
-    """Methods know positions only; this names the file, the feature and the sample."""
+def naming_failures(dataset: Measured, alternative: str | None = None) -> Iterator[None]:
+    """Names the plan, or the file, the feature and the sample."""
     try:
         yield
     except MethodError as error:
         cause = f"in the alternative {alternative}, {error}" if alternative else str(error)
-        if error.row is None and error.column is None:
+        if isinstance(dataset, Assays) or not (where := place_of(error, dataset)):
             raise MethodError(f"{dataset.plan.source.name}: {cause}") from None
-        known = (("feature", dataset.matrix.features, error.column), ("sample", dataset.ids, error.row))
-        where = ", ".join(f"{kind} `{names[at]}`" for kind, names, at in known if at is not None)
         raise DataError(f"{dataset.plan.input_files()['data', 'matrix', 'file']}: {where}: {cause}") from None

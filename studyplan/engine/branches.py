@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from studyplan.data.assays import Measured
 from studyplan.data.cohort import Cohort, named_columns
 from studyplan.engine.review import Files, Review, read_dataset, review_files
 from studyplan.engine.standing import Standing, evidence_of, standing_of
@@ -23,18 +24,18 @@ class Branches:
     """Each plan's own review and data, the primary one's under None."""
 
     reviews: dict[str | None, Review]
-    datasets: dict[str | None, "Dataset | None"]
+    datasets: dict[str | None, "Measured | None"]
     standing: Standing | None = None
     """How the plan stands to its registration, if it has one."""
 
     def read(self, plan: Plan, cohort: Cohort, progress: Progress) -> "Dataset":
         """A matrix that an earlier branch read is not read again."""
-        for known in filter(None, self.datasets.values()):
+        for known in (each for study in self.datasets.values() if study for each in study.assays.values()):
             if _reads_the_same(known, plan, cohort):
                 return replace(known, plan=plan, cohort=cohort)
         return read_dataset(plan, cohort, progress)
 
-    def dataset(self, name: str | None) -> "Dataset":
+    def dataset(self, name: str | None) -> "Measured":
         if (found := self.datasets[name]) is None:
             raise TypeError("this review did not read all files")
         return found

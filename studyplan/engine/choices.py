@@ -57,6 +57,7 @@ class Choices:
             "missing": not (plan.test and (plan.covariates() or plan.batch_columns)),
             "adjust": not (plan.test and plan.batch_columns),
             "covariates": not plan.test,
+            **dict.fromkeys(("filters", "preprocess"), plan.data.assays is not None),
         }
         return not idle.get(key, False)
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from studyplan.data.dataset import Dataset
+from studyplan.data.assays import Measured
 from studyplan.engine.analysis import Analysis, analyse, naming_failures
 from studyplan.engine.as_registered import Additions, plan_as_registered, why_blocked, why_not_repeated
 from studyplan.engine.branches import Branches, all_findings
@@ -76,7 +76,7 @@ class _Beside:
     results: dict[str, AlternativeResults] = field(default_factory=dict)
     frames: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
 
-    def add(self, name: str, reason: str, reviewed: Review, dataset: Dataset, settings: list[str]) -> None:
+    def add(self, name: str, reason: str, reviewed: Review, dataset: Measured, settings: list[str]) -> None:
         primary, of_plan = self.primary, self.branches.reviews[None]
         with naming_failures(dataset, name):
             own = self.additions.labelled(analyse(reviewed, dataset, self.jobs, _labelled(self.progress, name)))
@@ -131,7 +131,7 @@ def _changes(primary: Results, primary_tests: pd.DataFrame, own: Results, own_te
         against = name if name in primary.tests or len(primary.tests) != 1 else next(iter(primary.tests))
         for contrast in summary.contrasts:
             for other in primary.tests[against].contrasts if against in primary.tests else ():
-                if sign := _orientation(contrast, other):
+                if contrast.assay == other.assay and (sign := _orientation(contrast, other)):
                     sign *= bool(contrast.directions and other.directions)
                     yield _change(
                         name, contrast, _rows(primary_tests, against, other), _rows(own_tests, name, contrast), sign
@@ -150,7 +150,7 @@ def _orientation(ours: ContrastSummary, theirs: ContrastSummary) -> int:
 
 
 def _rows(table: pd.DataFrame, test: str, contrast: ContrastSummary) -> pd.DataFrame:
-    return table[(table["test"] == test) & (table["contrast"] == contrast.contrast)].set_index("feature")
+    return table[contrast.rows_in(table, test)].set_index("feature")
 
 
 def _change(test: str, contrast: ContrastSummary, before: pd.DataFrame, after: pd.DataFrame, sign: int) -> Change:
@@ -160,6 +160,7 @@ def _change(test: str, contrast: ContrastSummary, before: pd.DataFrame, after: p
     return Change(
         test=test,
         contrast=contrast.contrast,
+        assay=contrast.assay,
         kept=len(was & now),
         gained=len(now - was),
         lost=len(was - now),

@@ -47,9 +47,4 @@ def _after(dataset: "Dataset", rule: Rule[Any], reason: str) -> "Dataset":
     what = f"Excluded {counted(len(found), 'sample')} by the rule {rule.name}: {described}."
     cohort = without(cohort, np.isin(cohort.sheet.ids, list(found)), "exclude", "plan", what, reason)
     kept = ~np.isin(cohort.measured.ids, list(found))
-    matrix = replace(
-        matrix,
-        values=matrix.values.T.compress(kept, axis=1).T,
-        out_of_range=None if matrix.out_of_range is None else matrix.out_of_range[kept],
-    )
-    return replace(dataset, cohort=replace(cohort, measured=cohort.measured.take(kept)), matrix=matrix)
+    return replace(dataset, cohort=replace(cohort, measured=cohort.measured.take(kept)), matrix=matrix.take(kept))

@@ -8,18 +8,16 @@ from pathlib import Path
 from studyplan.engine import description
 from studyplan.engine.analysis import Analysis, analyse, naming_failures
 from studyplan.engine.as_registered import Additions
+from studyplan.engine.assay_tests import assay_paragraphs
 from studyplan.engine.branches import Branches, review_branches
 from studyplan.engine.comparison import run_alternatives
-from studyplan.engine.corrections import show_corrections
-from studyplan.engine.exploration import explore, require_extras
-from studyplan.engine.initial import describe
+from studyplan.engine.exploration import require_extras
 from studyplan.engine.locking import locked_exhibits
 from studyplan.engine.machines.attempts import one_thread
 from studyplan.engine.machines.footprint import affordable_jobs
 from studyplan.engine.machines.site import identified_by
-from studyplan.engine.preparation import feature_table, sample_table
-from studyplan.engine.profiles import show_profiles
 from studyplan.engine.review import BlockedError
+from studyplan.engine.showing import inventory, show_data
 from studyplan.engine.sizing import size_of_the_study
 from studyplan.plan.alternatives import with_relative_paths
 from studyplan.plan.decision import Decision, decided
@@ -42,21 +40,20 @@ def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
 
 def execute_reviewed(branches: Branches, jobs: int | None, progress: Progress) -> RunRecord:
     """Whatever the findings are."""
-    jobs = affordable_jobs([(each.plan, branches.dataset(name)) for name, each in branches.reviews.items()], jobs)
+    studies = [(each.plan, branches.dataset(name)) for name, each in branches.reviews.items()]
+    jobs = affordable_jobs([(plan, each) for plan, study in studies for each in study.assays.values()], jobs)
     dataset, inputs = branches.dataset(None), _inputs(branches)
     with one_thread(), identified_by(inputs, current_versions()):
         with naming_failures(dataset):
             primary = analyse(branches.reviews[None], dataset, jobs, progress)
             additions = Additions.of(branches.standing)
             primary = additions.labelled(primary)
-            stages = (describe, show_profiles, show_corrections, explore)
             # The analysis itself logs the decisions on these, since each alternative has its own.
             of_sets = replace(primary.across + primary.gene_sets, decisions=[])
-            shown = sum((stage(primary.pipeline, progress) for stage in stages), of_sets)
-            shown = additions.labelled_exploration(shown)
+            shown = additions.labelled_exploration(of_sets + show_data(primary, progress))
             shown += primary.modelled.exhibits if primary.modelled else Exhibits()
             shown += locked_exhibits(primary.locked)
-            shown += size_of_the_study(primary.pipeline.samples, primary.results.features, progress)
+            shown += size_of_the_study(primary.samples, primary.results.features, progress)
         results, of_alternatives, registered = run_alternatives(branches, primary, jobs, progress)
     return _record(branches, inputs, primary, results, shown + of_alternatives, registered)
 
@@ -69,8 +66,8 @@ def _record(
     shown: Exhibits,
     registered: Registered | None,
 ) -> RunRecord:
-    plan, pipeline = branches.combined.plan, primary.pipeline
-    tables = {"samples": sample_table(pipeline, primary.tested.untested), "features": feature_table(pipeline)}
+    plan, tables = branches.combined.plan, inventory(primary, branches.dataset(None))
+    of_assays = assay_paragraphs(plan, primary.pipelines, results)
     return RunRecord(
         created=datetime.now(UTC).replace(microsecond=0),
         versions=current_versions(),
@@ -78,9 +75,11 @@ def _record(
         inputs=inputs,
         states=primary.states,
         decisions=[*branches.reviews[None].decisions, *_waivers(results), *primary.decisions, *shown.decisions],
-        groups=description.group_table(pipeline.samples),
-        batches=description.batch_tables(pipeline.samples),
-        methods=description.methods_text(plan, results, primary.modelled, shown.methods, version("studyplan")),
+        groups=description.group_table(primary.samples),
+        batches=description.batch_tables(primary.samples),
+        methods=description.methods_text(
+            plan, results, primary.modelled, shown.methods, version("studyplan"), of_assays
+        ),
         references=sorted({*description.references(plan), *shown.citations}),
         sections=shown.sections,
         chart_data=shown.chart_data | primary.tested.chart_data,
@@ -95,12 +94,12 @@ def _inputs(branches: Branches) -> list[Input]:
     source = branches.reviews[None].plan.source
     inputs: dict[str, Input] = {}
     for name, reviewed in branches.reviews.items():
-        dataset, of_sets = branches.dataset(name), reviewed.gene_sets.collection.hashes if reviewed.gene_sets else {}
+        dataset, sets = branches.dataset(name), [each.gene_sets for each in reviewed.assays.values() if each.gene_sets]
         roles = {file: str(at[-2] if at[-1] == "file" else at[-1]) for at, file in dataset.plan.input_files().items()}
         for file, digest in {
             dataset.cohort.sheet.name: dataset.cohort.sha256,
-            **dataset.matrix.hashes,
-            **of_sets,
+            **{file: digest for each in dataset.assays.values() for file, digest in each.matrix.hashes.items()},
+            **{file: digest for each in sets for file, digest in each.collection.hashes.items()},
             **{file: digest for each in reviewed.external for file, digest in each.hashes.items()},
             **({reviewed.listed.file: reviewed.listed.sha256} if reviewed.listed else {}),
         }.items():

@@ -6,9 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from studyplan.data.assays import in_assay
 from studyplan.data.dataset import Dataset
 from studyplan.data.external import External, Keyed, keys_of
 from studyplan.data.samples import Samples
+from studyplan.engine.failures import place_of
+from studyplan.engine.locking import columns_by_assay
 from studyplan.engine.modelling import Modelled
 from studyplan.engine.new_samples import (
     clinical_of,
@@ -29,7 +32,7 @@ from studyplan.methods.training import Note
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.plan.decision import decided
 from studyplan.record.exhibits import Exhibits, Section
-from studyplan.record.locked import LockedModel, ModelInput
+from studyplan.record.locked import ONLY_MATRIX, LockedModel, ModelInput
 from studyplan.wording import counted, listed
 
 _REMEDY = (
@@ -51,10 +54,8 @@ def with_cohorts(modelled: Modelled, locked: LockedModel, cohorts: Sequence[Exte
     if not cohorts:
         return modelled
     found = Externally()
-    for at, cohort in enumerate(cohorts):
-        if cohort.dataset is None:
-            raise TypeError("this review did not read all files")
-        _score(found, modelled, locked, cohort, cohort.dataset, f"external-{at + 1}")
+    for at, name in enumerate(dict.fromkeys(each.name for each in cohorts)):
+        _score(found, modelled, locked, [each for each in cohorts if each.name == name], f"external-{at + 1}")
     summary = modelled.summary.model_copy(update={"external": found.figures, "external_samples": found.samples})
     table = _stacked([*([own] if (own := modelled.tables.get("predictions")) is not None else []), *found.rows])
     tables = modelled.tables | {"predictions": table}
@@ -67,15 +68,19 @@ def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([each.astype({"fold": str}) if as_text else each for each in tables], ignore_index=True)
 
 
-def _score(
-    found: Externally, modelled: Modelled, locked: LockedModel, cohort: External, dataset: Dataset, figure: str
-) -> None:
+def _score(found: Externally, modelled: Modelled, locked: LockedModel, assays: list[External], figure: str) -> None:
+    """`assays` are those of one cohort, and hold the same samples."""
+    cohort, dataset = assays[0], _dataset(assays[0])
     plan, samples = modelled.mended, Samples(dataset.plan, dataset.cohort.sheet)
-    sheet, rows, (own,) = samples.sheet, samples.analysed, locked.inputs
-    for row in np.flatnonzero(dataset.survey.tally.sample_gaps[: len(sheet)] == 1)[:1]:
-        raise sheet.error(row, "has no value in the matrix", "list it under the cohort's `exclude`")
-    through = _by_study_steps if cohort.written.preprocess is None else _by_own_steps
-    values, notes = through(own, modelled, cohort, dataset, samples)
+    sheet, rows, blocks, notes = samples.sheet, samples.analysed, [], list[Note]()
+    by_name = {each.assay or ONLY_MATRIX: each for each in assays}
+    for own in locked.inputs:
+        part = by_name[own.name]
+        with in_assay(part.assay):
+            block, of_block = _prepared(own, modelled, part)
+        blocks.append(block)
+        notes += [(f"{part.assay}: {what}" if part.assay else what, why) for what, why in of_block]
+    values = np.hstack(blocks)
     clinical, of_clinical = clinical_of(locked, sheet)
     predicted = locked.model.predict(values, Context.plain(len(sheet)), clinical)[rows]
     scored = scored_by(locked.model, plan, samples.model_target, rows, predicted)
@@ -96,12 +101,26 @@ def _score(
     shown.sections.append(Section(chapter="prediction", title=f"External cohort: {cohort.name}", items=items))
 
 
-def _by_study_steps(
-    own: ModelInput, modelled: Modelled, cohort: External, dataset: Dataset, samples: Samples
-) -> tuple[Floats, list[Note]]:
-    match_on, matrix, sheet = cohort.written.match_on, dataset.matrix, samples.sheet
-    wanted = _in_study(modelled.pipeline.dataset, match_on, own.features)
-    keyed = Keyed.of(keys_of(dataset.matrix, match_on))
+def _dataset(cohort: External) -> Dataset:
+    if cohort.dataset is None:
+        raise TypeError("this review did not read all files")
+    return cohort.dataset
+
+
+def _prepared(own: ModelInput, modelled: Modelled, cohort: External) -> tuple[Floats, list[Note]]:
+    dataset, study = _dataset(cohort), modelled.pipeline.assays[cohort.assay]
+    samples = Samples(dataset.plan, dataset.cohort.sheet)
+    for row in np.flatnonzero(dataset.survey.tally.sample_gaps[: len(samples.sheet)] == 1)[:1]:
+        raise samples.sheet.error(row, "has no value in the matrix", "list it under the cohort's `exclude`")
+    if cohort.written.preprocess is None:
+        return _by_study_steps(own, study, cohort, samples)
+    return _by_own_steps(own, study, columns_by_assay(modelled.pipeline, modelled.model)[cohort.assay], cohort, samples)
+
+
+def _by_study_steps(own: ModelInput, study: Pipeline, cohort: External, samples: Samples) -> tuple[Floats, list[Note]]:
+    match_on, matrix, sheet = cohort.written.match_on, _dataset(cohort).matrix, samples.sheet
+    wanted = _in_study(study.dataset, match_on, own.features)
+    keyed = Keyed.of(keys_of(matrix, match_on))
     remedy = _REMEDY + ", or give the cohort its own `preprocess`" * bool(why := why_needed(own))
     columns = positions_of(wanted, keyed.names, _file(cohort), why, remedy)
     values = keyed.values(matrix.values[: len(sheet)], columns)
@@ -115,28 +134,25 @@ def _by_study_steps(
 
 
 def _by_own_steps(
-    own: ModelInput, modelled: Modelled, cohort: External, dataset: Dataset, samples: Samples
+    own: ModelInput, study: Pipeline, used: Ints, cohort: External, samples: Samples
 ) -> tuple[Floats, list[Note]]:
     """The cohort's steps are fitted to all of its samples. None reads the outcome: the plan refuses such a step."""
-    match_on, sheet = cohort.written.match_on, samples.sheet
+    match_on, dataset, sheet = cohort.written.match_on, _dataset(cohort), samples.sheet
     try:
         pipeline = Pipeline(samples, dataset)
     except MethodError as error:
-        known = (("feature", dataset.matrix.features, error.column), ("sample", dataset.ids, error.row))
-        where = "".join(f"{kind} `{names[at]}`: " for kind, names, at in known if at is not None)
-        raise DataError(f"{_file(cohort)}: {where}{error}") from None
+        raise DataError(": ".join(filter(None, [_file(cohort), place_of(error, dataset), str(error)]))) from None
     whole = pipeline.whole
     keys = pipeline.features if pipeline.genes and not match_on else keys_of(dataset.matrix, match_on)
     keyed = Keyed.of(np.where(whole.features, np.array(keys, dtype=object), "").tolist())
-    wanted = _in_study(modelled.pipeline.dataset, match_on, [own.features[at] for at in own.columns])
-    wanted = wanted if match_on in modelled.pipeline.dataset.matrix.annotation else list(own.learner_features)
+    wanted = _in_study(study.dataset, match_on, [own.features[at] for at in own.columns])
+    wanted = wanted if match_on in study.dataset.matrix.annotation else list(own.learner_features)
     columns = positions_of(wanted, keyed.names, f"{_file(cohort)}, after the cohort's steps,", "", _REMEDY)
     values = keyed.values(whole.scaled_matrix()[: len(sheet)], columns)
     _require_values(cohort, [wanted[at] for at in np.flatnonzero(np.isnan(values).all(axis=0))])
     notes = [*(note for own_notes in pipeline.notes for note in own_notes), *_averaged(keyed, columns)]
-    if _standardises(pipeline) and not _standardises(modelled.pipeline):
-        study = modelled.pipeline.whole
-        training = study.values(study.rows, modelled.model.columns)
+    if _standardises(pipeline) and not _standardises(study):
+        training = study.whole.values(study.whole.rows, used)
         values = values * np.nanstd(training, axis=0, ddof=1) + np.nanmean(training, axis=0)
         what = "Gave each standardised feature the mean and standard deviation that it has in the study."
         notes.append((what, "The model was trained on values that were not standardised."))

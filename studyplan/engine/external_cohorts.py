@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from studyplan.data.cohort import Cohort, read_cohort, read_sheet
+from studyplan.data.assays import Reader
+from studyplan.data.cohort import read_cohort, read_sheet
 from studyplan.data.external import EXTERNAL, IN_COHORT_TERMS, External
 from studyplan.data.formats.opening import exists
 from studyplan.data.rewording import in_other_terms
@@ -26,9 +27,7 @@ from studyplan.wording import listed
 
 if TYPE_CHECKING:
     from studyplan.data.dataset import Dataset
-    from studyplan.engine.review import Files
-
-Reader = Callable[[Plan, Cohort], "Dataset"]
+    from studyplan.engine.at_hand import Files
 
 
 def read_cohorts(plan: Plan, study: "Dataset | None", files: "Files", read: Reader) -> list[External]:

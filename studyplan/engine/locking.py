@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass, replace
+from itertools import islice, pairwise
 
 import numpy as np
 
+from studyplan.data.samples import Samples
 from studyplan.engine.modelling import Modelled
-from studyplan.engine.pipeline import Pipeline
+from studyplan.engine.pipeline import Pipeline, Preparation
 from studyplan.methods.batch.base import ByBatch
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.fitted_model import FittedModel
@@ -20,7 +22,15 @@ from studyplan.numerics.robust import evenly_spaced
 from studyplan.plan.decision import decided
 from studyplan.plan.model import Plan
 from studyplan.record.exhibits import Exhibits, Section
-from studyplan.record.locked import OF_THE_STUDY_ALONE, LockedModel, LockedStep, ModelInput, Reading, TrainingRanges
+from studyplan.record.locked import (
+    OF_THE_STUDY_ALONE,
+    ONLY_MATRIX,
+    LockedModel,
+    LockedStep,
+    ModelInput,
+    Reading,
+    TrainingRanges,
+)
 from studyplan.wording import counted, listed
 
 _LANDMARKS = 20
@@ -29,27 +39,44 @@ _FOLD = 10
 
 
 def lock(modelled: Modelled) -> LockedModel:
-    pipeline, model, learner = modelled.pipeline, modelled.model, str(modelled.summary.final_setting["learner"])
-    samples, plan = pipeline.samples, pipeline.samples.plan
-    matrix, clinical = _input(pipeline, model), plan.model.clinical if plan.model else ()
+    prepared, model, learner = modelled.pipeline, modelled.model, str(modelled.summary.final_setting["learner"])
+    samples, plan = prepared.samples, prepared.samples.plan
+    inputs, clinical = list(_inputs(prepared, model)), plan.model.clinical if plan.model else ()
+    inputs = [each for each in inputs if len(each.columns)] or inputs[:1]
     width = np.arange(len(model.columns))
     head = replace(model, steps=(), selection=width, columns=width)
-    parts = [*((step.keyword, step.fit) for step in matrix.steps), (learner, head)]
+    parts = [*((step.keyword, step.fit) for each in inputs for step in each.steps), (learner, head)]
     return LockedModel(
         title=plan.study.title,
         outcome=samples.model_target.kind,
         levels=samples.model_levels,
         horizon=plan.outcome.horizon,
-        inputs=(matrix,),
+        inputs=tuple(inputs),
         model=head,
         clinical=clinical,
         categorical={column: levels for column, levels in plan.design.categorical.items() if column in clinical},
-        replicate_columns=_replicate_columns(pipeline),
+        replicate_columns=_replicate_columns(samples),
         holds_samples=tuple(dict.fromkeys(name for name, fit in parts if any(_holding_samples(fit)))),
     )
 
 
-def _input(pipeline: Pipeline, model: FittedModel) -> ModelInput:
+def columns_by_assay(prepared: Preparation, model: FittedModel) -> dict[str | None, Ints]:
+    """The features that the model reads, by their positions in their own assay."""
+    edges = np.cumsum([0, *(len(each.whole.features) for each in prepared.assays.values())])
+    return {
+        name: model.columns[(start <= model.columns) & (model.columns < stop)] - start
+        for name, (start, stop) in zip(prepared.assays, pairwise(edges), strict=True)
+    }
+
+
+def _inputs(prepared: Preparation, model: FittedModel) -> Iterator[ModelInput]:
+    fits, columns = iter(model.steps), columns_by_assay(prepared, model)
+    for name, pipeline in prepared.assays.items():
+        own = replace(model, steps=tuple(islice(fits, len(pipeline.steps))), columns=columns[name])
+        yield _input(name or ONLY_MATRIX, pipeline, own)
+
+
+def _input(name: str, pipeline: Pipeline, model: FittedModel) -> ModelInput:
     plan, matrix = pipeline.samples.plan, pipeline.dataset.matrix
     needed = marked(model.columns, len(matrix.features))
     for fit in reversed(model.steps):
@@ -57,7 +84,7 @@ def _input(pipeline: Pipeline, model: FittedModel) -> ModelInput:
     positions, prepared_names = np.flatnonzero(needed), pipeline.features
     landmarks = evenly_spaced(np.arange(len(needed)), _LANDMARKS)
     return ModelInput(
-        name="main",
+        name=name,
         scale=plan.scale,
         features=_at(matrix.features, positions),
         steps=tuple(
@@ -92,10 +119,9 @@ def _step(plan: Plan, step: Step, fit: FittedStep) -> LockedStep:
     return LockedStep(step.keyword(), fit, False, step.corrected_columns(plan.batch_columns), order)
 
 
-def _replicate_columns(pipeline: Pipeline) -> tuple[str, ...]:
+def _replicate_columns(samples: Samples) -> tuple[str, ...]:
     """A new sample has no outcome, so that is asked for only where it told a subject's specimens apart."""
-    samples = pipeline.samples
-    by = tuple(column for step in pipeline.steps for column in step.replicate_columns)
+    by = tuple(dict.fromkeys(column for _, step in samples.plan.steps() for column in step.replicate_columns))
     blind = tuple(column for column in by if column not in samples.plan.outcome.columns)
     return blind if blind and samples.sheet.combinations(blind).max() == samples.replicates.max() else by
 
@@ -136,6 +162,8 @@ def locked_exhibits(locked: LockedModel | None) -> Exhibits:
     if locked is None:
         return Exhibits()
     features = counted(sum(len(each.features) for each in locked.inputs), "feature")
+    names = [each.name for each in locked.inputs]
+    features += f" of {listed(names, 12)}" * (names != [ONLY_MATRIX])
     columns = f", and a sheet with {listed(locked.sheet_columns, 20)}" * bool(locked.sheet_columns)
     what = (
         f"The final model is stored in `model/` with all its steps. To score a new sample it needs {features}{columns}."

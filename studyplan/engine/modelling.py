@@ -8,13 +8,15 @@ import pandas as pd
 from studyplan.data.samples import Samples
 from studyplan.engine.blocks import Workers
 from studyplan.engine.comparators import batch_only, clinical_only
-from studyplan.engine.crossvalidation import CrossValidation, HeldOut, cross_validation_of
+from studyplan.engine.crossvalidation import CrossValidation, HeldOut
+from studyplan.engine.integration import contributions, loops_of, show_integration, with_assay_column
+from studyplan.engine.joined import pipelines_of, prepared_for
 from studyplan.engine.mend import mend
 from studyplan.engine.model_log import baseline_decisions, final_decisions, fold_decisions, opening_decisions
 from studyplan.engine.model_tables import anatomy, fold_table, prediction_table
 from studyplan.engine.performance import NullScores, performance_exhibits
 from studyplan.engine.permutation import PermutationTest, permutation_test
-from studyplan.engine.pipeline import Pipeline
+from studyplan.engine.pipeline import Pipeline, Preparation
 from studyplan.methods.fitted_model import FittedModel
 from studyplan.methods.metrics import intervals
 from studyplan.methods.metrics.catalogue import metrics_for
@@ -30,7 +32,7 @@ from studyplan.record.results import ValidationSummary
 @dataclass
 class Modelled:
     summary: ValidationSummary
-    pipeline: Pipeline
+    pipeline: Preparation
     """Of the plan with complete validation."""
     model: FittedModel
     """Fitted to all samples by that plan."""
@@ -67,26 +69,34 @@ class _Runs:
         return self.proper or self.as_written
 
 
-def run_model(written: Pipeline, unmendable: list[str], jobs: int, progress: Progress) -> Modelled:
+def run_model(written: Preparation, unmendable: list[str], jobs: int, progress: Progress) -> Modelled:
     """`unmendable` names the findings under which no figure is honest."""
-    _require_values(written)
+    for each in written.assays.values():
+        _require_values(each)
     mended, changes = mend(written.samples)
-    pipeline = Pipeline(Samples(mended, written.samples.sheet), written.dataset) if changes else written
-    loops, workers = cross_validation_of(pipeline), Workers(jobs, progress)
+    pipeline = _prepared_by(mended, written) if changes else written
+    loops, workers = loops_of(pipeline), Workers(jobs, progress)
     compiles = any(learner.compiled for learner in loops.model.learner)
     progress("Fitting the model" + " (the first run compiles its solver, once)" * compiles, 0, 0)
     model = replace(loops.final.trained.model, steps=pipeline.fit_steps(loops.everything.split.weights))
 
-    leaky = cross_validation_of(written) if changes else loops if unmendable else None
+    leaky = loops_of(written) if changes else loops if unmendable else None
     runs = _run_all(None if unmendable else loops, leaky, workers)
     summary = _summary(loops, runs, changes, unmendable)
     if loops.scheme.holds_out and not written.samples.splits:
         summary = summary.model_copy(update={"as_written": summary.apparent})
+    added = contributions(loops, runs.proper.held_out, workers) if runs.proper else None
+    summary = summary.model_copy(update={"assays": added})
     held_out = runs.main.held_out if runs.main else None
-    shown = _performance(loops, runs) + anatomy(loops, held_out)
+    shown = _performance(loops, runs) + show_integration(loops, added) + anatomy(loops, held_out)
     decisions = [*opening_decisions(loops, changes, unmendable), *_decisions(runs), *final_decisions(loops)]
-    tables = _tables(runs) | shown.tables
+    tables = _tables(runs) | {name: with_assay_column(pipeline, table) for name, table in shown.tables.items()}
     return Modelled(summary, pipeline, model, held_out, tables, decisions, replace(shown, tables={}))
+
+
+def _prepared_by(plan: Plan, written: Preparation) -> Preparation:
+    pipelines = pipelines_of(plan, {name: each.dataset for name, each in written.assays.items()})
+    return prepared_for(Samples(plan, written.samples.sheet), pipelines)
 
 
 def _run_all(proper: CrossValidation | None, leaky: CrossValidation | None, workers: Workers) -> _Runs:

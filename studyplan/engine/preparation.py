@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from studyplan.data.assays import Measured, absent_from
+from studyplan.data.samples import Samples
 from studyplan.engine.genes import Genes
 from studyplan.engine.pipeline import Pipeline
 from studyplan.methods.preprocess.collapse import MergedFeatures
@@ -73,20 +75,27 @@ def feature_table(pipeline: Pipeline) -> pd.DataFrame:
     return pd.DataFrame({**names, "used": used, "step": steps[survived], "reason": reasons[survived]})
 
 
-def sample_table(pipeline: Pipeline, untested: dict[str, list[str]]) -> pd.DataFrame:
+def sample_table(samples: Samples, dataset: Measured, untested: dict[str, list[str]]) -> pd.DataFrame:
     """`untested` says, for samples that stay in the study, which tests they left and why."""
-    cohort, matrix = pipeline.dataset.cohort, pipeline.dataset.matrix
-    samples, ids = pipeline.samples, cohort.sheet.ids.tolist()
+    cohort, ids = dataset.cohort, samples.sheet.ids.tolist()
     notes = {sample: list(untested.get(sample, ())) for sample in ids}
     first_of = {int(samples.replicates[row]): ids[row] for row in samples.analysed}
     for sample, group in zip(ids, samples.replicates.tolist(), strict=True):
         if first_of[group] != sample:
             notes[sample].insert(0, f"Averaged with {first_of[group]}.")
+    for name, each in dataset.assays.items():
+        for sample in absent_from(cohort, each.cohort):
+            notes[sample].append(f"Not in the assay {name}. {each.cohort.dropped[sample].reason}")
     rows = [
         (sample, False, gone.step, gone.reason)
         if (gone := cohort.dropped.get(sample))
         else (sample, True, "test" * (sample in untested), " ".join(notes[sample]))
         for sample in cohort.listed
     ]
-    rows += [(sample, False, "matrix", "The sheet does not list it.") for sample in matrix.unlisted]
-    return pd.DataFrame(rows, columns=["sample", "used", "step", "reason"])
+    unlisted = dict.fromkeys(sample for each in dataset.assays.values() for sample in each.matrix.unlisted)
+    rows += [(sample, False, "matrix", "The sheet does not list it.") for sample in unlisted]
+    table = pd.DataFrame(rows, columns=["sample", "used", "step", "reason"])
+    for name, each in dataset.assays.items():
+        if name is not None:
+            table[f"in_{name}"] = table["sample"].isin(each.cohort.sheet.ids)
+    return table

@@ -6,6 +6,7 @@ from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.methods.tense import in_future
 from studyplan.methods.tests.base import FeatureTest
 from studyplan.plan.amendments import setting_text
+from studyplan.plan.assays import assay_plans
 from studyplan.plan.model import Plan
 from studyplan.plan.prediction import Model
 from studyplan.record.registration import Chapter
@@ -27,7 +28,7 @@ def protocol(plan: Plan, sample_size: list[str]) -> list[Chapter]:
         "Design": [_design(plan), _units(plan)],
         "Sample size": [_planned(plan), *([each] for each in sample_size)],
         "Samples and measurements": [_samples(plan)],
-        "Preparing the data": [_preparation(plan)],
+        "Preparing the data": [*(_assay(*each) for each in assay_plans(plan).items())] or [_preparation(plan)],
         "Tests of each feature": [*(_test(plan, each) for each in plan.test), _multiplicity(plan)],
         "Across cohorts and along the genome": [_across(plan)],
         "Gene sets": [[in_future(plan.gene_sets)] if plan.gene_sets else []],
@@ -117,6 +118,13 @@ def _preparation(plan: Plan) -> Iterator[str]:
     yield from (in_future(step) for _, step in steps)
 
 
+def _assay(name: str, own: Plan) -> Iterator[str]:
+    yield f"The assay {name} will hold {_SCALES[own.scale]}, and be analysed on the samples that it has."
+    if own.batch_columns:
+        yield f"Its batches will be recorded as {listed(own.batch_columns, _ALL)}."
+    yield from _preparation(own)
+
+
 def _test(plan: Plan, test: FeatureTest) -> Iterator[str]:
     if len(plan.test) > 1:
         yield f"One test, named {test.name}, will be as follows."
@@ -137,7 +145,10 @@ def _test(plan: Plan, test: FeatureTest) -> Iterator[str]:
 
 
 def _multiplicity(plan: Plan) -> list[str]:
-    return [in_future(plan.multiplicity)] if plan.multiplicity else []
+    if plan.multiplicity is None:
+        return []
+    family = "all assays will make one family" if plan.multiplicity.family == "all" else "be corrected alone"
+    return [in_future(plan.multiplicity), *[f"Each assay will be tested apart, and {family}."] * bool(plan.data.assays)]
 
 
 def _across(plan: Plan) -> Iterator[str]:
@@ -163,6 +174,8 @@ def _model(plan: Plan, model: Model) -> Iterator[str]:
     if len(model.learner) > 1:
         yield f"{len(model.learner)} learners will be compared, as follows."
     yield from map(in_future, model.learner)
+    if model.integration:
+        yield model.integration.sentence("will be")
     if model.has_choices:
         tuning = model.tuning
         loop = f"by {f'{tuning.folds}-fold ' if tuning.folds else ''}cross-validation within each training set"

@@ -6,6 +6,7 @@ from studyplan.data.sheet import Sheet, is_number
 from studyplan.design.situation import require_fitting_assumptions
 from studyplan.engine.choices import Choices
 from studyplan.engine.resolve_across import require_tests_fit, resolve_cohorts
+from studyplan.engine.resolve_assays import resolve_integration
 from studyplan.engine.resolve_external import resolve_external
 from studyplan.engine.resolve_model import resolve_model
 from studyplan.engine.resolve_outcome import resolve_outcome
@@ -41,6 +42,7 @@ def resolve(plan: Plan, sheet: Sheet | None) -> tuple[Plan, list[Decision]]:
     resolve_tests(choices, real)
     require_tests_fit(choices.plan)
     if plan.model:
+        resolve_integration(choices)
         resolve_model(choices, sheet)
         resolve_external(choices)
     choices.log_defaults()

@@ -7,7 +7,7 @@ from studyplan.engine.choices import Choices
 from studyplan.engine.external_outcome import outcome_of
 from studyplan.plan.design import Design
 from studyplan.plan.external import ExternalCohort
-from studyplan.plan.files import Data
+from studyplan.plan.files import Data, MatrixFile
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Node, Place
 
@@ -22,10 +22,19 @@ def resolve_external(choices: Choices) -> None:
     """A cohort is on the study's scale unless it says otherwise, and then it needs steps of its own."""
     plan = choices.plan
     for at, written in enumerate(plan.external_cohorts):
+        for key, matrix in written.matrices.items():
+            if "scale" not in matrix.model_fields_set:
+                study = plan.data.matrices.get(key, MatrixFile())
+                stated = matrix.model_copy(update={"scale": study.scale})
+                choices.plan = choices.plan.replaced((*EXTERNAL, at, *key), stated)
+    if not plan.data.assays:  # each assay's own plan comes here in its turn
+        _require_scales_agree(choices.plan)
+
+
+def _require_scales_agree(plan: Plan) -> None:
+    for at, written in enumerate(plan.external_cohorts):
         place, matrix = (*EXTERNAL, at), written.matrix
-        if matrix and "scale" not in matrix.model_fields_set:
-            choices.plan = choices.plan.replaced((*place, "matrix", "scale"), plan.scale)
-        own = cohort_plan(choices.plan, place).scales()[0 if written.preprocess is None else -1]
+        own = cohort_plan(plan, place).scales()[0 if written.preprocess is None else -1]
         expected = plan.scales()[0 if written.preprocess is None else -1]
         standardised = any(step.erases_spread for step in written.preprocess or ())
         if written.preprocess is not None and any(step.erases_spread for _, step in plan.steps()) and not standardised:

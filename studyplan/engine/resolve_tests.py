@@ -44,7 +44,7 @@ def resolve_tests(choices: Choices, sheet: Sheet | None) -> None:
             why = "These are the design's covariates."
             choices.fill(("test", at, "adjust_for"), plan.design.covariates, why, "default")
         _resolve_contrasts(choices, at)
-        if isinstance(test, Auto):
+        if isinstance(test, Auto) and not plan.data.assays:  # each assay's own plan settles it
             _resolve_auto(choices, at, sheet)
     if plan.test:
         why = "The false discovery rate suits a screen of many features."

@@ -7,28 +7,16 @@ from itertools import islice, product
 import numpy as np
 
 from studyplan.data.clinical import clinical_values
-from studyplan.engine.pipeline import Pipeline
-from studyplan.engine.selection import selecting
+from studyplan.engine.pipeline import Preparation
+from studyplan.engine.sources import SheetSource, Source, grid_of, source_of
+from studyplan.engine.sources import Task as Task
 from studyplan.methods.clinical import ClinicalCoding, clinical_coding, with_terms
-from studyplan.methods.fitted import FittedStep
-from studyplan.methods.method import Step
-from studyplan.methods.preprocess.impute_simple import ImputeMean
 from studyplan.methods.reduce.base import Projection
-from studyplan.methods.training import Target, TrainingSet, sharing_a_matrix
-from studyplan.numerics.arrays import Floats
+from studyplan.methods.training import TrainingSet, sharing_a_matrix
 from studyplan.plan.prediction import Model
 
 _CELLS_AT_ONCE = 4_000_000
 _SETS_AT_ONCE = 55
-
-
-@dataclass(frozen=True)
-class Task:
-    """What one fit learns from, in rows of the sheet."""
-
-    weights: Floats
-    target: Target
-    seed: int
 
 
 @dataclass(frozen=True)
@@ -43,29 +31,29 @@ class Staged:
 
 
 class Stager:
-    def __init__(self, pipeline: Pipeline, model: Model, *, penalises_clinical: bool = False) -> None:
+    def __init__(self, pipeline: Preparation, model: Model, *, penalises_clinical: bool = False) -> None:
         self.pipeline, self.model, self.penalises_clinical = pipeline, model, penalises_clinical
         self.categorical = self._categorical()
         self.clinical = clinical_values(pipeline.samples.sheet, model.clinical, self.categorical)
-        self.settings = [first | second for first, second in product(_grid(model.select), _grid(model.reduce))]
-        """Of each variant of the selection and the reduction."""
-        self._select = selecting(pipeline, model.select) if model.select else None
+        self.source = self._source()
+        self.settings = [first | second for first, second in product(self.source.settings, grid_of(model.reduce))]
+        """Of each variant of the selection, the penalties of assays and the reduction."""
         self.everyone = pipeline.with_outcome(pipeline.whole)
-        self._selected_on_all: list[FittedStep] | None = None
         self._reduced_on_all: list[list[Projection]] | None = None
-        if model.select and model.select.fit_on == "all":
-            (self._selected_on_all,) = self._selections([self.everyone])
         if model.reduce and model.reduce.fit_on == "all":
-            (variants,) = self._selected([self.everyone])
+            samples = pipeline.samples
+            (variants,) = self.source.selected(
+                [Task(np.ones(len(samples.sheet)), samples.model_target, self.everyone.seed)]
+            )
             self._reduced_on_all = [[one.projection for one in model.reduce.reduced(each)] for each in variants]
         fitting = min(max(_CELLS_AT_ONCE // len(self.everyone.features), 1), _SETS_AT_ONCE)
-        self.sets_at_once = 1 if self._gives_own_matrices() else fitting
+        self.sets_at_once = 1 if self.source.gives_own_matrices else fitting
 
     def stage(self, tasks: Sequence[Task]) -> list[list[Staged]]:
         """For each task, each of `settings`."""
         staged = [
             [each for at, selected in enumerate(variants) for each in self._reduced(at, selected)]
-            for variants in self._selected(self._prepared(tasks))
+            for variants in self.source.selected(tasks)
         ]
         return self._with_clinical(staged) if self.model.clinical else staged
 
@@ -78,27 +66,8 @@ class Stager:
         plan, sheet = self.pipeline.samples.plan, self.pipeline.samples.sheet
         return {column: tuple(sheet.levels(column)) for column in plan.batch_columns} | plan.design.categorical
 
-    def _gives_own_matrices(self) -> bool:
-        return self.pipeline.gives_own_matrices
-
-    def _prepared(self, tasks: Sequence[Task]) -> list[TrainingSet]:
-        prepared = self.pipeline.prepare([task.weights for task in tasks], [task.target for task in tasks])
-        return [
-            replace(each, target=task.target.only(each.weights > 0), seed=task.seed)
-            for each, task in zip(prepared, tasks, strict=True)
-        ]
-
-    def _selections(self, trainings: list[TrainingSet]) -> list[list[FittedStep]]:
-        if self._select is None:
-            return [[] for _ in trainings]
-        if self._selected_on_all is not None:
-            return [self._selected_on_all] * len(trainings)
-        return self._select(trainings)
-
-    def _selected(self, trainings: list[TrainingSet]) -> list[list[TrainingSet]]:
-        selections = self._selections(trainings)
-        filled = [_without_gaps(each) if each.has_gaps else each for each in trainings]
-        return [[fit.onto(each) for fit in fits] or [each] for each, fits in zip(filled, selections, strict=True)]
+    def _source(self) -> Source:
+        return source_of(self.pipeline, self.model)
 
     def _reduced(self, variant: int, selected: TrainingSet) -> list[Staged]:
         if self.model.reduce is None:
@@ -131,26 +100,5 @@ class Stager:
 class SheetStager(Stager):
     """For a model that knows the columns of the sheet alone."""
 
-    def _gives_own_matrices(self) -> bool:
-        return False
-
-    def _prepared(self, tasks: Sequence[Task]) -> list[TrainingSet]:
-        whole, rows = self.everyone, len(self.everyone.weights)
-        context = replace(whole.context, out_of_range=None)
-        empty = TrainingSet(
-            np.zeros((rows, 0)), whole.weights, whole.features[:0], "numeric", context, units=whole.units
-        )
-        counted = ((task, whole.weights * np.pad(task.weights, (0, rows - len(task.weights)))) for task in tasks)
-        return [replace(empty, weights=own, target=task.target.only(own > 0), seed=task.seed) for task, own in counted]
-
-
-def _grid(step: Step | None) -> list[dict[str, float]]:
-    return [each.setting() for each in step.variants()] if step else [{}]
-
-
-def _without_gaps(training: TrainingSet) -> TrainingSet:
-    """A learner needs every value. A feature that the training rows never show has no mean to fill with, and leaves."""
-    filled = training.with_matrix(
-        ImputeMean(method="impute-mean").fit(training).apply(training.scaled_matrix(), training.context)
-    )
-    return replace(filled, features=filled.features & ~np.isnan(filled.matrix).any(axis=0))
+    def _source(self) -> Source:
+        return SheetSource(self.pipeline)

@@ -1,6 +1,6 @@
 """Runs the plan's tests on the prepared matrix, and corrects their p-values."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from studyplan.data.layout import Layout, layout_of
 from studyplan.engine.cohorts import show_cohorts
 from studyplan.engine.estimation import Found, estimate
+from studyplan.engine.failures import failing_in
 from studyplan.engine.pipeline import Pipeline
 from studyplan.engine.testing_charts import chart_data, mean_levels
 from studyplan.engine.testing_text import directions, fit_decisions
@@ -45,10 +46,30 @@ class _Corrected:
     family_size: int
 
 
-def run_tests(pipeline: Pipeline, correction: Correction) -> Tested:
-    plan, result = pipeline.samples.plan, Tested()
-    columns = pipeline.whole.columns
-    if not columns.size:
+def run_tests(pipelines: Mapping[str | None, Pipeline], correction: Correction) -> dict[str | None, Tested]:
+    """For each assay. A family of all contrasts spans the assays too."""
+    results, found = {name: Tested() for name in pipelines}, dict[str | None, list[Found]]()
+    for name, pipeline in pipelines.items():
+        with failing_in(name, pipeline.dataset):
+            found[name] = _estimates(pipeline, correction, results[name])
+    named = [(name, each) for name, own in found.items() for each in own]
+    corrected: dict[str | None, list[_Corrected]] = {name: [] for name in pipelines}
+    for family in [named] if correction.family == "all" else [[each] for each in named]:
+        first = family[0][0]
+        try:
+            for (name, _), each in zip(family, _correct(family, correction, results[first]), strict=True):
+                corrected[name].append(each)
+        except MethodError as error:
+            remedy = "use `bh`, which suits any number of features"
+            raise pipelines[first].samples.plan.error(("multiplicity",), str(error), remedy) from None
+    for name, pipeline in pipelines.items():
+        _finish(pipeline, corrected[name], results[name])
+    return results
+
+
+def _estimates(pipeline: Pipeline, correction: Correction, result: Tested) -> list[Found]:
+    plan = pipeline.samples.plan
+    if not pipeline.whole.columns.size:
         raise plan.error(("filters",), "no feature is left to test", "loosen the filters")
     found: list[Found] = []
     for at, test in enumerate(plan.test):
@@ -59,12 +80,11 @@ def run_tests(pipeline: Pipeline, correction: Correction) -> Tested:
         for of_one_fit in estimate(pipeline, at, layout, correction):
             result.decisions += fit_decisions(plan, of_one_fit)
             found += of_one_fit
+    return found
 
-    families = [found] if correction.family == "all" else [[each] for each in found]
-    try:
-        corrected = [each for family in families for each in _correct(family, correction, result)]
-    except MethodError as error:
-        raise plan.error(("multiplicity",), str(error), "use `bh`, which suits any number of features") from None
+
+def _finish(pipeline: Pipeline, corrected: list[_Corrected], result: Tested) -> None:
+    plan, columns = pipeline.samples.plan, pipeline.whole.columns
     names, parts = pd.Index(pipeline.features, dtype=TEXT)[columns], []
     for at, test in enumerate(plan.test):
         own = [each for each in corrected if each.found.test is test]
@@ -74,8 +94,7 @@ def run_tests(pipeline: Pipeline, correction: Correction) -> Tested:
         parts += [_rows(each, shown, names, means) for each, shown in zip(own, summary.contrasts, strict=True)]
     result.table = pd.concat(parts, ignore_index=True)
     result.contrasts = [each.found.finished(columns, each.significant) for each in corrected]
-    result.of_cohorts = show_cohorts(plan.cohorts, found, names)
-    return result
+    result.of_cohorts = show_cohorts(plan.cohorts, [each.found for each in corrected], names)
 
 
 def _account_for_samples(pipeline: Pipeline, test: FeatureTest, layout: Layout, result: Tested) -> None:
@@ -94,11 +113,12 @@ def _account_for_samples(pipeline: Pipeline, test: FeatureTest, layout: Layout, 
             result.untested.setdefault(sample, []).append(f"Not in the test {test.name}. {why}")
 
 
-def _correct(family: list[Found], correction: Correction, result: Tested) -> Iterator[_Corrected]:
+def _correct(named: list[tuple[str | None, Found]], correction: Correction, result: Tested) -> Iterator[_Corrected]:
+    family = [each for _, each in named]
     p_values = np.concatenate([each.estimates.p_value[each.row] for each in family])
     size, labels = (
         int(np.isfinite(p_values).sum()),
-        listed(f"{each.contrast.label} ({each.test.name})" for each in family),
+        listed(f"{each.contrast.label} ({each.test.name}{f', {assay}' * bool(assay)})" for assay, each in named),
     )
     what = f"The family of {labels} holds {counted(size, 'p-value')}."
     notes = [(what, "A feature that could not be tested does not count."), *correction.notes(p_values)]

@@ -13,7 +13,7 @@ from studyplan.methods.fitted import Predictor
 from studyplan.methods.fitted_model import FittedModel
 from studyplan.methods.learners.base import Learner
 from studyplan.methods.risks import Recalibration
-from studyplan.methods.training import Note, TrainingSet
+from studyplan.methods.training import Note, Target, TrainingSet
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.hazard import BaselineHazard, breslow
 
@@ -170,10 +170,17 @@ def _assembled(learnt: Learnt, choice: Choice) -> FittedModel:
     )
     if learnt.training.outcome.kind != "survival":
         return model
-    scores = learnt.training_scores()[:, 0]
+    return with_hazard(model, learnt.training_scores()[:, 0], learnt.training.outcome.take(learnt.training.rows))
+
+
+def with_hazard(model: FittedModel, scores: Floats, outcome: Target) -> FittedModel:
+    """From the scores of the training samples, and their outcome."""
     centred = scores - scores.mean()
-    percentiles = np.percentile(centred, np.arange(0.5, 100))
-    return replace(model, centre=float(scores.mean()), hazard=learnt.hazard(centred), percentiles=percentiles)
+    hazard, percentiles = (
+        breslow(centred, outcome.values, outcome.strata > 0),
+        np.percentile(centred, np.arange(0.5, 100)),
+    )
+    return replace(model, centre=float(scores.mean()), hazard=hazard, percentiles=percentiles)
 
 
 def _means(training: TrainingSet, columns: Ints) -> Floats:

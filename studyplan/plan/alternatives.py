@@ -16,7 +16,7 @@ from studyplan.wording import offer
 
 _FIXED = (
     *("studyplan", "study.title", "study.question", "study.intent", "study.registration"),
-    *("explore", "alternatives", "waive", "amendments"),
+    *("explore", "alternatives", "waive", "amendments", "claims"),
 )
 _KEYED_BY_COLUMN = ("include", "categorical", "sample_names")
 _REMOVED = object()
@@ -38,7 +38,7 @@ def alternative_plans(plan: Plan) -> dict[str, Plan]:
             if any(f"{path}.".startswith(f"{fixed}.") or fixed.startswith(f"{path}.") for fixed in _FIXED):
                 raise plan.error(written, f"an alternative cannot change `{path}`", "remove it")
             place = _set(plan, written, values, path.split("."), deepcopy(value))
-            root = _grafted(root, place, plan.source.node(written))
+            root = grafted(root, place, plan.source.node(written))
         plans[alternative.name] = plan_from_values(_pruned(values), replace(plan.source, root=root))
     return plans
 
@@ -189,10 +189,10 @@ def _item(plan: Plan, written: Place, items: list[Any], parts: list[str]) -> tup
     raise plan.error(written, f"`{parts[0]}` names no single item of that list", offer(parts[0], choices))
 
 
-def _grafted(node: Node, place: Place, new: Node) -> Node:
+def grafted(node: Node, place: Place, new: Node) -> Node:
     if not place:
         return new
     if place[0] == 0 and 0 not in node.children:  # a list of one, written as its only item
-        return _grafted(node, place[1:], new)
+        return grafted(node, place[1:], new)
     child = node.children.get(place[0], Node(new.span, new.key))
-    return replace(node, children={**node.children, place[0]: _grafted(child, place[1:], new)})
+    return replace(node, children={**node.children, place[0]: grafted(child, place[1:], new)})

@@ -4,7 +4,6 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from studyplan.methods.method import Step
 from studyplan.methods.options import (
     Conditions,
     Label,
@@ -18,8 +17,7 @@ from studyplan.methods.options import (
     option,
     refuse,
 )
-from studyplan.methods.registry import AnyOf
-from studyplan.plan.files import Exclusion, MatrixFile, SheetFile
+from studyplan.plan.files import Exclusion, MatrixFile, SheetFile, Steps
 
 STUDY = "study"
 """What `predictions.csv` calls the study's own samples."""
@@ -52,6 +50,9 @@ class ExternalCohort(Options):
     name: Label = option("main", "What the results call it.")
     samples: Annotated[SheetFile, Shorthand("file")] | None = option(None, "Its sheet; may wait until the data exist.")
     matrix: Annotated[CohortMatrix, Shorthand("file")] | None = option(None, "Its measurements.")
+    assays: dict[Label, Annotated[CohortMatrix, Shorthand("file")]] | None = option(
+        None, "In place of `matrix`, if the study has assays: a matrix for each of them."
+    )
     outcome: Annotated[CohortOutcome, Shorthand("column")] | None = option(None, "By default as in the study.")
     include: Conditions | None = option(
         None, "Only samples that meet all conditions are used; by default the study's, for the columns that it has."
@@ -60,10 +61,7 @@ class ExternalCohort(Options):
     match_on: Label | None = option(
         None, "A column of the cohort's annotation, the study's or both, by which features are matched in place of ids."
     )
-    preprocess: (
-        Annotated[tuple[Annotated[Step, AnyOf("preprocess", "batch", "filters")], ...], OneOrMore(dump_alone=False)]
-        | None
-    ) = option(
+    preprocess: Steps | None = option(
         None,
         "For another platform: steps that are fitted to the cohort itself, without its outcome, in place of all the "
         "study's `filters` and `preprocess`. By default the study's are applied, as fitted to the study.",
@@ -80,12 +78,17 @@ class ExternalCohort(Options):
         return self
 
     @property
+    def matrices(self) -> dict[tuple[str, ...], CohortMatrix]:
+        """The matrix or each assay, by its place in this section."""
+        of_assays: dict[tuple[str, ...], CohortMatrix]
+        of_assays = {("assays", name): assay for name, assay in (self.assays or {}).items()}
+        return {("matrix",): self.matrix, **of_assays} if self.matrix else of_assays
+
+    @property
     def files(self) -> dict[tuple[str, ...], str]:
-        named = {
-            ("samples", "file"): self.samples and self.samples.file,
-            ("matrix", "file"): self.matrix and self.matrix.file,
-            ("matrix", "annotation"): self.matrix and self.matrix.annotation,
-        }
+        named: dict[tuple[str, ...], str | None] = {("samples", "file"): self.samples.file if self.samples else None}
+        for place, matrix in self.matrices.items():
+            named |= {(*place, "file"): matrix.file, (*place, "annotation"): matrix.annotation}
         return {place: file for place, file in named.items() if file}
 
 

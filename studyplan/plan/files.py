@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from studyplan.methods.method import Step
 from studyplan.methods.options import (
     Conditions,
     Label,
@@ -18,10 +19,14 @@ from studyplan.methods.options import (
     option,
     refuse,
 )
+from studyplan.methods.registry import AnyOf
+from studyplan.plan.design import Batches
 
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first", "year-first"]
 EarlierStep = Literal["normalised", "batch-corrected", "corrected-with-outcome", "filtered-by-outcome"]
+Filters = Annotated[tuple[Annotated[Step, AnyOf("filters")], ...], OneOrMore(dump_alone=False)]
+Steps = Annotated[tuple[Annotated[Step, AnyOf("preprocess", "batch", "filters")], ...], OneOrMore(dump_alone=False)]
 
 
 class TableOptions(Options):
@@ -136,6 +141,15 @@ class MatrixFile(TableOptions):
         return self
 
 
+class Assay(MatrixFile):
+    """One of several matrices on the same samples, with its own steps. A bare path stands for `file`."""
+
+    filters: Filters | None = option(None, "In place of the plan's `filters`; `[]` for none.")
+    preprocess: Steps | None = option(None, "In place of the plan's `preprocess`; `[]` for none.")
+    batches: Batches | None = option(None, "Its own batches, beside those of the plan's `batches`.")
+    skip: Some[Literal["gene_sets", "regions"]] | None = option(None, "Sections of the plan that do not concern it.")
+
+
 class Exclusion(Options):
     """One sample that is left out, or all that a rule finds."""
 
@@ -173,10 +187,26 @@ class Data(Options):
 
     samples: Annotated[SheetFile, Shorthand("file")] | None = option(None, "The sample sheet.")
     matrix: Annotated[MatrixFile, Shorthand("file")] | None = option(None, "The measurements.")
+    assays: Annotated[dict[Label, Annotated[Assay, Shorthand("file")]], Field(min_length=1, max_length=12)] | None = (
+        option(None, "In place of `matrix`: `{NAME: matrix}` for several assays of the same samples.")
+    )
     controls: Controls | None = option(None, "QC pools and blanks.")
     include: Conditions = option({}, "`{column: value or values}`: only samples that meet all conditions are used.")
     exclude: Annotated[tuple[Exclusion, ...], OneOrMore(dump_alone=False)] = option((), "Samples to leave out.")
 
+    @model_validator(mode="after")
+    def _matrix_or_assays(self) -> Self:
+        if self.matrix and self.assays:
+            raise refuse("`matrix` and `assays` exclude each other", "list the matrix among the assays", "assays")
+        return self
+
+    @property
+    def matrices(self) -> dict[tuple[str, ...], MatrixFile]:
+        """The matrix or each assay, by its place in this section."""
+        if self.matrix:
+            return {("matrix",): self.matrix}
+        return {("assays", name): assay for name, assay in (self.assays or {}).items()}
+
     @property
     def already(self) -> tuple[EarlierStep, ...]:
-        return (self.matrix.already if self.matrix else None) or ()
+        return tuple(dict.fromkeys(step for each in self.matrices.values() for step in each.already or ()))

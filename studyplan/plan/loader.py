@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 import yaml
 from pydantic import ValidationError
@@ -115,18 +115,22 @@ def _follow(location: Place) -> tuple[Place, type[Options]]:
     holder: type[Options] = Plan
     inner: type[Options] | AnyOf | None = Plan
     place: list[str | int] = []
+    is_name = False
     for part in location:
         if isinstance(inner, AnyOf) and part in inner.methods:
             inner = inner.methods[str(part)]
             continue
         place.append(part)
-        if isinstance(inner, type) and isinstance(part, str):
+        if is_name:  # the user's own key, under which the model stands
+            is_name = False
+        elif isinstance(inner, type) and isinstance(part, str):
             holder = inner
             field = next((each for name, each in holder.model_fields.items() if (each.alias or name) == part), None)
             parts = list(annotation_parts(field.annotation)) if field else []
             slots = [each for each in parts if isinstance(each, AnyOf)]
             models = [each for each in parts if isinstance(each, type) and issubclass(each, Options)]
             inner = slots[0] if slots else next(iter(models), None)
+            is_name = bool(models) and any(get_origin(each) is dict for each in parts)
     return tuple(place), holder
 
 

@@ -22,7 +22,7 @@ from studyplan.plan.amendments import Amendment
 from studyplan.plan.claims import Claim
 from studyplan.plan.design import Batches, Design, Outcome, Study
 from studyplan.plan.external import ExternalCohort
-from studyplan.plan.files import Data
+from studyplan.plan.files import Data, Filters, Steps
 from studyplan.plan.power import Power
 from studyplan.plan.prediction import Model
 from studyplan.plan.source import Place, Source
@@ -57,12 +57,8 @@ class Plan(Options):
     design: Design = option({}, "The outcome, covariates and units.")
     data: Data = option({}, "The files.")
     batches: Batches | None = option(None, "What was processed together.")
-    filters: Annotated[tuple[Annotated[Step, AnyOf("filters")], ...], OneOrMore(dump_alone=False)] = option(
-        (), "Steps that drop features.", "No feature is dropped unasked."
-    )
-    preprocess: Annotated[
-        tuple[Annotated[Step, AnyOf("preprocess", "batch", "filters")], ...], OneOrMore(dump_alone=False)
-    ] = option(
+    filters: Filters = option((), "Steps that drop features.", "No feature is dropped unasked.")
+    preprocess: Steps = option(
         (), "Steps that change values, top to bottom; filters may stand among them.", "No value is changed unasked."
     )
     explore: Annotated[tuple[Annotated[Explorer, AnyOf("explore")], ...], OneOrMore(dump_alone=False)] = option(
@@ -115,9 +111,10 @@ class Plan(Options):
             names = [each.name for each in getattr(self, key)]
             for at in (at for at, name in enumerate(names) if name in names[:at]):
                 raise refuse(f"two of these are named `{names[at]}`", "give each its own `name`", key, at, "name")
-        for place, _ in [each for each in self.steps() if each[1].merges_replicates][1:]:
+        steps = [] if self.data.assays else self.steps()  # each assay's own plan is validated in its turn
+        for place, _ in [each for each in steps if each[1].merges_replicates][1:]:
             raise refuse("replicates can be averaged once only", "remove this step", *place)
-        for place, step in self.steps():
+        for place, step in steps:
             if isinstance(step, ByBatch) and step.column not in (None, *self.batch_columns):
                 raise refuse(f"`{step.column}` is no batch column", "add it to `batches.columns`", *place, "column")
             for key in step.needs:
@@ -160,8 +157,9 @@ class Plan(Options):
 
     @property
     def batch_columns(self) -> tuple[str, ...]:
-        """Cohorts are batches too."""
-        named = self.batches.columns if self.batches else ()
+        """Those of all assays. Cohorts are batches too."""
+        sections = [self.batches, *(assay.batches for assay in (self.data.assays or {}).values())]
+        named = tuple(dict.fromkeys(column for each in sections if each for column in each.columns))
         return (*named, self.cohorts.column) if self.cohorts and self.cohorts.column not in named else named
 
     @property
@@ -188,9 +186,20 @@ class Plan(Options):
         return self.covariates() | named | self.covariates()
 
     def steps(self) -> list[Placed]:
-        """Filters and preprocessing in the order of work."""
-        filters: list[Placed] = [(("filters", at), step) for at, step in enumerate(self.filters)]
-        changes: list[Placed] = [(("preprocess", at), step) for at, step in enumerate(self.preprocess)]
+        """Filters and preprocessing in the order of work; with assays, those of one after those of another."""
+        assays: list[str | None] = [*self.data.assays] if self.data.assays else [None]
+        return list({place: step for assay in assays for place, step in self._steps_of(assay)}.items())
+
+    def section_of(self, assay: str | None, key: str) -> Place:
+        """Where an assay's `filters`, `preprocess` or `batches` stand: with it, or else at the top."""
+        own = ("data", "assays", assay or "", key)
+        return (key,) if assay is None or self.value_at(own) is None else own
+
+    def _steps_of(self, assay: str | None) -> list[Placed]:
+        filters, changes = (
+            [((*place, at), step) for at, step in enumerate(self.value_at(place))]
+            for place in (self.section_of(assay, "filters"), self.section_of(assay, "preprocess"))
+        )
         raw = [each for each in filters if each[1].judges_raw_values]
         later = [each for each in filters if not each[1].judges_raw_values]
         # Standardising treats each feature alone, so it can wait for the filters, which could rank nothing after it.
@@ -223,12 +232,9 @@ class Plan(Options):
         return changed
 
     def input_files(self) -> dict[Place, str]:
-        sections = {"samples": self.data.samples, "matrix": self.data.matrix}
-        files: dict[Place, str] = {
-            ("data", key, "file"): each.file for key, each in sections.items() if each and each.file
-        }
-        if self.data.matrix and self.data.matrix.annotation:
-            files["data", "matrix", "annotation"] = self.data.matrix.annotation
+        files: dict[Place, str] = {("data", "samples", "file"): self.data.samples.file} if self.data.samples else {}
+        for place, matrix in self.data.matrices.items():
+            files |= {("data", *place, key): file for key in ("file", "annotation") if (file := getattr(matrix, key))}
         for at, cohort in enumerate(self.external_cohorts):
             files |= {("validation", "external", at, *key): file for key, file in cohort.files.items()}
         if self.model and self.model.select and self.model.select.list_file:

@@ -2,18 +2,19 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from studyplan.methods.balance.base import Balancer
 from studyplan.methods.learners.base import Learner
 from studyplan.methods.method import FitOn
 from studyplan.methods.metrics.catalogue import TuningMetricName
-from studyplan.methods.options import Labels, Options, Some, option, refuse
+from studyplan.methods.options import Labels, Options, Shorthand, Some, option, refuse
 from studyplan.methods.reduce.base import Reducer
 from studyplan.methods.registry import AnyOf
 from studyplan.methods.risks import Recalibrating, Threshold
 from studyplan.methods.schemes.kfold import Folds
 from studyplan.methods.select.base import Selector, refuse_unfit_tests
+from studyplan.wording import listed
 
 
 class Tuning(Options):
@@ -40,6 +41,42 @@ class Tuning(Options):
         return self.rule in ("aic", "bic")
 
 
+class Integration(Options):
+    """How a model joins several assays. A bare name stands for `method`."""
+
+    method: Literal["early", "late"] = option(
+        "early",
+        "`early` fits one model to the features of all assays. `late` fits a model to each assay, and weighs their "
+        "predictions by how they do on the inner folds.",
+    )
+    size_power: Some[Annotated[float, Field(ge=0, le=2)]] | None = option(
+        None,
+        "For `early`: a feature's penalty grows with the number of features in its assay, to this power. By default "
+        "the inner loop chooses among 0, 0.25 and 1.",
+    )
+    contributions: bool = option(True, "Whether each assay is also validated alone, and the model without it.")
+
+    @model_validator(mode="after")
+    def _penalties_are_early(self) -> Self:
+        if self.size_power and self.method == "late":
+            raise refuse("with `late`, each assay has a model of its own", "remove `size_power`", "size_power")
+        return self
+
+    def sentence(self, tense: Literal["was", "will be"] = "was") -> str:
+        if self.method == "late":
+            return (
+                f"One such model {tense} fitted to each assay, and a sum of their scores {tense} taken, with "
+                "non-negative weights fitted to held-out scores from the inner folds of each training set."
+            )
+        penalty = ""
+        if self.size_power:
+            penalty = (
+                ", with each feature's penalty proportional to the number of features in its assay to the power "
+                + listed(self.size_power, 99, "or")
+            )
+        return f"One model {tense} fitted to the features of all assays{penalty}."
+
+
 class Model(Options):
     """A model that predicts the outcome from the features."""
 
@@ -55,6 +92,9 @@ class Model(Options):
     )
     clinical: Labels = option(
         (), "Columns of the sheet that always enter the model, unpenalised. A model of these alone is the baseline."
+    )
+    integration: Annotated[Integration, Shorthand("method")] | None = option(
+        None, "With `data.assays`: how they are joined; by default `early`."
     )
     tuning: Tuning = option({}, "The inner loop.")
     threshold: Threshold | None = option(
@@ -88,10 +128,19 @@ class Model(Options):
         return self
 
     @property
+    def stacks(self) -> bool:
+        return self.integration is not None and self.integration.method == "late"
+
+    @property
+    def size_powers(self) -> list[float]:
+        """The grid of early integration, the largest first: it leaves the fewest features in play."""
+        return sorted(self.integration.size_power or (), reverse=True) if self.integration else []
+
+    @property
     def has_settings(self) -> bool:
         """Whether there are several learners, or points of a grid, to choose among."""
         grids = any(len(step.variants()) > 1 for step in (self.select, self.reduce) if step)
-        return grids or len(self.learner) > 1 or self.learner[0].has_choices
+        return grids or len(self.size_powers) > 1 or len(self.learner) > 1 or self.learner[0].has_choices
 
     @property
     def adjusts_risks(self) -> bool:
@@ -100,8 +149,8 @@ class Model(Options):
 
     @property
     def has_choices(self) -> bool:
-        return self.has_settings or self.adjusts_risks
+        return self.has_settings or self.adjusts_risks or self.stacks
 
     @property
     def has_inner_loop(self) -> bool:
-        return self.adjusts_risks or (self.has_settings and not self.tuning.by_criterion)
+        return self.adjusts_risks or self.stacks or (self.has_settings and not self.tuning.by_criterion)

@@ -10,6 +10,8 @@ from studyplan.methods.options import OutcomeType, Scale
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.wording import listed
 
+ONLY_MATRIX = "main"
+"""The name of the input of a study without assays."""
 OF_THE_STUDY_ALONE = {
     "file",
     "scale",

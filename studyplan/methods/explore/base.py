@@ -30,6 +30,8 @@ class Explorer(Method):
     fewest_dimensions: ClassVar[int] = 2
     trusts_neighbours: ClassVar[bool] = True
     """It means little when all samples are about equally far apart."""
+    joins_assays: ClassVar[bool] = False
+    """It runs once, on the samples that all assays have; any other method runs on each assay."""
     extra: ClassVar[str | None] = None
     """The name of the extra that it needs, which is also that of the module."""
 

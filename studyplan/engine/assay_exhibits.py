@@ -1,0 +1,72 @@
+"""Sets what each assay shows side by side. The one matrix of a plan without assays passes through unchanged."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from studyplan.data.samples import Samples, TextTable
+from studyplan.engine.assay_log import named_decisions
+from studyplan.record.exhibits import CaptionedTable, Chart, Exhibits, Section
+from studyplan.record.results import AssaySummary
+from studyplan.wording import listed
+
+
+def side_by_side(assays: Mapping[str | None, Exhibits]) -> Exhibits:
+    if None in assays:
+        return assays[None]
+    shown = Exhibits(methods=named_paragraphs({name: each.methods for name, each in assays.items()}))
+    for number, (name, own) in enumerate(assays.items(), 1):
+        prefix = f"assay-{number}-"
+        shown.sections += [_named_section(str(name), prefix, each) for each in own.sections]
+        shown.chart_data |= {prefix + key: frame for key, frame in own.chart_data.items()}
+        shown.decisions += named_decisions(name, own.decisions)
+        shown.citations += own.citations
+    for key in dict.fromkeys(key for each in assays.values() for key in each.tables):
+        shown.tables[key] = stacked({name: each.tables[key] for name, each in assays.items() if key in each.tables})
+    return shown
+
+
+def stacked(tables: Mapping[str | None, pd.DataFrame]) -> pd.DataFrame:
+    if None in tables:
+        return tables[None]
+    named = [each.assign(assay=name)[["assay", *each.columns]] for name, each in tables.items()]
+    return pd.concat([each for each in named if len(each)] or named, ignore_index=True)
+
+
+def named_paragraphs(assays: Mapping[str | None, Iterable[str]]) -> list[str]:
+    """What holds for several assays is said once."""
+    holders: dict[str, list[str | None]] = {}
+    for name, paragraphs in assays.items():
+        for paragraph in paragraphs:
+            holders.setdefault(paragraph, []).append(name)
+    return [f"Assay{'s' * (len(names) > 1)} {listed(names, 12)}: {text}" for text, names in holders.items()]
+
+
+def show_assays(samples: Samples, assays: Mapping[str, AssaySummary] | None) -> Exhibits:
+    """Which samples each assay has."""
+    if assays is None:
+        return Exhibits()
+    outcome, ids = samples.plan.design.outcome, samples.sheet.ids
+    levels = outcome.coded_levels if outcome and outcome.grouped else ()
+    rows = []
+    for name, each in assays.items():
+        codes = samples.target.values[np.isin(ids, each.absent)] if levels else np.empty(0)
+        lacking = (f"{count} {level}" for code, level in enumerate(levels) if (count := (codes == code).sum()))
+        absent = listed(lacking, 12) or str(len(each.absent) or "none")
+        rows.append([name, absent, f"{each.samples:,}", f"{each.features:,}"])
+    complete = len(ids) - len({sample for each in assays.values() for sample in each.absent})
+    caption = f"The assays. Of the study's {len(ids):,} samples, {complete:,} are in all of them."
+    caption += " `tables/samples.csv` names the others." * (complete < len(ids))
+    table = TextTable(columns=["assay", "samples that it lacks", "samples", "features"], rows=rows)
+    item = CaptionedTable(caption=caption, table=table, text_columns=2)
+    return Exhibits([Section(chapter="data", title="Assays", items=[item])])
+
+
+def _named_section(name: str, prefix: str, section: Section) -> Section:
+    items = [
+        each.model_copy(update={"name": prefix + each.name}) if isinstance(each, Chart) else each
+        for each in section.items
+    ]
+    in_brief = [f"{name}: {line}" for line in section.in_brief]
+    return section.model_copy(update={"title": f"{section.title}: {name}", "items": items, "in_brief": in_brief})

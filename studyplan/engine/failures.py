@@ -1,0 +1,26 @@
+"""Methods know positions only; this names the file, the feature and the sample."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from studyplan.data.assays import in_assay
+from studyplan.data.dataset import Dataset
+from studyplan.errors import MethodError
+
+
+def place_of(error: MethodError, dataset: Dataset) -> str:
+    known = (("feature", dataset.matrix.features, error.column), ("sample", dataset.ids, error.row))
+    return ", ".join(f"{kind} `{names[at]}`" for kind, names, at in known if at is not None)
+
+
+@contextmanager
+def failing_in(assay: str | None, dataset: Dataset) -> Iterator[None]:
+    """Positions in one assay mean nothing outside it, so they become words here."""
+    try:
+        with in_assay(assay):
+            yield
+    except MethodError as error:
+        if assay is None:
+            raise
+        where = place_of(error, dataset)
+        raise MethodError(f"in the assay {assay}, {f'{where}: ' * bool(where)}{error}") from None
