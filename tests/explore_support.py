@@ -14,7 +14,8 @@ def space_of(values, units=None):
     values = np.asarray(values, dtype=float)
     rows, columns = map(np.arange, values.shape)
     spreads = np.nansum((values - np.nanmean(values, axis=0)) ** 2, axis=0)
-    return Space(values, rows, columns, spreads, rows if units is None else units)
+    halves = 2 * columns // len(columns)  # as two assays, for a method that joins them
+    return Space(values, rows, columns, spreads, rows if units is None else units, halves)
 
 
 def found(name, values, units=None, seed=0, **options):

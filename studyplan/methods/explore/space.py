@@ -1,6 +1,6 @@
 """The samples as points. The matrix is reduced to sample-by-sample arrays once, and every method shares them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,8 @@ class Space:
     """Of each of `columns`: its sum of squared deviations."""
     units: Ints
     """Of each of `rows`."""
+    assays: Ints | None = None
+    """Where several lie side by side: a code from 0 for each of `columns`."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -42,6 +44,11 @@ class Space:
     @cached_property
     def distances(self) -> Floats:
         return euclidean(self.components.scores)
+
+    def by_assay(self) -> list["Space"]:
+        codes = np.zeros(len(self.columns), dtype=np.intp) if self.assays is None else self.assays
+        own = (codes == code for code in range(codes.max() + 1))
+        return [replace(self, columns=self.columns[each], spreads=self.spreads[each], assays=None) for each in own]
 
     def values(self, features: Ints | slice, *, standardize: bool = False) -> Floats:
         """A centred copy."""
