@@ -54,7 +54,7 @@ def _of_value(text: str, key: Key, submission: Submission) -> Judged:
     own = match_value(written, key, text, as_written=True, reseed=False)
     if (hits := key.hits) and not written.computed("tests").results.tests[hits["test"]].features_tested:
         raise UnavailableError("no feature can be tested as the plan says; `batches.adjust: false` ignores batches")
-    proper = submission.proper(key.scope) if key.feels_leaks else written
+    proper = submission.proper(key) if key.feels_leaks else written
     leaks = proper is not written or key.as_written(written.computed(key.scope).results) != key
     return _verdict(
         partial(match_value, proper, key, text, as_written=False),
@@ -69,7 +69,7 @@ def _of_file(plan: Plan, at: int, key: Key, submission: Submission) -> Judged:
     written, spec = submission.written, plan.claims[at].file
     if spec is None or key.scope == "samples":
         raise UnavailableError("the plan has no such alternative")
-    submitted, proper = Submitted.read(plan, at, spec, key, written), submission.proper(key.scope)
+    submitted, proper = Submitted.read(plan, at, spec, key, written), submission.proper(key)
     own = submitted.match(written, written)
     # Where most features are significant, so are most neighbours of the right ones.
     if own.met and key.scope == "tests" and submitted.slipped(written):
@@ -139,4 +139,7 @@ def _by_arithmetic(claim: Claim, key: Key, written: Variant, beside: list[tuple[
     against = (why for keys, why in contradictions(samples, possible) if key in keys)
     if why := impossible(written.plan, samples, key, typed) or next(against, None):
         return {"verdict": "inconsistent", "reason": f"By arithmetic alone, {why}.", "tolerance": typed.rounding}
-    return {"verdict": "not-assessable", "reason": f"{reason} Arithmetic alone does not rule it out."}
+    return {
+        "verdict": "not-assessable",
+        "reason": reason + " Arithmetic alone does not rule it out." * (written.dataset is None),
+    }

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from math import inf, sqrt
+from math import asin, exp, inf, log, pi, sin, sqrt
 from statistics import fmean, stdev
 
 import pandas as pd
@@ -11,6 +11,7 @@ from scipy import special
 from studyplan.auditing.arithmetic import grain
 from studyplan.auditing.keys import Key, UnavailableError
 from studyplan.auditing.variants import Computed, Variant
+from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.plan.claims import Typed, typed_number
 from studyplan.wording import digits
 
@@ -19,7 +20,8 @@ _MOST_SEEDS = 29
 """For a claim that the first ones leave in doubt. They narrow the tolerance from 5 standard deviations to 4."""
 _MISSED, _UNUSUAL = 0.0005, 0.05
 """The share of seeds whose figure would lie outside the tolerance, and outside the usual range, if it were normal."""
-_BORDERLINE = 1.25
+_LARGEST_LOG = 700
+_BORDERLINE = 1.1
 """Programs that fit the same count model differ in its adjusted p-values by up to about this factor."""
 
 
@@ -70,17 +72,31 @@ def match_value(variant: Variant, key: Key, text: str, *, as_written: bool, rese
         with suppress(UnavailableError):  # a predictive value, say, need not exist under every seed
             values.append(float(_value(variant, key, shift, as_written)))
         if shift in (FURTHER_SEEDS, _MOST_SEEDS) and len(values) > 2:
-            match = _over_seeds(value, values, replace(typed, rounding=rounding), step)
+            match = _over_seeds(key, value, values, replace(typed, rounding=rounding), step)
             if not (match.met and match.is_unusual):
                 break
     return match
 
 
-def _over_seeds(own: int | float, values: list[float], typed: Typed, step: float) -> Match:
-    """By prediction intervals for one more seed. Where most seeds tie, they would be narrower than one `step`."""
+def _reach(key: Key, values: list[float], side: int, missed: float) -> float:
+    """How far from their mean a prediction interval for one more seed ends on this side.
+
+    Shares are skewed near their bounds and losses to the right, so each is taken on a scale where it is nearer normal.
+    """
+    figure = key.figure
+    kind = METRICS[figure["metric"]].range if figure and figure["section"] != "gain" else "free"
+    is_share, is_loss = kind == "share", kind == "loss" and min(values) > 0
+    scaled = [asin(sqrt(min(each, 1))) if is_share else log(each) if is_loss else each for each in values]
+    quantile = float(special.stdtrit(len(values) - 1, 1 - missed / 2))
+    end = fmean(scaled) + side * quantile * stdev(scaled) * sqrt(1 + 1 / len(values))
+    end = sin(min(max(end, 0), pi / 2)) ** 2 if is_share else exp(min(end, _LARGEST_LOG)) if is_loss else end
+    return abs(end - fmean(values))
+
+
+def _over_seeds(key: Key, own: int | float, values: list[float], typed: Typed, step: float) -> Match:
+    """Where most seeds tie, the intervals would be narrower than one `step` of the figure."""
     count, mean = len(values), fmean(values)
-    deviation = stdev(values) * sqrt(1 + 1 / count)
-    widest, usual = (max(float(special.stdtrit(count - 1, 1 - p / 2)) * deviation, step) for p in (_MISSED, _UNUSUAL))
+    widest, usual = (max(_reach(key, values, 1 if typed.value > mean else -1, p), step) for p in (_MISSED, _UNUSUAL))
     low, high = (shown(type(own)(each)) for each in (min(values), max(values)))
     words = f"{shown(own)} ({f'{low} to {high}' if low != high else 'the same'} over {count} seeds)"
     met, is_unusual = typed.meets(mean, widest), not typed.meets(mean, usual)

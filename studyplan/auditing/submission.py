@@ -20,6 +20,11 @@ class Mend:
     words: str
     apply: Callable[[Plan], Plan]
     bears_on: tuple[Scope, ...]
+    is_external: bool = False
+    """It changes external cohorts only."""
+
+    def moves(self, key: Key) -> bool:
+        return key.path.startswith("validation.external.") if self.is_external else key.scope in self.bears_on
 
 
 @dataclass
@@ -44,14 +49,14 @@ class Submission:
             *(each.words for each in last),
         ]
 
-    def proper(self, scope: Scope) -> Variant:
+    def proper(self, key: Key) -> Variant:
         """A mend for the tests leaves the model's figures alone. The engine validates any plan completely."""
-        return self._with(self._mends(scope))
+        return self._with(self._mends(key))
 
     def unmendable(self, scope: Scope, contrasts: Collection[str] = ()) -> list[str]:
         """The rules that leave no corrected figure: for tests, in one of these contrasts."""
         if scope == "model":
-            validation = self.proper(scope).computed(scope).results.validation
+            validation = self.proper(Key("validation")).computed(scope).results.validation
             return validation.unmendable if validation else []
         return sorted(
             {
@@ -82,10 +87,10 @@ class Submission:
                 yield self._compared(key, as_written)
 
     def _compared(self, key: Key, as_written: float) -> Compared:
-        mends, unmendable, mended = self._mends(key.scope), [], None
+        mends, unmendable, mended = self._mends(key), [], None
         with suppress(UnavailableError):
             if not (unmendable := self.unmendable_at(key)):
-                mended = _figure(self.proper(key.scope), key, as_written=False)
+                mended = _figure(self.proper(key), key, as_written=False)
         if key.path.startswith("validation.metrics."):
             mends += tuple(Mend(leak.words, leak.mend, ("model",)) for leak in _leaks(self.written))
         # Beside what cannot be mended, a figure with some leaks mended would pass for the corrected one.
@@ -103,8 +108,8 @@ class Submission:
             return _figure(self._with((mend,)), key, as_written=True)
         return None
 
-    def _mends(self, scope: Scope) -> tuple[Mend, ...]:
-        return tuple(each for each in self._of_pitfalls[1] if scope in each.bears_on)
+    def _mends(self, key: Key) -> tuple[Mend, ...]:
+        return tuple(each for each in self._of_pitfalls[1] if each.moves(key))
 
     def _with(self, mends: tuple[Mend, ...]) -> Variant:
         if list(mends) == self._of_pitfalls[1]:
@@ -130,7 +135,9 @@ def _mended(variant: Variant, pitfalls: dict[str, Pitfall]) -> tuple[Variant, li
                 changed = variant.runner.variant(change(variant.plan))
                 if not _findings(changed, rule, pitfall) and errors_of(changed) <= errors_of(variant):
                     variant = changed
-                    mends.append(Mend(words, change, pitfall.bears_on))
+                    mends.append(
+                        Mend(words, change, pitfall.bears_on, all("cohort" in each.evidence for each in found))
+                    )
                     break
     return variant, mends
 
