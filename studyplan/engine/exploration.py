@@ -1,15 +1,19 @@
 """Runs the exploratory methods on the prepared values. The outcome is laid beside their results afterwards."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
+from studyplan.data.samples import Samples
 from studyplan.engine.exploratory.axes import show_components, show_factors
 from studyplan.engine.exploratory.clusters import show_biclusters, show_clusters
+from studyplan.engine.exploratory.joint import joint_scene, show_joint_factors
 from studyplan.engine.exploratory.maps import show_embedding, show_lattice
 from studyplan.engine.exploratory.networks import show_network
 from studyplan.engine.exploratory.overview import show_overview
 from studyplan.engine.exploratory.scene import Scene, scene_of
+from studyplan.engine.joined import Joined, with_assay_column
 from studyplan.engine.pipeline import Pipeline
 from studyplan.errors import MethodError
 from studyplan.methods.explore.base import Explorer, Found
@@ -17,6 +21,7 @@ from studyplan.methods.explore.biclusters import Checkerboard
 from studyplan.methods.explore.clusterer import JUDGING, Clusterer, Clustering
 from studyplan.methods.explore.embeddings import Embedding
 from studyplan.methods.explore.factor_analysis import Factors
+from studyplan.methods.explore.joint_factors import JointFactors
 from studyplan.methods.explore.network import Graph
 from studyplan.methods.explore.pca import Axes
 from studyplan.methods.explore.som import Lattice
@@ -35,6 +40,7 @@ _SHOW: dict[type[Found], Callable[[Scene, str, Any], list[Any]]] = {
     Clustering: show_clusters,
     Checkerboard: show_biclusters,
     Graph: show_network,
+    JointFactors: show_joint_factors,
 }
 
 
@@ -50,13 +56,31 @@ def require_extras(plan: Plan) -> None:
 
 
 def explore(pipeline: Pipeline, progress: Progress) -> Exhibits:
-    plan = pipeline.samples.plan
-    if not plan.explore:
+    if not pipeline.samples.plan.explore:
         return Exhibits()
     scene = scene_of(pipeline)
     show_overview(scene, pipeline)
+    return _explored(scene, progress, joins_assays=False)
+
+
+def explore_jointly(samples: Samples, pipelines: Mapping[str | None, Pipeline], progress: Progress) -> Exhibits:
+    if not any(method.joins_assays for method in samples.plan.explore):
+        return Exhibits()
+    joined = Joined(samples, pipelines)
+    if len(joined.complete) < 2:
+        message = f"the assays have {counted(len(joined.complete), 'sample')} in common"
+        raise samples.plan.error(("explore",), message, "remove the method that joins them, or an assay")
+    scene = joint_scene(joined)
+    shown = _explored(scene, progress, joins_assays=True)
+    return replace(shown, tables={name: with_assay_column(joined, table) for name, table in shown.tables.items()})
+
+
+def _explored(scene: Scene, progress: Progress, *, joins_assays: bool) -> Exhibits:
+    plan = scene.samples.plan
     sentences = ["The following analyses are exploratory, and used the prepared values."]
     for at, method in enumerate(plan.explore):
+        if method.joins_assays != joins_assays:
+            continue
         progress(
             f"Exploring: {method.keyword()}" + " (its library may compile first)" * bool(method.extra),
             at,
@@ -68,7 +92,7 @@ def explore(pipeline: Pipeline, progress: Progress) -> Exhibits:
             sentences += _run(scene, method, name, plan.study.seed)
         except MethodError as error:
             raise plan.error(("explore", at, "method"), str(error), "lower that option, or leave it out") from None
-    if any(isinstance(method, Clusterer) for method in plan.explore):
+    if joins_assays or any(isinstance(method, Clusterer) for method in plan.explore):
         sentences.append(JUDGING)
     scene.exhibits.methods.append(" ".join(sentences))
     return scene.exhibits

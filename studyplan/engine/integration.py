@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from functools import cache
 
-import pandas as pd
-
 from studyplan.data.samples import TextTable
 from studyplan.engine.blocks import Workers
 from studyplan.engine.crossvalidation import CrossValidation, HeldOut
@@ -19,7 +17,6 @@ from studyplan.methods.metrics.scored import Scored
 from studyplan.methods.schemes.base import Scheme
 from studyplan.methods.schemes.split import Split
 from studyplan.methods.training import Note
-from studyplan.plan.assays import feature_label
 from studyplan.plan.decision import decided
 from studyplan.plan.prediction import Model
 from studyplan.record.exhibits import CaptionedTable, Exhibits, Section
@@ -83,20 +80,6 @@ def show_integration(loops: CrossValidation, found: Mapping[str, Contribution] |
     shown.sections.append(section)
     shown.methods.append(" ".join(sentences))
     return shown
-
-
-def with_assay_column(prepared: Preparation, table: pd.DataFrame) -> pd.DataFrame:
-    """A model labels a feature with its assay, and its tables give the two apart. A clinical term has no assay."""
-    if not isinstance(prepared, Joined) or "feature" not in table:
-        return table
-    assays, features = pd.Series("", table.index, dtype=object), table["feature"]
-    for part in sorted(prepared.parts, key=lambda part: len(part.name)):
-        prefix = feature_label(part.name, "")
-        own = table["feature"].isin(prepared.features[part.columns])
-        assays, features = assays.mask(own, part.name), features.mask(own, table["feature"].str[len(prefix) :])
-    table = table.assign(feature=features)
-    table.insert(1, "assay", assays)
-    return table
 
 
 def _notes(joined: Joined, model: Model) -> list[Note]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from studyplan.data.dataset import Dataset
 from studyplan.data.samples import Samples
@@ -125,3 +126,17 @@ def pipelines_of(plan: Plan, datasets: Mapping[str | None, Dataset]) -> dict[str
 
 def prepared_for(samples: Samples, pipelines: Mapping[str | None, Pipeline]) -> Preparation:
     return pipelines[None] if None in pipelines else Joined(samples, pipelines)
+
+
+def with_assay_column(prepared: Preparation, table: pd.DataFrame) -> pd.DataFrame:
+    """A model labels a feature with its assay, and its tables give the two apart. A clinical term has no assay."""
+    if not isinstance(prepared, Joined) or "feature" not in table:
+        return table
+    assays, features = pd.Series("", table.index, dtype=object), table["feature"]
+    for part in prepared.parts:
+        prefix = feature_label(part.name, "")
+        own = table["feature"].isin(prepared.features[part.columns])
+        assays, features = assays.mask(own, part.name), features.mask(own, table["feature"].str[len(prefix) :])
+    table = table.assign(feature=features)
+    table.insert(1, "assay", assays)
+    return table

@@ -9,8 +9,8 @@ from studyplan.data.samples import Samples
 from studyplan.engine.blocks import Workers
 from studyplan.engine.comparators import batch_only, clinical_only
 from studyplan.engine.crossvalidation import CrossValidation, HeldOut
-from studyplan.engine.integration import contributions, loops_of, show_integration, with_assay_column
-from studyplan.engine.joined import pipelines_of, prepared_for
+from studyplan.engine.integration import contributions, loops_of, show_integration
+from studyplan.engine.joined import pipelines_of, prepared_for, with_assay_column
 from studyplan.engine.mend import mend
 from studyplan.engine.model_log import baseline_decisions, final_decisions, fold_decisions, opening_decisions
 from studyplan.engine.model_tables import anatomy, fold_table, prediction_table

@@ -7,7 +7,7 @@ from studyplan.engine.analysis import Analysis
 from studyplan.engine.assay_exhibits import show_assays, side_by_side, stacked
 from studyplan.engine.corrections import show_corrections
 from studyplan.engine.description import references
-from studyplan.engine.exploration import explore
+from studyplan.engine.exploration import explore, explore_jointly
 from studyplan.engine.failures import failing_in
 from studyplan.engine.initial import describe
 from studyplan.engine.preparation import feature_table, sample_table
@@ -22,7 +22,8 @@ def show_data(analysis: Analysis, progress: Progress) -> Exhibits:
         with failing_in(name, pipeline.dataset):
             stages = (stage(pipeline, progress) for stage in (describe, show_profiles, show_corrections, explore))
             shown[name] = sum(stages, Exhibits(citations=references(pipeline.samples.plan)))
-    return show_assays(analysis.samples, analysis.results.assays) + side_by_side(shown)
+    together = explore_jointly(analysis.samples, analysis.pipelines, progress)
+    return show_assays(analysis.samples, analysis.results.assays) + side_by_side(shown) + together
 
 
 def inventory(analysis: Analysis, dataset: Measured) -> dict[str, pd.DataFrame]:

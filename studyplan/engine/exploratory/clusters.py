@@ -140,8 +140,9 @@ def _silhouette_chart(scene: Scene, name: str, found: Clustering, counts: pd.Dat
 
 
 def _plane_chart(scene: Scene, name: str, clusters: Colouring) -> Chart:
-    panels = scene.panels(scene.space.plane, scene.plane_labels, [clusters, *scene.beside[:1]])
-    return scatter(scene.exhibits, name, "The clusters on the first two principal components.", panels)
+    points, axes, words = scene.view or (scene.space.plane, scene.plane_labels, "the first two principal components")
+    panels = scene.panels(points, axes, [clusters, *scene.beside[:1]])
+    return scatter(scene.exhibits, name, f"The clusters on {words}.", panels)
 
 
 def _cluster_table(scene: Scene, found: Clustering) -> CaptionedTable:

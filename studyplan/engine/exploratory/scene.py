@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from studyplan.data.samples import Samples
-from studyplan.engine.pipeline import Pipeline
+from studyplan.engine.pipeline import Preparation
 from studyplan.methods.explore.space import Space
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.moments import moments
@@ -32,7 +32,11 @@ class Scene:
     gaps: int
     beside: list[Colouring]
     """The outcome and the batches."""
+    positions: Ints
+    """Of the space's columns, among all features."""
     exhibits: Exhibits = field(default_factory=Exhibits)
+    view: tuple[Floats, list[str], str] | None = None
+    """Points to draw clusters on, their axes and what they are; by default the first principal components."""
 
     def panels(self, points: Floats, axes: Sequence[str], colourings: Sequence[Colouring] | None = None) -> list[Panel]:
         """One for each colouring; by default the outcome and the batches."""
@@ -66,9 +70,10 @@ def numbered(stem: str, columns: Floats) -> dict[str, Floats]:
     return {f"{stem}{at + 1}": column for at, column in enumerate(columns.T)}
 
 
-def scene_of(pipeline: Pipeline) -> Scene:
+def scene_of(pipeline: Preparation, rows: Ints | None = None) -> Scene:
+    """`rows` are by default all that are analysed."""
     samples, whole = pipeline.samples, pipeline.whole
-    rows, active = samples.analysed, np.flatnonzero(whole.features)
+    rows, active = samples.analysed if rows is None else rows, np.flatnonzero(whole.features)
     # By id, so that the order of the sheet changes no result.
     order = np.argsort(samples.sheet.ids[rows])
     matrix, own_rows, own_columns = whole.matrix, rows, active
@@ -84,6 +89,7 @@ def scene_of(pipeline: Pipeline) -> Scene:
         np.array(pipeline.features, dtype=object)[active[varies]],
         int((len(rows) - summary.count[columns]).sum()),
         _outcome_and_batches(samples, rows),
+        active[varies],
     )
 
 

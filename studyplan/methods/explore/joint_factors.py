@@ -1,0 +1,112 @@
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from studyplan.errors import MethodError
+from studyplan.methods.explore.base import Choice, Explorer, Found
+from studyplan.methods.explore.clusterer import ClusterCount, Clustering
+from studyplan.methods.explore.clustering import KMeans
+from studyplan.methods.explore.space import Space
+from studyplan.methods.options import Count, Some, Whole, option
+from studyplan.numerics import jive
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.wording import counted, listed
+
+LOCK = (
+    "Lock EF, Hoadley KA, Marron JS, Nobel AB (2013). Joint and individual variation explained (JIVE) for integrated "
+    "analysis of multiple data types. The Annals of Applied Statistics 7:523–542."
+)
+_DRAWS = 99
+_MOST_SHUFFLED = 1000
+"""Features of an assay that the test of its rank takes."""
+
+
+@dataclass(frozen=True)
+class JointFactors(Found):
+    scores: Floats
+    """Samples by joint factors, each with a standard deviation in proportion to its size."""
+    joint: Floats
+    individual: Floats
+    """Each is a share of each assay's variance."""
+    ranks: Ints
+    """Of each assay's individual part."""
+    clustering: Clustering | None
+    """Absent if nothing is shared."""
+
+
+class Jive(Explorer):
+    """Splits each assay's variation into a part that the assays share, one of its own, and noise.
+
+    It uses the samples that all assays have. Features are centred, and each assay is scaled to the same total variance.
+    Samples are clustered on the shared factors by `kmeans`, and the clusters compared with data that have none.
+    A batch or a subject that the assays have in common is shared variation too.
+    """
+
+    title = "Joint and individual variation"
+    citations = (LOCK, *KMeans.citations)
+    joins_assays = True
+    trusts_neighbours = False
+
+    method: Literal["joint-factors"]
+    joint: Count | None = option(
+        None,
+        "The number of shared factors. By default, as many directions as the assays' leading components have in "
+        "common, beyond what they have with each assay's samples shuffled.",
+    )
+    individual: Whole | None = option(
+        None,
+        "The number of factors that each assay has of its own. By default, as many components as stand out from those "
+        "with each feature shuffled, less the shared ones.",
+    )
+    clusters: Some[ClusterCount] | None = option(None, "As for `kmeans`.")
+
+    def sentence(self) -> str:
+        joint = counted(self.joint, "joint factor") if self.joint else "joint factors"
+        own = "individual factors" if self.individual is None else counted(self.individual, "individual factor")
+        ranks = f", with open ranks chosen against {_DRAWS} permutations" * (None in (self.joint, self.individual))
+        size = f" into {listed(self.clusters, 20, 'or')} clusters" if self.clusters else ""
+        return (
+            f"The variation of the assays was divided by JIVE into {joint} and each assay's {own}{ranks}. Samples were "
+            f"grouped{size} by k-means on the joint factors."
+        )
+
+    def run(self, space: Space, rng: np.random.Generator) -> JointFactors:
+        assays = space.by_assay()
+        if len(assays) < 2 or not all(each.columns.size for each in assays):
+            raise MethodError("joint factors need two assays or more, each with a feature that varies")
+        blocks = [each.components.scores for each in assays]
+        room = min(each.shape[1] for each in blocks)
+        if (asked := (self.joint or 0) + (self.individual or 0)) > room:
+            raise MethodError(f"the smallest assay has only {counted(room, 'component')}, not {asked}")
+        start, ranks = self._ranks(assays, rng)
+        found = jive.decompose(blocks, start, ranks)
+        scores, count = found.scores * np.sqrt(len(space) - 1), start.shape[1]
+        choices = []
+        if None in (self.joint, self.individual):
+            what = f"It kept {counted(count, 'joint factor')}, and {listed(ranks, 12)} individual ones."
+            why = f"A rank left open counts what exceeds 95% of permutations, in at most {_MOST_SHUFFLED:,} features."
+            choices.append(Choice(what, why))
+        if not found.converged:
+            choices.append(Choice("The fit had not settled when it stopped.", "Lower ranks make it steadier."))
+        clustering = None
+        if count:
+            shared = Space(scores, np.arange(len(space)), np.arange(count), (scores**2).sum(axis=0), space.units)
+            clustering = KMeans(method="kmeans", clusters=self.clusters).run(shared, rng)
+            choices += clustering.choices
+        return JointFactors(scores, found.joint, found.individual, np.array(ranks), clustering, choices=choices)
+
+    def _ranks(self, assays: list[Space], rng: np.random.Generator) -> tuple[Floats, list[int]]:
+        """A first joint basis, and each assay's individual rank."""
+        features = [each.values(each.most_variable(_MOST_SHUFFLED)) for each in assays]
+        if self.joint and self.individual is not None:
+            totals = [self.joint + self.individual] * len(assays)
+        else:
+            totals = [max(jive.own_rank(each, _DRAWS, rng), self.joint or 0) for each in features]
+        bases = [jive.leading(each.components.scores, rank) for each, rank in zip(assays, totals, strict=True)]
+        start = jive.leading(np.hstack(bases), self.joint or jive.joint_rank(bases, _DRAWS, rng))
+        if self.individual is not None:
+            return start, [self.individual] * len(assays)
+        # Components that the joint basis holds for the most part are no longer the assay's own.
+        taken = [int((np.linalg.svd(each.T @ start, compute_uv=False) ** 2 > 0.5).sum()) for each in bases]
+        return start, [total - shared for total, shared in zip(totals, taken, strict=True)]

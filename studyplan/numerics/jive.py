@@ -1,0 +1,76 @@
+"""Joint and individual variation in blocks of features on the same rows (Lock et al. 2013). Blocks are centred."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from studyplan.numerics.arrays import Floats
+from studyplan.numerics.factors import parallel_analysis
+
+_QUANTILE = 0.95
+_MOST_ROUNDS = 1000
+_TOLERANCE = 1e-10
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    scores: Floats
+    """Rows by joint factors, largest first. Each is signed so that its most extreme score is positive."""
+    joint: Floats
+    individual: Floats
+    """Each is a share of each block's sum of squares."""
+    converged: bool
+
+
+def own_rank(block: Floats, draws: int, rng: np.random.Generator) -> int:
+    """How many components stand out from those of the block with each feature shuffled alone."""
+    return _leading_above(*parallel_analysis(block / np.linalg.norm(block), draws, rng))
+
+
+def joint_rank(bases: Sequence[Floats], draws: int, rng: np.random.Generator) -> int:
+    """How many directions the blocks' own components share, beyond what they do with each block's rows shuffled."""
+
+    def overlaps(some: Sequence[Floats]) -> Floats:
+        return np.linalg.svd(np.hstack(some), compute_uv=False)
+
+    ranks = sorted(each.shape[1] for each in bases)
+    if not ranks[-2]:
+        return 0
+    shuffled = [overlaps([rng.permutation(each) for each in bases]) for _ in range(draws)]
+    return min(_leading_above(overlaps(bases), np.quantile(shuffled, _QUANTILE, axis=0)), ranks[-2])
+
+
+def leading(values: Floats, rank: int) -> Floats:
+    """An orthonormal basis of the first components' scores."""
+    return np.linalg.svd(values, full_matrices=False)[0][:, :rank] if rank else values[:, :0]
+
+
+def decompose(blocks: Sequence[Floats], start: Floats, individual: Sequence[int]) -> Decomposition:
+    """Least squares by turns, from the orthonormal joint basis `start`. Individual parts are orthogonal to the joint.
+
+    Each block counts alike, whatever its size. The scores of all its components may stand for its features.
+    """
+    blocks = [each / np.linalg.norm(each) for each in blocks]
+    basis, error, converged = start, np.inf, False
+    for _ in range(_MOST_ROUNDS):
+        rests = [_without(each, basis) for each in blocks]
+        own = [rest - _without(rest, leading(rest, rank)) for rest, rank in zip(rests, individual, strict=True)]
+        before, error = error, sum(((rest - part) ** 2).sum() for rest, part in zip(rests, own, strict=True))
+        if converged := bool(before - error < _TOLERANCE):
+            break
+        basis = leading(np.hstack([each - part for each, part in zip(blocks, own, strict=True)]), basis.shape[1])
+    turn, sizes, _ = np.linalg.svd(basis.T @ np.hstack(blocks), full_matrices=False)
+    scores = basis @ turn * sizes
+    scores *= np.sign(scores[np.abs(scores).argmax(axis=0), np.arange(scores.shape[1])])
+    joint = np.array([((basis.T @ each) ** 2).sum() for each in blocks])
+    return Decomposition(scores, joint, np.array([(part**2).sum() for part in own]), converged)
+
+
+def _without(values: Floats, basis: Floats) -> Floats:
+    return values - basis @ (basis.T @ values)
+
+
+def _leading_above(observed: Floats, bounds: Floats) -> int:
+    return int(np.cumprod(observed > bounds + _ROUNDING * observed[0]).sum())
