@@ -31,6 +31,8 @@ _NOT_MEASUREMENT = (
 _BATCH_PHRASE = re.compile(
     r"\bflow cell|\b(extract|process|prep|hyb|sequenc|assay|analys|acqui|measure|collect)\w* (day|week|month|year)\b"
 )
+_WITHIN_A_GROUP = re.compile(r"(sample|rep|replicate)[\W_]?\d+", re.IGNORECASE)
+"""Labels that start again in each group, and pair nothing."""
 _IDENTIFYING = ("id", "no", "nr", "num", "number", "code", "barcode", "name", "identifier", "label", "set")
 _YES_OR_NO = {"yes", "no", "y", "n", "true", "false"}
 UNIT_ROLES = ("subject", "matched_set", "cluster")
@@ -107,6 +109,8 @@ class Columns:
             return ""
         sizes, groups = np.bincount(codes), len(sheet.levels(outcome))
         if numeric_share(sheet, column) > 0.5 or np.median(sizes) < 2:
+            return ""
+        if len(sizes) <= _MOST_CODES and all(map(_WITHIN_A_GROUP.fullmatch, sheet.levels(column))):
             return ""
         if (
             len(sizes) >= 3

@@ -123,3 +123,9 @@ def test_a_steady_rise_of_few_p_values(study, hidden, fires):
     matrix += hidden * np.outer(np.random.default_rng(3).normal(size=300), (-1) ** (np.arange(24) // 2))
     findings = study.files(sheet, matrix).record("test: student").results.findings
     assert ("p-values-misbehave" in [each.rule for each in findings]) == fires
+
+
+@pytest.mark.parametrize(("stem", "fires"), [("sample", False), ("line", True)])
+def test_numbers_that_start_again_in_each_group_pair_nothing(study, stem, fires):
+    study.files(two_groups(6)[0].assign(x=[f"{stem}{at // 2}" for at in range(6)]))
+    assert ("subject-undeclared" in study.fired()) == fires
