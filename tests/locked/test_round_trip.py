@@ -27,8 +27,8 @@ STEPS = [
     method.model_validate({"method": name}).variants()[0]
     for name, method in methods_in("filters", "preprocess", "batch").items()
 ]
-# They need counts, pairs or a file. Like any selector, they leave nothing in the model but its columns.
-NEED_MORE = {"list", "test-hits", "voom", "edger", "deseq2", "paired-t", "signed-rank"}
+# They need counts, categories, units or a file. Like any selector, they leave only their columns in the model.
+NEED_MORE = {"list", "test-hits", "voom", "edger", "deseq2", "paired-t", "signed-rank", "mixed", "chi-square", "fisher"}
 
 
 @pytest.mark.parametrize("step", STEPS, ids=lambda step: step.keyword())

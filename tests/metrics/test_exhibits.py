@@ -64,7 +64,8 @@ def test_page_one_and_the_table_hold_rivals_and_cohorts(survival):
     page = render_page(record, draw_figures(record))
     for text in ("External: &lt;b&gt;", "Clinical only", "Batch only", "p = 0.0050 from 199", "External validation"):
         assert text in page
-    assert page.count(with_interval(own.gain["c_index"], "c_index")) == 2
+    # On page one, at the head of the chapter, and in its table.
+    assert page.count(with_interval(own.gain["c_index"], "c_index")) == 3
 
 
 @pytest.mark.parametrize(
