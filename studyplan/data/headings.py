@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 SUMS = frozenset({"total", "totals", "sum", "grand total"})
 _SUMMARIES = SUMS | {"mean", "average", "median"}
 _TRAIT = re.compile(
-    r"(age|sex|gender|bmi|batch|plate|injection|unnamed)([\W_].*)?"
+    r"(age|sex|gender|bmi|batch|plate|injection)([\W_].*)?|unnamed([\W_]*\d.*)?"
     r"|((sample|patient|subject|run)[\W_]?)?(id|no|number|order|group|class|label)"
     r"|sample|patient|subject|index|weight|height|time|event|status|outcome|treatment|stage|grade|dose|site|year",
     re.IGNORECASE,

@@ -5,6 +5,7 @@ import pytest
 
 import studyplan
 from studyplan import DataError, PlanError
+from studyplan.data.headings import is_trait
 from studyplan.data.questions import OpenQuestionError
 
 CLEAN = {"a": [1, 2, 3], "b": [4, 5, 6]}
@@ -169,3 +170,8 @@ def test_a_plan_that_ran_on_data_frames_says_so_when_they_are_gone(read):
     name = studyplan.check(read.plan(), samples=sheet).plan.data.samples.file
     with pytest.raises(PlanError, match="passed in Python"):
         read.sheet(file=f"../{name}")
+
+
+@pytest.mark.parametrize(("name", "trait"), [("Unnamed: 12", True), ("unnamed Alistipes sp. HGB5", False)])
+def test_an_unnamed_species_is_a_feature(name, trait):
+    assert is_trait(name) == trait
