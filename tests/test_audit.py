@@ -175,3 +175,21 @@ def test_the_tutorial(tmp_path):
     page = PdfReader(tmp_path / "chemosensitivity/audit/report.pdf").pages[0].extract_text()
     for part in ("Reproduced", "Not reproduced", "Not assessable", "Questions for the authors", "P27"):
         assert part in page
+
+
+def test_a_list_and_a_filter_in_one_of_two_assays(study):
+    sheet, matrix = two_groups(shift=3)
+    two_groups(shifted=0, seed=1)[1].rename(index=str.upper).to_csv(study.folder / "other.csv")
+    (study.folder / "list.txt").write_text("\n".join(matrix.index[:5]))
+    assays = "{rna: {file: matrix.csv, scale: log}, protein: {file: other.csv, scale: log, filters: [p-value]}}"
+    sections = f"test: welch\ndata: {{matrix: null, assays: {assays}}}"
+    record = audit(study.files(sheet, matrix), sections, "{of: tests.main, features: list.txt}")
+    assert verdicts(record) == ["supported"]
+    (figure,) = record.results.audit.figures
+    assert figure.as_written > figure.mended >= 5
+
+
+def test_a_run_judges_its_claims_and_verifies(study):
+    found = study.files(*two_groups()).run("test: welch\nclaims: [{of: samples, value: 41}]")
+    assert verdicts(found.record) == ["inconsistent"]
+    assert studyplan.verify(found.folder).ok

@@ -41,7 +41,8 @@ def audited(plan: Plan, jobs: int | None, progress: Progress, *, despite_errors:
     branches = review_branches(plan, files, progress, with_relative_paths)
     if not (despite_errors or branches.combined.ok):
         raise BlockedError(branches.combined)
-    studies = [(branches.reviews[name].plan, dataset) for name, dataset in branches.datasets.items() if dataset]
+    read = {name: study for name, study in branches.datasets.items() if study}
+    studies = [(branches.reviews[name].plan, each) for name, study in read.items() for each in study.assays.values()]
     runner = Runner(branches, files, affordable_jobs(studies, jobs) if studies else 1, progress)
     record, not_run = None, f"{listed(missing, 4)} {'is' if len(missing) == 1 else 'are'} not at hand"
     try:
@@ -69,8 +70,9 @@ def _missing_files(plan: Plan) -> list[str]:
             f"the cohort {each.name}": ("validation", "external", at) for at, each in enumerate(own.external_cohorts)
         }
         for whose, place in holders.items():
-            parts = {"samples": "sheet", "matrix": "matrix"}
-            missing += [f"the {part} of {whose}" for key, part in parts.items() if (*place, key, "file") not in named]
+            keys = {each[len(place)] for each in named if each[: len(place)] == place and each[-1] == "file"}
+            missing += [f"the sheet of {whose}"] * ("samples" not in keys)
+            missing += [f"the matrix of {whose}"] * (not keys - {"samples"})
     return list(dict.fromkeys(missing))
 
 

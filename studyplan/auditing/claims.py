@@ -79,7 +79,9 @@ def _of_file(plan: Plan, at: int, key: Key, submission: Submission) -> Judged:
         lambda: submitted.match(proper, written),
         lambda: own,
         None if proper is written else own,
-        submission.unmendable("tests", submitted.contrasts(written)) if key.scope == "tests" else [],
+        submission.unmendable("tests", [rows["contrast"].iloc[0] for rows in submitted.contrasts(written).values()])
+        if key.scope == "tests"
+        else [],
         lambda _: cause_of_file(written, submitted),
     )
 

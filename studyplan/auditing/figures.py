@@ -108,9 +108,9 @@ def hit_rows(computed: Computed, key: Key) -> pd.DataFrame:
     if (hits := key.hits) is None:
         raise TypeError("this key counts no significant features")
     rows = computed.tables["tests"]
-    rows = rows[rows["test"] == hits["test"]]
     if hits["contrast"]:
-        rows = rows[rows["contrast"] == computed.results.tests[hits["test"]].contrasts[int(hits["contrast"])].contrast]
+        rows = rows[computed.results.tests[hits["test"]].contrasts[int(hits["contrast"])].rows_in(rows, hits["test"])]
+    rows = rows[rows["test"] == hits["test"]]
     return (
         rows[{"higher": 1, "lower": -1}[hits["count"]] * rows["effect"] > 0] if hits["count"] != "significant" else rows
     )

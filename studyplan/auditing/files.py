@@ -16,6 +16,7 @@ from studyplan.data.formats.opening import exists
 from studyplan.engine.genes import feature_names
 from studyplan.errors import StudyplanError
 from studyplan.numerics.arrays import Floats, Mask
+from studyplan.plan.assays import assay_plans, feature_label
 from studyplan.plan.claims import ClaimedFile
 from studyplan.plan.model import Plan
 from studyplan.wording import counted, listed
@@ -49,9 +50,7 @@ class Submitted:
     def read(cls, plan: Plan, at: int, spec: ClaimedFile, key: Key, written: Variant) -> "Submitted":
         if not exists(plan, spec.file):
             raise UnavailableError(f"there is no file {spec.file}")
-        matrix = written.data().matrix
-        features = feature_names(written.plan, matrix.features, matrix.annotation)
-        namings = {_IDS: features, **matrix.annotation}
+        features, namings = _namings(written)
         known = {naming: set(names) - {""} for naming, names in namings.items()}
         rows = read_claimed(plan, at, spec, known)
         found = sum(name in known[rows.naming] for name in rows.names)
@@ -74,9 +73,13 @@ class Submitted:
         if test not in computed.results.tests:
             raise UnavailableError(f"the plan has no test `{test}`")
         table = computed.tables["tests"]
-        table = table[(table["test"] == test) & table["p_value"].notna()].sort_values("p_value", kind="stable")
-        table = table.set_axis(pd.Index(table["feature"].map(self._label_of), dtype=object))
-        found = {str(name): rows for name, rows in table.groupby("contrast") if self.contrast in (None, name)}
+        table = table[table["p_value"].notna()].sort_values("p_value", kind="stable")
+        found = {}
+        for each in computed.results.tests[test].contrasts:
+            rows = table[each.rows_in(table, test)]
+            if len(rows) and self.contrast in (None, each.contrast, each.title):
+                labels = [self._label_of[_in_assay(each.assay, name)] for name in rows["feature"].tolist()]
+                found[each.title] = rows.set_axis(pd.Index(labels, dtype=object))
         if not found:
             raise UnavailableError(f"the test has no result for {self.contrast or 'any feature'}")
         return found
@@ -203,6 +206,25 @@ class Submitted:
                 fits |= _alike(_adjusted_among(plan, pairs, np.isfinite(theirs)), theirs, rounding, slack)
             fitting[role] = np.bincount(at, fits | np.isnan(theirs)) > 0
         return fitting
+
+
+def _in_assay(assay: str | None, feature: str) -> str:
+    return feature_label(assay, feature) if assay else feature
+
+
+def _namings(written: Variant) -> tuple[list[str], dict[str, list[str]]]:
+    """The features of all assays as a model names them, and each way in which a file might."""
+    features, parts, plans = [], [], assay_plans(written.plan) if written.plan.data.assays else {}
+    for assay, dataset in written.data().assays.items():
+        matrix = dataset.matrix
+        own = feature_names(plans[assay] if assay else written.plan, matrix.features, matrix.annotation)
+        features += [_in_assay(assay, name) for name in own]
+        parts.append({**matrix.annotation, _IDS: own})
+    columns = dict.fromkeys([_IDS, *(column for part in parts for column in part)])
+    namings = {
+        column: [name for part in parts for name in part.get(column, [""] * len(part[_IDS]))] for column in columns
+    }
+    return features, namings | ({"assay and id": features} if plans else {})
 
 
 def _alike(ours: Floats, theirs: Floats, rounding: Floats, slack: float) -> Mask:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from studyplan.auditing.mends import without_steps
 from studyplan.auditing.questions import FORENSIC_NOTES
 from studyplan.auditing.variants import Variant
 from studyplan.errors import StudyplanError
@@ -17,15 +18,11 @@ def screened(written: Variant, judgement: Judgement) -> tuple[Judgement, list[De
     pending = set(FORENSIC_NOTES) - {each.rule for each in states if each.state in judged}
     if not (pending and written.dataset and plan.design.outcome):
         return judgement, []
-    screen = plan.model_copy(
-        update={
-            "filters": tuple(step for step in plan.filters if step.judges_raw_values),
-            "preprocess": tuple(step for step in plan.preprocess if not step.reads_outcome),
-            "test": (Auto(method="auto"),),
-            **dict.fromkeys(("multiplicity", "model", "validation", "gene_sets", "regions", "cohorts", "power")),
-        }
-    )
-    if any(each.rule == "batch-confounded" for each in findings):
+    narrowing = [step for place, step in plan.steps() if "filters" in place and not step.judges_raw_values]
+    screen = without_steps(lambda step: step.reads_outcome or step in narrowing, plan)
+    left_out = dict.fromkeys(("multiplicity", "model", "validation", "gene_sets", "regions", "cohorts", "power"))
+    screen = screen.model_copy(update={"test": (Auto(method="auto"),), **left_out})
+    if screen.batches and any(each.rule == "batch-confounded" for each in findings):
         screen = screen.replaced(("batches", "adjust"), False)
     with suppress(StudyplanError):  # the rules then keep the state that says they were not judged
         computed = written.runner.variant(screen).computed("tests")

@@ -31,12 +31,13 @@ class Pitfall:
     severities: tuple[Severity, ...] = ("error",)
 
 
-def _without_steps(unwanted: Callable[[Step], bool], plan: Plan) -> Plan:
-    kept = {key: tuple(step for step in getattr(plan, key) if not unwanted(step)) for key in ("filters", "preprocess")}
-    return plan.model_copy(update=kept)
+def without_steps(unwanted: Callable[[Step], bool], plan: Plan) -> Plan:
+    for section in {place[:-1] for place, _ in plan.steps()}:
+        plan = plan.replaced(section, tuple(step for step in plan.value_at(section) if not unwanted(step)))
+    return plan
 
 
-def with_fitting_tests(unfit: Callable[[FeatureTest], bool], plan: Plan) -> Plan:
+def _with_fitting_tests(unfit: Callable[[FeatureTest], bool], plan: Plan) -> Plan:
     """`auto` takes the place of each unfit test, and keeps its name, contrasts and terms."""
     tests = (
         Auto(method="auto").model_copy(update={key: getattr(test, key) for key in FeatureTest.model_fields})
@@ -49,7 +50,7 @@ def with_fitting_tests(unfit: Callable[[FeatureTest], bool], plan: Plan) -> Plan
 
 def _adjusting(plan: Plan) -> Plan:
     plan = plan.replaced(("batches", "adjust"), True) if plan.batches else plan
-    return with_fitting_tests(lambda test: not (test.adjusts or test.permutes), plan)
+    return _with_fitting_tests(lambda test: not (test.adjusts or test.permutes), plan)
 
 
 def _excluding(added: list[Exclusion], cohort: str | None, plan: Plan) -> Plan:
@@ -89,16 +90,16 @@ def _exclusions_by_outcome(_: Plan, __: list[Finding]) -> Iterator[Change]:
     yield "no sample excluded for how it fits its outcome", mend
 
 
-def filters_by_outcome(step: Step) -> bool:
+def _filters_by_outcome(step: Step) -> bool:
     return step.reads_outcome and not (step.corrects_batches or step.dichotomises)
 
 
 def _filters(_: Plan, __: list[Finding]) -> Iterator[Change]:
-    yield "no filter by the outcome before the test", partial(_without_steps, filters_by_outcome)
+    yield "no filter by the outcome before the test", partial(without_steps, _filters_by_outcome)
 
 
 def _cutpoints(_: Plan, __: list[Finding]) -> Iterator[Change]:
-    yield "no search for a cutpoint", partial(_without_steps, lambda step: step.dichotomises and step.reads_outcome)
+    yield "no search for a cutpoint", partial(without_steps, lambda step: step.dichotomises and step.reads_outcome)
 
 
 def _multiplicity(written: Plan, _: list[Finding]) -> Iterator[Change]:
@@ -108,7 +109,7 @@ def _multiplicity(written: Plan, _: list[Finding]) -> Iterator[Change]:
 
 
 def _units(_: Plan, __: list[Finding]) -> Iterator[Change]:
-    yield "a test that models the units", partial(with_fitting_tests, lambda test: not test.respects_clusters)
+    yield "a test that models the units", partial(_with_fitting_tests, lambda test: not test.respects_clusters)
     step = AverageReplicates(method="average-replicates")
     yield "replicates averaged", lambda plan: plan.replaced(("preprocess",), (*plan.preprocess, step))
 
@@ -119,7 +120,7 @@ def _batches(_: Plan, __: list[Finding]) -> Iterator[Change]:
 
 def _corrections(_: Plan, __: list[Finding]) -> Iterator[Change]:
     def mend(plan: Plan) -> Plan:
-        return _adjusting(_without_steps(lambda step: isinstance(step, ByBatch) and not step.learns_from_qc, plan))
+        return _adjusting(without_steps(lambda step: isinstance(step, ByBatch) and not step.learns_from_qc, plan))
 
     yield "batch in the test in place of a correction before it", mend
     yield "a test that adjusts for what was corrected", _adjusting
@@ -127,8 +128,8 @@ def _corrections(_: Plan, __: list[Finding]) -> Iterator[Change]:
 
 def _test(_: Plan, __: list[Finding]) -> Iterator[Change]:
     words = "a test that fits the design and the scale"
-    yield words, partial(with_fitting_tests, lambda test: bool(test.adjust_for) and not test.adjusts)
-    yield words, partial(with_fitting_tests, lambda _: True)
+    yield words, partial(_with_fitting_tests, lambda test: bool(test.adjust_for) and not test.adjusts)
+    yield words, partial(_with_fitting_tests, lambda _: True)
 
 
 def _drawn_folds(written: Plan, _: list[Finding]) -> Iterator[Change]:

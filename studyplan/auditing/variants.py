@@ -6,6 +6,8 @@ from functools import partial
 import pandas as pd
 
 from studyplan.auditing.keys import Scope, UnavailableError
+from studyplan.auditing.mends import without_steps
+from studyplan.data.assays import Assays
 from studyplan.data.cohort import planned_sheet, read_cohort
 from studyplan.data.dataset import Dataset
 from studyplan.data.formats.opening import exists, is_cls
@@ -52,7 +54,7 @@ class Runner:
 class Variant:
     runner: Runner
     review: Review
-    dataset: Dataset | None
+    dataset: Dataset | Assays | None
     whole: Computed | None = None
     """What a run of all of it gave, if there was one."""
     _done: dict[tuple[Scope, int, bool], Computed | str] = field(default_factory=dict)
@@ -77,7 +79,7 @@ class Variant:
             self._related[text] = self.runner.variant(plan)
         return self._related[text]
 
-    def data(self) -> Dataset:
+    def data(self) -> Dataset | Assays:
         if self.dataset is None:
             raise UnavailableError("the data are not at hand")
         return self.dataset
@@ -100,7 +102,7 @@ class Variant:
         plan = self.plan.model_copy(update={"gene_sets": None, "regions": None, **_LEFT_OUT[scope]})
         plan = plan.replaced(("study", "seed"), plan.study.seed + shift)
         if scope == "samples":
-            plan = plan.model_copy(update={"filters": (), "preprocess": ()})
+            plan = without_steps(lambda _: True, plan)
         if scope == "model" and not (plan.model and plan.model.select):  # a selector may run the plan's test
             plan = plan.model_copy(update={"test": (), "multiplicity": None})
         if plan.validation and not permuted:
