@@ -9,6 +9,8 @@ from studyplan.numerics.arrays import Floats
 from studyplan.numerics.factors import parallel_analysis
 
 _QUANTILE = 0.95
+_LEAST_CORRELATION = 0.5
+"""Factors that correlate less are two, however many samples show it."""
 _MOST_ROUNDS = 1000
 _TOLERANCE = 1e-10
 _ROUNDING = 1e-9
@@ -26,20 +28,33 @@ class Decomposition:
 
 def own_rank(block: Floats, draws: int, rng: np.random.Generator) -> int:
     """How many components stand out from those of the block with each feature shuffled alone."""
-    return _leading_above(*parallel_analysis(block / np.linalg.norm(block), draws, rng))
+    observed, by_chance = parallel_analysis(block / np.linalg.norm(block), draws, rng)
+    return int(np.cumprod(observed > by_chance + _ROUNDING * observed[0]).sum())
 
 
 def joint_rank(bases: Sequence[Floats], draws: int, rng: np.random.Generator) -> int:
-    """How many directions the blocks' own components share, beyond what they do with each block's rows shuffled."""
+    """How many directions the blocks' own components share, beyond what they do with each block's rows shuffled.
 
-    def overlaps(some: Sequence[Floats]) -> Floats:
-        return np.linalg.svd(np.hstack(some), compute_uv=False)
+    Each is taken out before the next is tested: beside a shared one, a chance likeness would pass for a second.
+    """
 
-    ranks = sorted(each.shape[1] for each in bases)
-    if not ranks[-2]:
-        return 0
-    shuffled = [overlaps([rng.permutation(each) for each in bases]) for _ in range(draws)]
-    return min(_leading_above(overlaps(bases), np.quantile(shuffled, _QUANTILE, axis=0)), ranks[-2])
+    def overlap(some: Sequence[Floats]) -> float:
+        return float(np.linalg.norm(np.hstack(some), 2) ** 2)
+
+    rank = 0
+    while sum(each.shape[1] > 0 for each in bases) > 1:
+        by_chance = np.quantile([overlap([rng.permutation(each) for each in bases]) for _ in range(draws)], _QUANTILE)
+        if overlap(bases) <= max(by_chance + _ROUNDING, 1 + _LEAST_CORRELATION):
+            break
+        shared, rank = leading(np.hstack(bases), 1), rank + 1
+        bases = [individual_basis(each, shared) for each in bases]
+    return rank
+
+
+def individual_basis(basis: Floats, joint: Floats) -> Floats:
+    """A block's components, without the directions that the joint basis holds in good part."""
+    turn, cosines, _ = np.linalg.svd(basis.T @ joint)
+    return basis @ turn[:, np.count_nonzero(cosines > _LEAST_CORRELATION) :]
 
 
 def leading(values: Floats, rank: int) -> Floats:
@@ -72,5 +87,3 @@ def _without(values: Floats, basis: Floats) -> Floats:
     return values - basis @ (basis.T @ values)
 
 
-def _leading_above(observed: Floats, bounds: Floats) -> int:
-    return int(np.cumprod(observed > bounds + _ROUNDING * observed[0]).sum())

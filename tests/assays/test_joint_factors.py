@@ -7,6 +7,7 @@ from explore_support import found, same_partition
 from numpy.testing import assert_allclose
 
 from studyplan.errors import MethodError, PlanError
+from studyplan.numerics.jive import joint_rank
 
 SAMPLES, FEATURES = 50, 40
 
@@ -56,6 +57,18 @@ def test_shared_groups_are_found_beneath_stronger_factors_of_each_assay():
 def test_assays_that_share_nothing_have_no_joint_factor():
     results = [found("joint-factors", assays(normal(0), seed=seed)[0]) for seed in range(5)]
     assert [(each.scores.shape[1], each.clustering) for each in results] == [(0, None)] * 5
+
+
+def test_beside_a_shared_factor_chance_makes_no_second():
+    rng = np.random.default_rng(0)
+
+    def rank():
+        shared = rng.normal(size=(20, 1))
+        return joint_rank([np.linalg.qr(np.hstack([shared, rng.normal(size=(20, 2))]))[0] for _ in "ab"], 39, rng)
+
+    ranks = [rank() for _ in range(40)]
+    assert min(ranks) == 1
+    assert np.mean(ranks) <= 1.15
 
 
 def test_too_many_factors_are_refused():

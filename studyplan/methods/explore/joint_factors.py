@@ -52,7 +52,7 @@ class Jive(Explorer):
     joint: Count | None = option(
         None,
         "The number of shared factors. By default, as many directions as the assays' leading components have in "
-        "common, beyond what they have with each assay's samples shuffled.",
+        "common, beyond what they have with each assay's samples shuffled and at a correlation above 0.5.",
     )
     individual: Whole | None = option(
         None,
@@ -84,7 +84,7 @@ class Jive(Explorer):
         scores, count = found.scores * np.sqrt(len(space) - 1), start.shape[1]
         choices = []
         if None in (self.joint, self.individual):
-            what = f"It kept {counted(count, 'joint factor')}, and {listed(ranks, 12)} individual ones."
+            what = f"The joint rank was {count}, and the individual ranks were {listed(ranks, 12)}."
             why = f"A rank left open counts what exceeds 95% of permutations, in at most {_MOST_SHUFFLED:,} features."
             choices.append(Choice(what, why))
         if not found.converged:
@@ -107,6 +107,4 @@ class Jive(Explorer):
         start = jive.leading(np.hstack(bases), self.joint or jive.joint_rank(bases, _DRAWS, rng))
         if self.individual is not None:
             return start, [self.individual] * len(assays)
-        # Components that the joint basis holds for the most part are no longer the assay's own.
-        taken = [int((np.linalg.svd(each.T @ start, compute_uv=False) ** 2 > 0.5).sum()) for each in bases]
-        return start, [total - shared for total, shared in zip(totals, taken, strict=True)]
+        return start, [jive.individual_basis(each, start).shape[1] for each in bases]
