@@ -84,7 +84,7 @@ def _score(found: Externally, modelled: Modelled, locked: LockedModel, assays: l
     clinical, of_clinical = clinical_of(locked, sheet)
     predicted = locked.model.predict(values, Context.plain(len(sheet)), clinical)[rows]
     scored = scored_by(locked.model, plan, samples.model_target, rows, predicted)
-    found.figures[cohort.name] = of_fixed_model(scored, samples.units[rows], plan.study.seed)
+    found.figures[cohort.name] = of_fixed_model(scored, samples.units, plan.study.seed)
     found.samples[cohort.name] = len(rows)
     found.rows.append(
         prediction_rows(cohort.name, Samples(dataset.plan.replaced(("model",), plan.model), sheet), scored)

@@ -214,3 +214,15 @@ def test_in_a_small_panel_only_fine_values_prove_a_copy(study):
     study.files(sheet, (matrix > 8).astype(int))
     review = study.check(sections(study, SHEET, (MATRIX.iloc[:6] > 8).astype(int)))
     assert "external-not-independent" in {each.rule for each in review.not_checked}
+
+
+def test_a_cohorts_replicates_count_once(study):
+    sheet, matrix = cohort()
+    study.files(sheet.assign(who=np.arange(36) % 18), matrix)
+    paired = SHEET.assign(who=np.arange(40) // 4 * 2 + np.arange(40) % 2)
+    record = study.record(
+        sections(study, paired, plan={"design": {"subject": "who"}, "preprocess": "average-replicates"})
+    )
+    assert len(rows_of(record)) == 20
+    auc = record.results.validation.external["main"]["auc"]
+    assert 0.5 < auc.low < auc.estimate
