@@ -9,21 +9,31 @@ from studyplan.methods.fitted import FittedStep
 from studyplan.methods.options import Count, option
 from studyplan.methods.preprocess.impute_simple import TROYANSKAYA, FilledFromOthers, Imputation
 from studyplan.methods.training import Note, TrainingSet, moments_of
-from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
 from studyplan.wording import counted
 
 _MOST_ROUNDS = 100
 _SETTLED = 0.005  # the root mean square change of the filled values, in standard deviations
 
 
-def _completed(standardised: Floats, loadings: Floats) -> Floats:
+def _standardised(values: Floats, mean: Floats, sd: Floats) -> tuple[Floats, Mask]:
+    """In place, with gaps as zeros. Also gives the gaps, as features by rows."""
+    values -= mean
+    values /= sd
+    gaps = np.isnan(values.T)
+    values.T[gaps] = 0.0
+    return values, gaps
+
+
+def _expected(known: Floats, gaps: Mask, loadings: Floats) -> Floats:
     """Each gap's expectation given the rest of its row. Loadings are in units of the noise's standard deviation."""
-    gaps, count = np.isnan(standardised), loadings.shape[1]
-    known = np.where(gaps, 0.0, standardised)
-    products = (loadings[:, :, None] * loadings[:, None, :]).reshape(len(loadings), count**2)
-    precision = (~gaps @ products).reshape(len(known), count, count) + np.eye(count)
+    count = loadings.shape[1]
+    parts, precision = list(tiles(len(gaps), max(len(known), count**2))), np.tile(np.eye(count), (len(known), 1, 1))
+    for tile in parts:
+        products = loadings[tile, :, None] * loadings[tile, None, :]
+        precision += np.tensordot(~gaps[tile].T, products, 1)
     scores = np.linalg.solve(precision, (known @ loadings)[..., None])[..., 0]
-    return np.where(gaps, scores @ loadings.T, known)
+    return np.concatenate([np.empty(0), *((loadings[tile] @ scores.T)[gaps[tile]] for tile in parts)])
 
 
 def _loadings(complete: Floats, count: int) -> Floats:
@@ -47,9 +57,11 @@ class Components(FilledFromOthers):
     rounds: int
 
     def apply(self, values: Floats, context: Context) -> Floats:
-        filled, own, mean = super().apply(values, context), values[:, self.columns], self.fill[self.columns]
-        expected = _completed((own - mean) / self.sd, self.loadings) * self.sd + mean
-        filled[:, self.columns] = np.where(np.isnan(own), expected, own)
+        known, gaps = _standardised(values[:, self.columns], self.fill[self.columns], self.sd)
+        expected = _expected(known, gaps, self.loadings)
+        del known  # before the next copy is made
+        filled, (which, rows) = super().apply(values, context), np.nonzero(gaps)
+        filled[rows, self.columns[which]] += expected * self.sd[which]
         return filled
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
@@ -84,14 +96,14 @@ class ImputeIterative(Imputation):
         (summary,), rows = moments_of([training]), training.rows
         columns = np.flatnonzero(training.features & (summary.squares[0] > 0))
         mean, sd = summary.mean[0], np.sqrt(summary.variance[0, columns])
-        standardised = (training.values(rows, columns) - mean[columns]) / sd
         count = min(self.components, len(rows) - 2, len(columns) - 1)
         if count < 1:
             return Components(mean, columns, sd, np.zeros((len(columns), 0)), 0)
-        gaps, complete = max(int(np.isnan(standardised).sum()), 1), np.nan_to_num(standardised)
+        complete, gaps = _standardised(training.values(rows, columns).copy(order="F"), mean[columns], sd)
         rounds, change = 0, np.inf
         while change > _SETTLED and rounds < _MOST_ROUNDS:
-            loadings = _loadings(complete, count)
-            before, complete = complete, _completed(standardised, loadings)
-            rounds, change = rounds + 1, np.sqrt(((complete - before) ** 2).sum() / gaps)
+            loadings, before = _loadings(complete, count), complete.T[gaps]
+            complete.T[gaps] = 0.0
+            complete.T[gaps] = expected = _expected(complete, gaps, loadings)
+            rounds, change = rounds + 1, np.sqrt(((expected - before) ** 2).sum() / max(len(before), 1))
         return Components(mean, columns, sd, loadings, rounds)
