@@ -30,7 +30,7 @@ def protocol(plan: Plan, sample_size: list[str]) -> list[Chapter]:
         "Samples and measurements": [_samples(plan)],
         "Preparing the data": [*(_assay(*each) for each in assay_plans(plan).items())] or [_preparation(plan)],
         "Tests of each feature": [*(_test(plan, each) for each in plan.test), _multiplicity(plan)],
-        "Across cohorts and along the genome": [_across(plan)],
+        "Across cohorts and along the genome": [[in_future(each)] for each in (plan.cohorts, plan.regions) if each],
         "Gene sets": [[in_future(plan.gene_sets)] if plan.gene_sets else []],
         "Prediction": [_model(plan, plan.model), _validation(plan), _external(plan)] if plan.model else [],
         "Exploratory analyses": [map(in_future, plan.explore)],
@@ -42,7 +42,11 @@ def protocol(plan: Plan, sample_size: list[str]) -> list[Chapter]:
 
 def _design(plan: Plan) -> Iterator[str]:
     design, outcome = plan.design, plan.design.outcome
-    kind = "experiment" if design.type == "experiment" else f"{design.type or ''} study".lstrip()
+    kind = (
+        "experiment"
+        if design.type == "experiment"
+        else f"{design.type or ''} study".lstrip().replace("nested-", "nested ")
+    )
     yield f"This will be {'an' if plan.study.intent == 'exploratory' else 'a'} {plan.study.intent} {kind}."
     if outcome is None:
         yield "It will have no outcome."
@@ -56,6 +60,8 @@ def _design(plan: Plan) -> Iterator[str]:
         yield f"The {f'{outcome.type} ' if outcome.type else ''}outcome will be the column {outcome.column}{levels}."
         if outcome.reference:
             yield f"The reference level will be {outcome.reference}."
+    if design.prevalence:
+        yield f"The share of cases where the model is to be used will be taken as {design.prevalence:g}."
     if design.covariates:
         yield f"The covariates will be {listed(design.covariates, _ALL)}."
     for column, (reference, *others) in design.categorical.items():
@@ -133,7 +139,9 @@ def _test(plan: Plan, test: FeatureTest) -> Iterator[str]:
         yield f"It will compare {listed((f'{level} with {against}' for level, against in test.contrasts), _ALL)}."
     if test.include:
         yield f"It will use only the samples {_whose(test.include)}."
-    batches = plan.batch_columns if plan.batches and plan.batches.adjust else ()
+    # Within a cohort there is nothing to adjust for in the column of cohorts.
+    adjusted = plan.batch_columns if plan.batches and plan.batches.adjust else ()
+    batches = [each for each in adjusted if not (plan.cohorts and each == plan.cohorts.column)]
     if test.adjusts and (columns := dict.fromkeys((*(test.adjust_for or ()), *batches))):
         yield f"It will be adjusted for {listed(columns, _ALL)}."
     else:
@@ -149,20 +157,6 @@ def _multiplicity(plan: Plan) -> list[str]:
         return []
     family = "all assays will make one family" if plan.multiplicity.family == "all" else "be corrected alone"
     return [in_future(plan.multiplicity), *[f"Each assay will be tested apart, and {family}."] * bool(plan.data.assays)]
-
-
-def _across(plan: Plan) -> Iterator[str]:
-    if cohorts := plan.cohorts:
-        yield (
-            f"Each test will be run in each cohort of the column {cohorts.column}, and its effects pooled; the "
-            f"{cohorts.pooling}-effects estimate will be the result."
-        )
-    if regions := plan.regions:
-        yield (
-            f"A region will be a run of at least {counted(regions.min_features, 'feature')}, at most "
-            f"{regions.max_gap:g} apart, with p-values below {regions.p_below:g}. Regions will be judged against "
-            f"{counted(regions.permutations, 'permutation')}, at a family-wise error rate of {regions.level:g}."
-        )
 
 
 def _model(plan: Plan, model: Model) -> Iterator[str]:
