@@ -20,7 +20,7 @@ from studyplan.engine.pipeline import Pipeline, Preparation
 from studyplan.methods.fitted_model import FittedModel
 from studyplan.methods.metrics import intervals
 from studyplan.methods.metrics.catalogue import metrics_for
-from studyplan.methods.metrics.intervals import Figures, Interval
+from studyplan.methods.metrics.intervals import Bootstrap, Figures
 from studyplan.numerics.arrays import tiles
 from studyplan.plan.decision import Decision, decided
 from studyplan.plan.model import Plan
@@ -52,6 +52,7 @@ class _Validated:
     loops: CrossValidation
     held_out: HeldOut
     figures: Figures
+    bootstrap: Bootstrap
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def _summary(loops: CrossValidation, runs: _Runs, changes: list[str], unmendable
         as_written=runs.as_written.figures if runs.as_written else None,
         apparent=intervals.of_fixed_model(final.apparent, samples.independent, samples.plan.study.seed),
         baseline=runs.baseline.figures if runs.baseline else None,
-        gain=_gain(runs.proper, runs.baseline) if runs.proper and runs.baseline else None,
+        gain=runs.proper.bootstrap.gains(runs.baseline.bootstrap) if runs.proper and runs.baseline else None,
         batch_only=runs.batches.figures if runs.batches else None,
         permutation_p=runs.null.p_value if runs.null else None,
         permutations=len(runs.null.permuted) if runs.null else None,
@@ -170,28 +171,8 @@ def _validate(loops: CrossValidation | None, workers: Workers, title: str) -> _V
     if loops is None or not loops.scheme.holds_out:
         return None
     held_out, units, seed = loops.run(workers, title), loops.samples.independent, loops.samples.plan.study.seed
-    if loops.scheme.blends_apparent:
-        return _Validated(loops, held_out, intervals.bootstrap_632(held_out.repeats, loops.final.apparent, units, seed))
-    return _Validated(loops, held_out, intervals.cross_validated(held_out.repeats, units, seed))
-
-
-def _gain(model: _Validated, baseline: _Validated) -> Figures:
-    units, seed = model.loops.samples.independent, model.loops.samples.plan.study.seed
-    gains = intervals.paired_gain(model.held_out.repeats, baseline.held_out.repeats, units, seed)
-    if not model.loops.scheme.blends_apparent:
-        return gains
-    return {name: _moved(gain, model.figures[name], baseline.figures[name]) for name, gain in gains.items()}
-
-
-def _moved(out_of_bag: Interval, own: Interval, baseline: Interval) -> Interval:
-    """The .632+ rule flatters the model that overfits more, so the interval keeps what the out-of-bag one covers."""
-    if own.estimate is None or baseline.estimate is None or out_of_bag.estimate is None:
-        return Interval(None)
-    estimate = own.estimate - baseline.estimate
-    if out_of_bag.low is None or out_of_bag.high is None:
-        return Interval(estimate)
-    shift = estimate - out_of_bag.estimate
-    return Interval(estimate, out_of_bag.low + min(shift, 0), out_of_bag.high + max(shift, 0))
+    bootstrap = Bootstrap(held_out.repeats, units, seed, loops.final.apparent if loops.scheme.blends_apparent else None)
+    return _Validated(loops, held_out, bootstrap.figures(), bootstrap)
 
 
 def _pools_pairs(held_out: HeldOut) -> bool:

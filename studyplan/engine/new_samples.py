@@ -108,7 +108,10 @@ def clinical_of(locked: LockedModel, sheet: Sheet) -> tuple[Floats | None, list[
             raise sheet.error(row, message, f"write {listed(levels, 20, 'or')}, or leave the cell empty")
     values = clinical_values(sheet, locked.clinical, locked.categorical)
     return values, [
-        (f"Filled in the {column} of {_named(sheet, gaps)}.", "The training mean stands in for a gap.")
+        (
+            f"Filled in the {column} of {_named(sheet, gaps)}.",
+            "The training mean, or the commonest level, stands in for a gap.",
+        )
         for column, gaps in zip(locked.clinical, np.isnan(values).T, strict=True)
         if gaps.any()
     ]

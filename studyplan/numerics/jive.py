@@ -85,5 +85,3 @@ def decompose(blocks: Sequence[Floats], start: Floats, individual: Sequence[int]
 
 def _without(values: Floats, basis: Floats) -> Floats:
     return values - basis @ (basis.T @ values)
-
-

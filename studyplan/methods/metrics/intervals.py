@@ -57,10 +57,6 @@ def paired_gain(repeats: Sequence[Scored], baseline: Sequence[Scored], units: In
     return Bootstrap(repeats, units, seed).gains(Bootstrap(baseline, units, seed))
 
 
-def bootstrap_632(repeats: Sequence[Scored], apparent: Scored, units: Ints, seed: int) -> Figures:
-    return Bootstrap(repeats, units, seed, apparent).figures()
-
-
 class Bootstrap:
     """Draws from the units that were ever held out.
 
