@@ -109,7 +109,7 @@ def absent_from(study: Cohort, own: Cohort) -> list[str]:
 
 def _lacking(cohort: Cohort, absent: Mask) -> Cohort:
     """`absent` marks rows of `measured`."""
-    what = f"Went on without {_named(cohort.measured.ids[absent].tolist())}."
+    what = f"This assay alone goes without {_named(cohort.measured.ids[absent].tolist())}."
     left = without(cohort, absent[: len(cohort.sheet)], ABSENT, "data", what, "The assay has no value for them.")
     return replace(left, measured=cohort.measured.take(~absent))
 

@@ -10,8 +10,12 @@ from studyplan.plan.decision import Decision
 def named_decisions(assay: str | None, decisions: Iterable[Decision]) -> list[Decision]:
     if assay is None:
         return list(decisions)
+    return [_named(assay, each) for each in decisions]
+
+
+def _named(assay: str, decision: Decision) -> Decision:
     terms = assay_terms(assay)
-    return [
-        each.model_copy(update={"what": f"{assay}: {reworded(each.what, terms)}", "why": reworded(each.why, terms)})
-        for each in decisions
-    ]
+    update = {"what": f"{assay}: {reworded(decision.what, terms)}", "why": reworded(decision.why, terms)}
+    if decision.stage == "data" and decision.counts == "samples":  # they leave the assay, and stay in the study
+        update["stage"] = "prepare"
+    return decision.model_copy(update=update)

@@ -38,7 +38,7 @@ def test_an_assay_is_tested_as_if_it_were_the_only_matrix(study):
     assert samples["used"].all()
     assert list(samples.index[~samples["in_protein"]]) == ["s001", "s002"]
     (flow,) = (each for each in record.decisions if each.counts == "samples")
-    assert (flow.what[:8], flow.before, flow.after) == ("protein:", 36, 34)
+    assert (flow.what[:8], flow.stage, flow.before, flow.after) == ("protein:", "prepare", 36, 34)
 
 
 def test_a_family_of_all_spans_the_assays(both):
