@@ -3,14 +3,25 @@
 from collections.abc import Iterator
 from typing import Any
 
+import pandas as pd
+
 from studyplan.plan.amendments import setting_text
 from studyplan.record.registration import Registration
+from studyplan.reporting.canvas import report_style, to_svg
+from studyplan.reporting.charts.curves import Curves
 from studyplan.reporting.filling import fill
 
 
 def render_registration(registration: Registration) -> str:
     plan = registration.settled or registration.plan
-    return fill("registration.html", registration=registration, study=plan["study"], settings=list(_rows(plan, "")))
+    settings, curve = list(_rows(plan, "")), _power_curve(registration)
+    return fill("registration.html", registration=registration, study=plan["study"], settings=settings, curve=curve)
+
+
+def _power_curve(registration: Registration) -> bytes | None:
+    data = {part: pd.DataFrame(columns) for part, columns in registration.power_chart.items()}
+    with report_style():
+        return to_svg(Curves().draw(data, {"heights": "own"})) if data else None
 
 
 def _rows(value: Any, path: str) -> Iterator[tuple[str, str]]:
