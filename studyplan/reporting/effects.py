@@ -39,7 +39,7 @@ def effect_in_brief(contrast: ContrastSummary, row: dict[str, Any]) -> str:
     effect, low, high = map(digits, figures.tolist())
     interval = f" ({low} to {high})" * (not np.isnan(figures[1:]).any())
     p = f"{'adjusted ' * (row['p_adjusted'] != row['p_value'])}p-value {p_value(row['p_adjusted'])}"
-    return f"The clearest is {row['feature']}: {name} {effect}{interval}, {p}; being picked as the best flatters it."
+    return f"The clearest is {row['feature']}: {name} {effect}{interval}, {p}. As the best of many, it probably overstates its effect."
 
 
 def effect_meaning(contrast: ContrastSummary, outcome: str) -> str:

@@ -55,7 +55,8 @@ def _removed(of: str, steps: list[Decision]) -> Iterator[Box]:
     for step in shown:
         # Where the words say only that samples left, the reason is the news.
         why = f" {step.why}" * (of == "samples" and step.stage != "prepare" and not step.what.startswith("Kept"))
-        yield Box(of, True, len(step.dropped), f"{len(step.dropped):,} removed. {step.what}{why}".replace("`", ""))
+        opening = f"{len(step.dropped):,} removed. " * (step.stage != "test")
+        yield Box(of, True, len(step.dropped), f"{opening}{step.what}{why}".replace("`", ""))
     if rest := steps[len(shown) :]:
         count = sum(len(step.dropped) for step in rest)
         yield Box(of, True, count, f"{count:,} removed in {len(rest)} more steps; see the decision log.")

@@ -25,7 +25,8 @@ def facts(record: RunRecord) -> dict[str, str]:
     """What a reader needs to know of the design, besides its line."""
     plan = record.plan
     found = {
-        "Allowed for": listed([*plan.covariates(), *plan.design.units.values()]) if plan.test else "",
+        "Covariates": listed(plan.covariates()),
+        "Units": f"Samples belong together by {listed(plan.design.units.values())}." * bool(plan.design.units),
         "Batches": batch_words(record),
         "Registration": " ".join(standing_lines(record)) or "The plan was not registered with studyplan.",
     }
