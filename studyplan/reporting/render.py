@@ -1,10 +1,8 @@
 """Writes the rendered files of a run folder."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
+from studyplan.collecting import collector_paused
 from studyplan.record.csv_tables import write_csv
 from studyplan.record.folder import MANIFEST, RENDERED, listed_in, sha256_of, write_index
 from studyplan.record.run_record import RunRecord
@@ -25,7 +23,8 @@ def render(record: RunRecord, folder: Path, saved_in: Path | None = None) -> tup
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         return folder / name
 
-    with _without_collecting():
+    # Layout makes a million small objects, which live to its end.
+    with collector_paused():
         analysed = not (record.results.audit and record.results.audit.not_run)
         figures = draw_figures(record) if analysed else {}
         screen, paper = render_pages(record, figures) if analysed else [fill("audit_alone.html", record=record)] * 2
@@ -54,15 +53,3 @@ def render(record: RunRecord, folder: Path, saved_in: Path | None = None) -> tup
 def _saved(folder: Path) -> dict[str, str]:
     """The engine's files that are still there: authors may remove tables before they share the folder."""
     return {name: digest for name, digest in listed_in(folder / MANIFEST).items() if (folder / name).is_file()}
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Layout makes a million small objects that live to its end. Searching them for garbage is a fifth of its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

@@ -15,6 +15,7 @@ import studyplan
 from studyplan import StudyplanError
 from studyplan.engine.execute import execute
 from studyplan.progress import silent
+from studyplan.record.csv_tables import write_csv
 
 TITLE = "<script>alert(1)</script> {{ 7*7 }} Größe"
 PLAN = {
@@ -112,12 +113,20 @@ def test_the_resolved_plan_leaves_nothing_open_and_gives_the_same_results(finish
     assert not [each for each in again.decisions if each.stage == "plan"]
 
 
-def test_report_renders_the_same_page_without_the_data(copy):
-    page = (copy / "results/report.html").read_bytes()
+def test_a_second_run_gives_the_same_tables_byte_for_byte(finished, tmp_path):
+    for name, table in execute(studyplan.load_plan(finished.folder.parent / "plan.yaml"), 2, silent).tables.items():
+        write_csv(table, tmp_path / f"{name}.csv")
+    assert {path.name: text for path, text in contents(tmp_path).items()} == {
+        path.name: text for path, text in contents(finished.folder / "tables").items()
+    }
+
+
+def test_report_renders_the_same_files_without_the_data(copy):
+    rendered = contents(copy / "results")
     for name in ("samples.csv", "matrix.csv", "plan.yaml", "results/report.html", "results/report.pdf"):
         (copy / name).unlink()
     assert studyplan.report(copy / "results").pdf.exists()
-    assert (copy / "results/report.html").read_bytes() == page
+    assert [path for path, content in contents(copy / "results").items() if content != rendered[path]] == []
 
 
 def test_an_edited_record_is_not_rendered(copy):

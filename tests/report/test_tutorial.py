@@ -1,9 +1,11 @@
-"""The tutorial on supplements works as it is printed."""
+"""The tutorial on supplements and the README work as they are printed."""
 
 import re
 
 from support import ROOT
 from tutorials import follow
+
+import studyplan
 
 
 def test_from_a_finished_study_to_a_supplement(tmp_path):
@@ -14,3 +16,11 @@ def test_from_a_finished_study_to_a_supplement(tmp_path):
     page = (folder / "report.html").read_text(encoding="utf-8")
     for part in ("The public data do not record batches.", "One cohort, and no external validation.", "study.ethics"):
         assert part in page
+
+
+def test_the_readme_shows_a_true_finding(tmp_path):
+    plan, console = re.findall(r"```(?:yaml|console)\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.S)
+    (tmp_path / "plan.yaml").write_text(plan, encoding="utf-8")
+    review = studyplan.check(tmp_path / "plan.yaml")
+    printed = "\n".join(each.text(review.plan.source) for each in review.findings)
+    assert [line for line in console.splitlines()[1:] if line not in printed] == []
