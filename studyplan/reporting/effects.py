@@ -39,7 +39,8 @@ def effect_in_brief(contrast: ContrastSummary, row: dict[str, Any]) -> str:
     effect, low, high = map(digits, figures.tolist())
     interval = f" ({low} to {high})" * (not np.isnan(figures[1:]).any())
     p = f"{'adjusted ' * (row['p_adjusted'] != row['p_value'])}p-value {p_value(row['p_adjusted'])}"
-    return f"The clearest is {row['feature']}: {name} {effect}{interval}, {p}. As the best of many, it probably overstates its effect."
+    caution = " As the best of many, its effect is probably overstated." * (contrast.features_tested > 1)
+    return f"The clearest is {row['feature']}: {name} {effect}{interval}, {p}.{caution}"
 
 
 def effect_meaning(contrast: ContrastSummary, outcome: str) -> str:
