@@ -1,10 +1,8 @@
-"""Times `check`: of a plan alone against importing its three libraries, and of a large matrix against reading it.
+"""Times `check` of a large matrix against reading it.
 
 python benchmarks/checking_speed.py [FEATURES] [SAMPLES]
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from peers import EXAMPLES
 
 import studyplan
 from studyplan.data.cohort import read_cohort
@@ -28,25 +25,6 @@ batches: {columns: [plate]}
 test: limma
 model: {learner: lasso}
 """
-
-
-def start_up(folder: Path) -> None:
-    """With bytecode, as an installed package has it."""
-    kept = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
-
-    def seconds(*arguments: str) -> float:
-        before = sum(os.times()[2:4])
-        subprocess.run(
-            [sys.executable, *arguments], env=kept | {"PYTHONPYCACHEPREFIX": str(folder)}, capture_output=True
-        )
-        return sum(os.times()[2:4]) - before
-
-    plan = str(EXAMPLES / "before-data/plan.yaml")
-    times = [
-        (seconds("-c", "import pydantic, yaml, typer"), seconds("-m", "studyplan", "check", plan)) for _ in range(8)
-    ]
-    bare, check = np.median(times[1:], axis=0)
-    print(f"A plan alone: {check:.2f} CPU seconds, {check / bare:.1f} times the imports' {bare:.2f}")
 
 
 def large_matrix(folder: Path, features: int, samples: int) -> None:
@@ -66,7 +44,6 @@ def large_matrix(folder: Path, features: int, samples: int) -> None:
 
 def main(features: str = "20000", samples: str = "1000") -> None:
     with tempfile.TemporaryDirectory() as folder:
-        start_up(Path(folder))
         large_matrix(Path(folder), int(features), int(samples))
 
 

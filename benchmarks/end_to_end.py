@@ -88,8 +88,9 @@ def lasso(folder: Path, share: float) -> Iterator[Row]:
 
 
 def limma(folder: Path) -> Iterator[Row]:
-    small, large = (two_groups(folder, 200, features) | {"test": "limma"} for features in (45_000, 450_000))
-    warm_up(folder, two_groups(folder, 40, 6000) | {"test": "limma"})
+    test: Sections = {"test": "limma"}
+    small, large = (two_groups(folder, 200, features) | test for features in (45_000, 450_000))
+    warm_up(folder, two_groups(folder, 40, 6000) | test)
     tenth, ours = run(folder, small), run(folder, large)
     files = large["data"]["samples"], large["data"]["matrix"]["file"], folder / "limma.csv"
     script = measured(folder, "Rscript", HERE / "whole_limma.R", *files)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -178,14 +179,11 @@ def test_a_run_that_cannot_fit_is_refused_with_the_estimate(study, monkeypatch):
 
 
 def test_by_default_there_are_no_more_workers_than_fit(monkeypatch):
-    class Data:
-        class matrix:
-            values = np.zeros((2, 2))
-
+    dataset = SimpleNamespace(cohort=SimpleNamespace(sheet=[]), assays={})
     monkeypatch.setattr(footprint, "cpu_count", lambda: 64)
     monkeypatch.setattr(footprint, "footprint", lambda *_: footprint.Footprint(100, 10))
     monkeypatch.setattr(footprint, "room", lambda: 135)
-    assert footprint.affordable_jobs([(None, Data)], None) == 3
+    assert footprint.affordable_jobs([(None, dataset)], None) == 3
 
 
 @pytest.mark.parametrize("writable", [True, False])

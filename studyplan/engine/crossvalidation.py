@@ -69,6 +69,7 @@ class CrossValidation:
         self.block_size = stager.sets_at_once
         if self.model.has_inner_loop:
             self.block_size = min(ceil(stager.sets_at_once / (self.model.tuning.folds or 2)), _MOST_NESTED_AT_ONCE)
+        self.in_lockstep = all(learner.in_lockstep for learner in self.model.learner)
         self._seconds_a_fit = 0.0
         self._require_feasible()
 
@@ -77,7 +78,9 @@ class CrossValidation:
         if self.model.tuning.fit_on == "all" and self.model.has_choices:
             repeats = [list(own) for _, own in groupby(self.outers, lambda outer: self._pool(outer.split))]
             fixed = self.tuner.choose_on(self.everything, repeats)
-        size = min(self.block_size, ceil(len(self.outers) / _FEWEST_BLOCKS)) or 1
+        size = self.block_size
+        if not (self.in_lockstep and self.model.has_inner_loop):
+            size = min(size, ceil(len(self.outers) / _FEWEST_BLOCKS)) or 1
         folds = workers.map(title, partial(self.fit_block, fixed=fixed), self.outers, size, self._seconds_a_fit)
         return HeldOut(self.repeats(folds), folds)
 

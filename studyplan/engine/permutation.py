@@ -22,6 +22,7 @@ from studyplan.plan.decision import Decision, decided
 _MOST_DRAWS = 10
 """Of a scheme whose splits overlap."""
 _MOST_TRIES = 1000
+_FEWEST_BLOCKS = 20
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def permutation_test(loops: CrossValidation, held_out: HeldOut, workers: Workers
     scheme, shuffler = loops.scheme, Shuffler(loops.samples)
     first = [fold for fold in held_out.folds if _counts(scheme, fold.split)]
     observed, numbers = _statistic(loops, first), range(1, (scheme.permutations or 0) + 1)
-    size = max(loops.block_size // len(first), 1)
+    size = max(min(_outers_at_once(loops) // len(first), len(numbers) // _FEWEST_BLOCKS), 1)
     work, identity = partial(_block, loops, shuffler), f"{loops.samples.plan.model_dump_json()}\n{observed!r}"
     permuted = np.array(workers.map_resumably("Permuting the outcome", work, numbers, size, identity))
 
@@ -92,10 +93,15 @@ def _statistic(loops: CrossValidation, folds: Sequence[Fold]) -> float:
     return estimate(METRICS[loops.scheme.metric or ""], loops.repeats(folds))
 
 
+def _outers_at_once(loops: CrossValidation) -> int:
+    """After a selection the fits are small. What costs is each pass over the matrix, which serves a whole list."""
+    return loops.trainer.stager.sets_at_once if loops.in_lockstep and loops.model.select else loops.block_size
+
+
 def _block(loops: CrossValidation, shuffler: Shuffler, numbers: Sequence[int]) -> list[float]:
     runs = [permuted_outers(loops, shuffler, number) for number in numbers]
     outers = [outer for run in runs for outer in run]
-    folds = (fold for some in cut(outers, loops.block_size) for fold in loops.fit_block(some))
+    folds = (fold for some in cut(outers, _outers_at_once(loops)) for fold in loops.fit_block(some))
     return [_statistic(loops, list(islice(folds, len(run)))) for run in runs]
 
 

@@ -42,4 +42,5 @@ def group_means(values: Floats, groups: Ints) -> Floats:
 
 def expit(linear: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-linear))
+        risks: Floats = 1 / (1 + np.exp(-linear))
+    return risks
