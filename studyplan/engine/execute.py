@@ -41,7 +41,7 @@ def execute(plan: Plan, jobs: int | None, progress: Progress) -> RunRecord:
 def execute_reviewed(branches: Branches, jobs: int | None, progress: Progress) -> RunRecord:
     """Whatever the findings are."""
     studies = [(each.plan, branches.dataset(name)) for name, each in branches.reviews.items()]
-    jobs = affordable_jobs([(plan, each) for plan, study in studies for each in study.assays.values()], jobs)
+    jobs = affordable_jobs(studies, jobs)
     dataset, inputs = branches.dataset(None), _inputs(branches)
     with one_thread(), identified_by(inputs, current_versions()):
         with naming_failures(dataset):
