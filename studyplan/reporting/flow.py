@@ -55,7 +55,7 @@ def _removed(of: str, steps: list[Decision]) -> Iterator[Box]:
     for step in shown:
         # Where the words say only that samples left, the reason is the news.
         why = f" {step.why}" * (of == "samples" and step.stage != "prepare" and not step.what.startswith("Kept"))
-        opening = f"{len(step.dropped):,} removed. " * (step.stage != "test")
+        opening = f"{len(step.dropped):,} removed. " * (counted(len(step.dropped), "sample") not in step.what)
         yield Box(of, True, len(step.dropped), f"{opening}{step.what}{why}".replace("`", ""))
     if rest := steps[len(shown) :]:
         count = sum(len(step.dropped) for step in rest)
