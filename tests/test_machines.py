@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
 
@@ -57,6 +58,22 @@ def test_the_first_failure_in_order_is_raised_though_a_later_one_comes_sooner(fo
 def test_a_killed_worker_is_an_error_and_no_hang():
     with pytest.raises(StudyplanError, match="fewer `--jobs`"):
         Workers(2, silent).map("", lambda block: os.kill(os.getpid(), signal.SIGKILL), range(4), 1, seconds=1.0)
+
+
+@linux
+def test_ctrl_c_during_a_fork_is_not_lost(monkeypatch):
+    fork = os.fork
+
+    def interrupted():
+        with suppress(KeyboardInterrupt):  # as in the hooks around a fork
+            signal.raise_signal(signal.SIGINT)
+        return fork()
+
+    monkeypatch.setattr(os, "fork", interrupted)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        Workers(2, silent).map("", with_pids, range(4), 1, seconds=1.0)
+    signal.signal(signal.SIGINT, before)
 
 
 STUCK = """

@@ -9,8 +9,9 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from multiprocessing.connection import Connection, wait
 from typing import cast
 
@@ -49,9 +50,7 @@ def _in_processes(
     context, waiting = multiprocessing.get_context("fork"), iter(range(len(blocks)))
     processes, busy = [], []
     try:
-        # The workers inherit this, so Ctrl-C reaches this process alone, which ends them.
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
-        try:
+        with _signals_deferred():
             for _ in range(jobs):
                 ours, theirs = context.Pipe()
                 process = context.Process(target=_serve, args=(work, blocks, theirs), daemon=True)
@@ -60,8 +59,6 @@ def _in_processes(
                 theirs.close()
                 ours.send(next(waiting))
                 busy.append(ours)
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
         while busy:
             for pipe in cast(list[Connection], wait(busy)):
                 finished = pipe.recv()
@@ -80,10 +77,25 @@ def _in_processes(
             process.join()
 
 
+@contextmanager
+def _signals_deferred() -> Iterator[None]:
+    """Python prints and then ignores an exception in the hooks that run around a fork."""
+    heard: list[int] = []
+    stops = signal.SIGINT, signal.SIGTERM
+    before = [signal.signal(each, lambda number, _: heard.append(number)) for each in stops]
+    try:
+        yield
+    finally:
+        for each, handler in zip(stops, before, strict=True):
+            signal.signal(each, handler or signal.SIG_DFL)
+        for number in heard:
+            signal.raise_signal(number)
+
+
 def _serve(work: Callable[[Block], Result], blocks: Sequence[Block], pipe: Connection) -> None:
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it too, and ends its workers
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with one_thread():
         while True:
