@@ -54,7 +54,7 @@ def joint_rank(bases: Sequence[Floats], draws: int, rng: np.random.Generator) ->
 def individual_basis(basis: Floats, joint: Floats) -> Floats:
     """A block's components, without the directions that the joint basis holds in good part."""
     turn, cosines, _ = np.linalg.svd(basis.T @ joint)
-    return basis @ turn[:, np.count_nonzero(cosines > _LEAST_CORRELATION) :]
+    return np.asarray(basis @ turn[:, np.count_nonzero(cosines > _LEAST_CORRELATION) :])
 
 
 def leading(values: Floats, rank: int) -> Floats:
