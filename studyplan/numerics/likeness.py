@@ -18,7 +18,9 @@ FEWEST_COLUMNS = 20
 FEWEST_ROWS = 5
 """With fewer, only exact copies can be told."""
 
-_CLOSE = 0.55
+_CLOSE = 0.7
+_CLOSE_BETWEEN = 0.55
+"""Between two matrices it takes more, since a finding there stops a run."""
 _CHANCE = 0.005
 _NEIGHBOURS = 8
 _USUAL_NEAREST = 2 / 3
@@ -48,7 +50,7 @@ def twins(values: Floats, apart: Floats | None = None) -> list[Twins]:
     # An exact copy is found through its first row, and must not be that row's nearest neighbour.
     later = [pair.second for pair in equal]
     apart[later], apart[:, later] = np.nan, np.nan
-    return sorted([*(pair for pair in equal if _telling(values, pair)), *_close(apart, usual_rank=0)])
+    return sorted([*(pair for pair in equal if _telling(values, pair)), *_close(apart, _CLOSE, usual_rank=0)])
 
 
 def twins_between(first: Floats, second: Floats) -> list[Twins]:
@@ -70,7 +72,7 @@ def twins_between(first: Floats, second: Floats) -> list[Twins]:
     for apart in versions:
         apart[tied], apart[:, tied] = np.nan, np.nan
         # Every row may have a copy here, so the nearest neighbour is no yardstick.
-        found += _close(apart, usual_rank=1)
+        found += _close(apart, _CLOSE_BETWEEN, usual_rank=1)
     across = {(pair.first, pair.second - len(first)): pair.ratio for pair in reversed(found) if pair.first < len(first)}
     return sorted(Twins(*rows, ratio) for rows, ratio in across.items() if rows[1] >= 0)
 
@@ -108,7 +110,7 @@ def _telling(values: Floats, pair: Twins) -> bool:
     return bool(np.count_nonzero(rare) >= FEWEST_COLUMNS / 2)
 
 
-def _close(apart: Floats, usual_rank: int) -> Iterator[Twins]:
+def _close(apart: Floats, most: float, usual_rank: int) -> Iterator[Twins]:
     """Pairs much closer than their own next neighbours, than neighbours usually are, and than chance would put them.
 
     Among points that fill m dimensions, the k-th neighbour lies within a share r of the distance of the next with
@@ -119,7 +121,7 @@ def _close(apart: Floats, usual_rank: int) -> Iterator[Twins]:
     if rows < FEWEST_ROWS:
         return
     usual_share = median(((ordered[:, :-1] / ordered[:, 1:]) ** np.arange(1, ordered.shape[1])).ravel())
-    limit = min(_CLOSE, usual_share ** np.log2(rows / _CHANCE))
+    limit = min(most, usual_share ** np.log2(rows / _CHANCE))
     beyond = min(max(rows // _ROWS_FOR_EACH_COPY, 1), _MOST_COPIES)
     yardstick = np.fmin(ordered[:, beyond], np.nanquantile(ordered[:, usual_rank], _USUAL_NEAREST))
     ratios = np.maximum(apart, _TIE) / np.minimum.outer(yardstick, yardstick)

@@ -59,7 +59,7 @@ class DuplicateSamples(Rule[BlindMatrix]):
     """Two samples have the same values (an error), or are far more alike than the rest (a warning).
 
     One specimen then counts twice. Far more alike means that, with each feature's mean and each sample's level
-    removed, they lie within 55% of the distance that is usual between neighbours, and closer than chance would put
+    removed, they lie within 70% of the distance that is usual between neighbours, and closer than chance would put
     them. Only a run says whether the copies carry different outcomes.
     """
 

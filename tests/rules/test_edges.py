@@ -129,3 +129,10 @@ def test_a_steady_rise_of_few_p_values(study, hidden, fires):
 def test_numbers_that_start_again_in_each_group_pair_nothing(study, stem, fires):
     study.files(two_groups(6)[0].assign(x=[f"{stem}{at // 2}" for at in range(6)]))
     assert ("subject-undeclared" in study.fired()) == fires
+
+
+@pytest.mark.parametrize(("noise", "fires"), [(0.85, True), (1.4, False)])
+def test_a_copy_with_much_noise_of_its_own(study, noise, fires):
+    sheet, matrix = two_groups(features=600)
+    matrix["s002"] = matrix["s000"] + np.random.default_rng(1).normal(0, noise, 600)
+    assert ("duplicate-samples" in study.files(sheet, matrix).fired()) == fires
