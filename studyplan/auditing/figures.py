@@ -71,6 +71,11 @@ def match_value(variant: Variant, key: Key, text: str, *, as_written: bool, rese
     for shift in range(1, _MOST_SEEDS + 1):
         with suppress(UnavailableError):  # a predictive value, say, need not exist under every seed
             values.append(float(_value(variant, key, shift, as_written)))
+        middle, half = (max(values) + min(values)) / 2, (max(values) - min(values)) / 2
+        if shift < FURTHER_SEEDS and typed.meets(middle, half):  # no further seed could rule it out
+            mean = fmean(values)
+            reach = max(abs(each - mean) for each in values)
+            return Match(True, value, _with_range(value, values), rounding + reach, mean, len(values))
         if shift in (FURTHER_SEEDS, _MOST_SEEDS) and len(values) > 2:
             match = _over_seeds(key, value, values, replace(typed, rounding=rounding), step)
             if not (match.met and match.is_unusual):
@@ -97,10 +102,13 @@ def _over_seeds(key: Key, own: int | float, values: list[float], typed: Typed, s
     """Where most seeds tie, the intervals would be narrower than one `step` of the figure."""
     count, mean = len(values), fmean(values)
     widest, usual = (max(_reach(key, values, 1 if typed.value > mean else -1, p), step) for p in (_MISSED, _UNUSUAL))
-    low, high = (shown(type(own)(each)) for each in (min(values), max(values)))
-    words = f"{shown(own)} ({f'{low} to {high}' if low != high else 'the same'} over {count} seeds)"
     met, is_unusual = typed.meets(mean, widest), not typed.meets(mean, usual)
-    return Match(met, own, words, typed.rounding + widest, mean, count, usual, is_unusual)
+    return Match(met, own, _with_range(own, values), typed.rounding + widest, mean, count, usual, is_unusual)
+
+
+def _with_range(own: int | float, values: list[float]) -> str:
+    low, high = (shown(type(own)(each)) for each in (min(values), max(values)))
+    return f"{shown(own)} ({f'{low} to {high}' if low != high else 'the same'} over {len(values)} seeds)"
 
 
 def hit_rows(computed: Computed, key: Key) -> pd.DataFrame:
