@@ -34,15 +34,16 @@ def _remedy(plan: Plan, method: Method, scale: Scale) -> str:
     return f"remove {name}, or correct `data.matrix.scale`: it takes {listed(sorted(method.scales), joiner='or')}"
 
 
-def _look_logged(matrix: Floats, scale: Scale) -> bool:
+def _look_logged(matrix: Floats, plan: Plan) -> bool:
     if matrix.shape[1] < _MANY_FEATURES or not np.fmax.reduce(matrix, axis=None) <= _LARGEST_LOG:
         return False
     some = matrix[:, :: max(matrix.shape[1] // _ENOUGH_TO_JUDGE, 1)]
     measured = some[np.abs(some) > 0]
     if not measured.size or np.mean(measured % 1 > 0) <= 0.5:
         return False
-    # Small concentrations are no logarithms, unless many are negative, as centred ones and ratios are.
-    return bool(scale == "counts" or np.median(measured) >= _USUAL_LOG or np.mean(measured < 0) > _MOST_NEGATIVE)
+    # The noise of a spectrum is often negative too, but small beside its peaks.
+    centred = np.mean(measured < 0) > _MOST_NEGATIVE and -measured.min() > _MOST_NEGATIVE * measured.max()
+    return bool(plan.scale == "counts" or centred or ("log" in plan.scales() and np.median(measured) >= _USUAL_LOG))
 
 
 class ScaleMismatch(Rule[BlindMatrix]):
@@ -50,8 +51,8 @@ class ScaleMismatch(Rule[BlindMatrix]):
 
     That covers a second logarithm, raw counts in a t-test, a filter on mean or variance after standardising, negative
     counts, proportions outside 0 to 1, and logarithms beyond ±100. It also fires on 100 or more features whose values
-    are mostly fractional and never above 35, if they are declared as counts; and if they are intensities or a step
-    would log them, when they are also mostly above 3 or over a fifth are negative.
+    are mostly fractional and never above 35, if they are declared as counts; if they are mostly above 3 and a step
+    would log them; or if over a fifth of such intensities are negative, and not just slightly.
     """
 
     name = "scale-mismatch"
@@ -108,7 +109,7 @@ class ScaleMismatch(Rule[BlindMatrix]):
         outside = list(self._outside_range(evidence, plan.scale)) if plan.scale in _RANGES else []
         yield from outside
         unlogged = plan.scale in ("counts", "intensity") or (plan.scale == "numeric" and "log" in plan.scales())
-        if unlogged and not outside and _look_logged(evidence.values.matrix, plan.scale):
+        if unlogged and not outside and _look_logged(evidence.values.matrix, plan):
             largest = float(np.nanmax(evidence.values.matrix))
             yield Flag(
                 "error",

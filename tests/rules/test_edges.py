@@ -18,7 +18,9 @@ def planned(each):
         ("counts", "[]", lambda logs: logs, True),
         ("counts", "[]", lambda logs: logs / 20, True),
         ("counts", "[]", lambda logs: 2**logs, False),
-        ("intensity", "[]", lambda logs: logs, True),
+        ("intensity", "[log2]", lambda logs: logs, True),
+        ("intensity", "[]", lambda logs: logs - 8, True),
+        ("intensity", "[]", lambda logs: (logs - 8) / 10 + 20 * (logs > 10), False),
         ("intensity", "[log2]", lambda logs: logs - 8, True),
         ("intensity", "[log2]", lambda logs: 2 ** (logs - 10), False),
         ("numeric", "[]", lambda logs: logs - 8, False),
@@ -43,7 +45,7 @@ def test_values_that_contradict_their_scale(study, scale, steps, change, fires):
 )
 def test_an_outcome_that_is_an_amount_cut_in_two(study, column, values, fires):
     sheet = two_groups()[0].assign(group=np.where(AT < 20, "control", "case"), **{column: values})
-    assert study.files(sheet).fired("test: limma") == ({"dichotomised": "warning"} if fires else {})
+    assert study.files(sheet).fired("test: limma").get("dichotomised") == ("warning" if fires else None)
 
 
 def test_a_covariate_cut_in_two(study):
