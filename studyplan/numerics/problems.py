@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -114,7 +115,8 @@ class Prepared:
 
     def standardised(self, matrix: Floats, columns: Ints) -> Floats:
         """Features by training rows."""
-        values: Floats = matrix.T[columns].take(self.rows, axis=1)
+        every = len(columns) == matrix.shape[1] and (np.diff(columns) > 0).all()
+        values: Floats = (matrix.T if every else matrix.T[columns]).take(self.rows, axis=1)
         values -= self.mean[columns, None]
         values *= self.inverse_sd[columns, None]
         return values
@@ -127,6 +129,11 @@ class Prepared:
 
     def components(self, features: Floats) -> tuple[Floats, Floats]:
         """Principal components by cells, and features by their loadings. Takes features by training rows."""
+        scores, factors = self.factored_components(features)
+        return scores, reduce(np.matmul, factors)
+
+    def factored_components(self, features: Floats) -> tuple[Floats, list[Floats]]:
+        """The same, with the loadings as a product that is yet to be formed."""
         root = np.sqrt(self.weights[self.rows])
         wide = len(features) > len(root)
         products = (features.T @ features) * np.outer(root, root) if wide else (features * root**2) @ features.T
@@ -134,8 +141,8 @@ class Prepared:
         real = variances > _ALIASED * variances.max(initial=0.0)
         lengths, vectors = np.sqrt(variances[real])[::-1], vectors[:, real][:, ::-1].copy()
         if wide:
-            return self.by_cell((vectors * lengths).T / root), features @ (vectors * root[:, None] / lengths)
-        return self.by_cell(vectors.T @ features), vectors
+            return self.by_cell((vectors * lengths).T / root), [features, vectors * root[:, None] / lengths]
+        return self.by_cell(vectors.T @ features), [vectors]
 
     def path(self, columns: Ints, standardised: Floats, free: Floats) -> Path:
         """From `columns` by settings by blocks, which is overwritten, and settings by the free coefficients."""

@@ -34,10 +34,14 @@ _MOST_NEWTON_STEPS = 500
 def ridge_path(matrix: Floats, problem: Prepared, penalties: Floats) -> Path:
     """Ridge does not care for rotation, so many features are replaced by their principal components."""
     features, gain = problem.standardised(matrix, problem.columns), problem.factors[problem.columns, None] ** -0.5
-    features *= gain
-    scores, loadings = problem.components(features) if len(features) > _MOST_UNROTATED else (None, None)
-    slopes, free = _solutions(problem, problem.by_cell(features) if scores is None else scores, penalties)
-    coefficients = slopes * gain if loadings is None else (loadings * gain) @ slopes
+    if uneven := (gain != 1).any():
+        features *= gain
+    scores, loadings = problem.factored_components(features) if len(features) > _MOST_UNROTATED else (None, [])
+    coefficients, free = _solutions(problem, problem.by_cell(features) if scores is None else scores, penalties)
+    for factor in reversed(loadings):
+        coefficients = factor @ coefficients
+    if uneven:
+        coefficients *= gain
     return problem.path(problem.columns, coefficients.reshape(-1, len(penalties), problem.cells.blocks), free)
 
 

@@ -5,6 +5,7 @@ the others, each gets the matrix once, and none holds the only copy of anything 
 """
 
 import io
+import logging
 import pickle
 import time
 from collections import Counter, deque
@@ -38,10 +39,25 @@ def connected(address: str) -> Iterator["Cluster"]:
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         remedy = "start `dask scheduler` and give the address that it prints, such as tcp://HOST:8786"
         raise StudyplanError(f"no dask scheduler answers at `{address}` ({error})\n   remedy: {remedy}") from None
-    with client:
+    with _without_tracebacks(), client:
         cluster = Cluster(client, address)
         cluster.look_for_workers()
         yield cluster
+
+
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    """The client logs those of a lost connection, which the error that follows says in words."""
+
+    def is_plain(record: logging.LogRecord) -> bool:
+        return record.exc_info is None
+
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(is_plain)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_plain)
 
 
 @dataclass
