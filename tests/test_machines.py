@@ -77,7 +77,7 @@ def test_ctrl_c_during_a_fork_is_not_lost(monkeypatch):
 
 
 STUCK = """
-import hashlib, os, sys
+import hashlib, os, signal, sys
 from studyplan.engine.blocks import Workers
 from studyplan.engine.machines import cores
 from studyplan.interrupts import stop_promptly
@@ -87,6 +87,7 @@ def stuck(block):
     hashlib.pbkdf2_hmac("sha256", b"", b"", 10**9)  # minutes of compiled code
 
 cores._may_fork = lambda: sys.argv[2] == "processes"
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
 stop_promptly()
 Workers(int(sys.argv[1]), lambda *_: None).map("", stuck, range(4), 1, seconds=1.0)
 """

@@ -25,6 +25,7 @@ _WELCH = {
     "studyplan": 1,
     "study": {"title": "An example"},
     "design": {"outcome": {"column": "group", "type": "binary", "reference": "control"}},
+    "batches": {"columns": []},
     "test": "welch",
 }
 _OF_WELCH = {"format": 1, "created": "2025-01-31T09:00:00Z", "version": "0.1.0", "written": _WELCH, "plan": _WELCH}

@@ -33,4 +33,8 @@ multiplicity: {method: bh, level: 0.05}
 model:
   select: {method: welch, top: [10, 50]}
   learner: ridge
+  clinical: [age, sex]
 validation: {scheme: kfold, folds: 10, repeats: 5}
+
+# See what this size can find with: studyplan power plan.yaml
+power: {effect: 1, sd: 1, changed: 0.05}
