@@ -40,7 +40,7 @@ def test_values_that_contradict_their_scale(study, scale, steps, change, fires):
         ("psa", AT + 30.5 * (AT >= 20), False),
         ("psa", np.roll(1.1**AT, 1), False),
         ("accession", 7000 + AT, False),
-        ("sample_number", AT / 2, False),
+        ("injection_order", AT / 2, False),
     ],
 )
 def test_an_outcome_that_is_an_amount_cut_in_two(study, column, values, fires):
