@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.ndimage import gaussian_filter1d
 from stepping import prepared
 from support import two_groups
 
@@ -111,6 +112,15 @@ def test_peaks_are_found_and_measured_above_the_baseline():
     found = prepared(values, "intensity", "baseline", "peaks")
     assert found.columns.tolist() == pytest.approx(summits.tolist(), abs=1)
     assert np.abs(found.matrix[:, found.columns] - heights).mean() < 1.2
+
+
+@pytest.mark.parametrize("width", [1, 3, 8])
+def test_correlated_noise_makes_no_peaks(width):
+    rng = np.random.default_rng(0)
+    values, summits, _ = spectra(rng)
+    noise = gaussian_filter1d(rng.normal(size=values.shape), width)
+    found = prepared(values + noise / noise.std(), "intensity", "baseline", "peaks")
+    assert found.columns.tolist() == pytest.approx(summits.tolist(), abs=2)
 
 
 def test_peaks_in_a_model_are_found_anew_in_each_training_set(study):

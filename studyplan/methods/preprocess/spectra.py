@@ -23,6 +23,8 @@ _MORRIS = (
     "spectrometry in biomedical applications using the mean spectrum. Bioinformatics 21:1764–1775."
 )
 _NOISE_WINDOW = 201
+_BROAD = 10
+"""What is this many times wider than the smoother is a sample's baseline, not its noise."""
 
 
 def _points(training: TrainingSet) -> Ints:
@@ -108,6 +110,25 @@ class PeakHeights(FittedStep):
         yield f"Found {counted(len(self.summits), 'peak')} in the mean spectrum.", "Each bears the name of its summit."
 
 
+def _noise(residuals: Floats, smoothing: float) -> Floats:
+    """At each point, the spread of white noise that is as rough as these, or ripples as much once smoothed."""
+    from scipy.ndimage import gaussian_filter1d, percentile_filter
+
+    def ripples(of: Floats) -> Floats:
+        return np.asarray(gaussian_filter1d(of, smoothing) - gaussian_filter1d(of, _BROAD * smoothing))
+
+    def local(changes: Floats, percentile: int) -> Floats:
+        each = np.sqrt((changes**2).mean(axis=0))
+        return np.asarray(percentile_filter(each, percentile, min(_NOISE_WINDOW, len(each)), mode="reflect"))
+
+    # Second differences remove what is smooth, and those of white noise have six times its variance.
+    rough = local(np.pad(np.diff(residuals, 2, axis=1), ((0, 0), (1, 1)), mode="edge"), 50) / np.sqrt(6)
+    # Correlated noise escapes them. Peaks that vary among samples ripple too, so the quietest quarter counts.
+    reach = int(4 * _BROAD * smoothing) + 1
+    gain = np.linalg.norm(ripples(np.pad([1.0], reach)))
+    return np.asarray(np.maximum(rough, local(ripples(residuals), 25) / gain))
+
+
 class Peaks(Step, OnAnAxis):
     """Finds peaks in the mean spectrum of the training samples, and measures each sample's height in each.
 
@@ -134,7 +155,7 @@ class Peaks(Step, OnAnAxis):
         )
 
     def fit(self, training: TrainingSet) -> FittedStep:
-        from scipy.ndimage import gaussian_filter1d, median_filter
+        from scipy.ndimage import gaussian_filter1d
         from scipy.signal import find_peaks
 
         columns = training.columns
@@ -144,10 +165,7 @@ class Peaks(Step, OnAnAxis):
         if len(points) < 5:
             raise MethodError("`peaks` needs spectra of at least 5 points")
         mean = np.nansum(values, axis=0) / seen
-        # Second differences remove what is smooth, and those of white noise have six times its variance.
-        rough = np.nan_to_num(np.diff(values - mean, 2, axis=1))
-        each = np.pad(np.sqrt((rough**2).mean(axis=0) / 6), 1, mode="edge")
-        noise = median_filter(each, min(_NOISE_WINDOW, len(points)), mode="reflect") / np.sqrt(seen)
+        noise = _noise(np.nan_to_num(values - mean), self.smoothing) / np.sqrt(seen)
         smooth = gaussian_filter1d(mean, self.smoothing, mode="nearest")
         summits, found = find_peaks(smooth, prominence=self.signal_to_noise * noise, width=0)
         if not len(summits):
