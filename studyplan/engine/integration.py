@@ -86,6 +86,9 @@ def _notes(joined: Joined, model: Model) -> list[Note]:
     notes = []
     if model.select and not model.select.list_file:
         notes.append(("Features were selected within each assay.", "A large assay would fill any common list."))
+    if model.reduce and len(joined.parts) > 1:
+        what = "Each assay was reduced alone." + " Components are numbered in the order of assays." * (not model.stacks)
+        notes.append((what, "The components of all assays together would be those of the largest."))
     if lacking := len(joined.samples.analysed) - len(joined.complete):
         what = (
             f"For {counted(lacking, 'sample')} that some assay lacks, the means of each training set stood in for that "
@@ -93,7 +96,7 @@ def _notes(joined: Joined, model: Model) -> list[Note]:
         )
         notes.append((what, "The model must score every sample, and only training samples may shape it."))
     alike = [each.keyword() for each in model.learner if each.unpenalised or not each.takes_penalty_factors]
-    if alike and not model.stacks and len(joined.parts) > 1:
+    if alike and not (model.stacks or model.reduce) and len(joined.parts) > 1:
         what = f"For {listed(alike)}, the features of all assays counted alike, so a large assay may drown a small one."
         notes.append((what, "The learner has no penalty to set by assay; `integration: late` or `select` evens them."))
     return notes

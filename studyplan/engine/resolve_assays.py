@@ -60,7 +60,7 @@ def resolve_integration(choices: Choices) -> None:
     if model.integration is None:
         choices.plan = choices.plan.replaced(_INTEGRATION, Integration())
         choices.note("model.integration = early", "One model can weigh each feature against those of other assays.")
-    if not model.stacks and len(assays) > 1 and _has_penalties(model):
+    if not model.stacks and len(assays) > 1 and _has_penalties(model) and not model.reduce:
         why = "Under equal penalties a large assay can drown a small one; the inner loop finds how far to favour it."
         choices.fill((*_INTEGRATION, "size_power"), _SIZE_POWERS, why, "default")
 
@@ -99,9 +99,8 @@ def _require_same_replicates(plan: Plan) -> None:
 def _require_model_fits(plan: Plan, model: Model) -> None:
     if model.size_powers and not _has_penalties(model):
         raise plan.error((*_INTEGRATION, "size_power"), "no learner has a penalty", "remove it, or write `late`")
-    if model.reduce and not model.stacks:
-        message = "components of all assays together would be those of the largest"
-        raise plan.error(("model", "reduce"), message, "add `integration: late`, which reduces each assay alone")
+    if model.size_powers and model.reduce:
+        raise plan.error((*_INTEGRATION, "size_power"), "`reduce` gives each assay as many components", "remove it")
     unfit = {"balance": model.balance, "recalibrate": model.recalibrate}
     for key in (key for key, given in unfit.items() if given and model.stacks):
         message = f"`late` fits its risks to the inner folds, which would undo or repeat `{key}`"

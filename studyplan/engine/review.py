@@ -131,7 +131,7 @@ def _review_assays(
         listed.among([label for name, each in datasets.items() for label in _labels(name, each)])
     features = sum(len(each.matrix.features) for each in datasets.values()) if measured else _planned_features(plan)
     shared = [PlanEvidence(plan, features), _sheet_evidence(plan, study, features, listed)]
-    of_study = of_the_study(plan, shared, [*further, _coverage(plan, found)])
+    of_study = of_the_study(plan, shared, [*further, _coverage(plan, study, found)])
     judgements = {name: (each.findings, each.states) for name, each in reviews.items()}
     said = set(logged)
     for assay, each in reviews.items():
@@ -152,13 +152,14 @@ def _labels(name: str, dataset: "Dataset") -> list[str]:
     return [feature_label(name, each) for each in feature_names(dataset.plan, matrix.features, matrix.annotation)]
 
 
-def _coverage(plan: Plan, found: Mapping[str, AtHand]) -> Coverage:
+def _coverage(plan: Plan, study: AtHand, found: Mapping[str, AtHand]) -> Coverage:
     absent = {
         name: [sample for sample, gone in each.dataset.cohort.dropped.items() if gone.step == ABSENT]
         for name, each in found.items()
         if each.dataset
     }
-    return Coverage(plan, absent, next(filter(None, (each.no_matrix for each in found.values())), ""))
+    lacking = next(filter(None, (each.no_matrix for each in found.values())), "")
+    return Coverage(plan, absent, lacking, Samples(plan, study.cohort.sheet) if study.cohort else None)
 
 
 def _judged(resolved: Review, found: AtHand, further: Sequence[Evidence] = ()) -> Review:

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from itertools import islice, product
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from studyplan.data.clinical import clinical_values
 from studyplan.engine.pipeline import Preparation
 from studyplan.engine.sources import SheetSource, Source, grid_of, source_of
 from studyplan.engine.sources import Task as Task
 from studyplan.methods.clinical import ClinicalCoding, clinical_coding, with_terms
-from studyplan.methods.reduce.base import Projection
+from studyplan.methods.reduce.base import Projection, Reduced, Reducer
 from studyplan.methods.training import TrainingSet, sharing_a_matrix
 from studyplan.plan.prediction import Model
 
@@ -45,7 +46,9 @@ class Stager:
             (variants,) = self.source.selected(
                 [Task(np.ones(len(samples.sheet)), samples.model_target, self.everyone.seed)]
             )
-            self._reduced_on_all = [[one.projection for one in model.reduce.reduced(each)] for each in variants]
+            self._reduced_on_all = [
+                [one.projection for one in self._components(model.reduce, each)] for each in variants
+            ]
         fitting = min(max(_CELLS_AT_ONCE // len(self.everyone.features), 1), _SETS_AT_ONCE)
         self.sets_at_once = 1 if self.source.gives_own_matrices else fitting
 
@@ -74,7 +77,16 @@ class Stager:
             return [Staged(selected, selected)]
         if self._reduced_on_all is not None:
             return [Staged(selected, each.onto(selected), each) for each in self._reduced_on_all[variant]]
-        return [Staged(selected, each.training, each.projection) for each in self.model.reduce.reduced(selected)]
+        reduced = self._components(self.model.reduce, selected)
+        return [Staged(selected, each.training, each.projection) for each in reduced]
+
+    def _components(self, reducer: Reducer, selected: TrainingSet) -> list[Reduced]:
+        """Each assay is reduced alone: the components of all together would be those of the largest."""
+        if len(widths := [len(each.whole.features) for each in self.pipeline.assays.values()]) == 1:
+            return reducer.reduced(selected)
+        assays = np.repeat(np.arange(len(widths)), widths)
+        own = (replace(selected, features=selected.features & (assays == at)) for at in range(len(widths)))
+        return [_side_by_side(each) for each in zip(*map(reducer.reduced, own), strict=True)]
 
     def _with_clinical(self, staged: list[list[Staged]]) -> list[list[Staged]]:
         counts, size = [len(self.categorical.get(column, ())) for column in self.model.clinical], len(self.settings)
@@ -102,3 +114,14 @@ class SheetStager(Stager):
 
     def _source(self) -> Source:
         return SheetSource(self.pipeline)
+
+
+def _side_by_side(parts: Sequence[Reduced]) -> Reduced:
+    projections = [each.projection for each in parts]
+    projection = Projection(
+        np.concatenate([each.columns for each in projections]),
+        np.concatenate([each.means for each in projections]),
+        block_diag(*(each.loadings for each in projections)),
+    )
+    scores = np.hstack([each.training.matrix for each in parts])
+    return Reduced(projection, projection.holding(parts[0].training, scores))

@@ -97,6 +97,19 @@ def test_samples_that_do_not_match_are_listed(study):
         study.check(plan())
 
 
+@pytest.mark.parametrize("outcome", [{"column": "group", "reference": "control"}, {"column": "value"}])
+def test_an_absence_that_follows_the_outcome_stops_a_model(study, outcome):
+    sheet, matrices = two_assays()
+    ordered = sheet.sort_values(outcome["column"])["sample"]
+
+    def severity(absent, **sections):
+        write(study, sheet, {**matrices, "protein": matrices["protein"].drop(columns=absent)})
+        return study.fired(plan(design={"outcome": outcome}, **sections))["assay-incomplete"]
+
+    assert severity(ordered[:12], **model()) == "error"
+    assert severity(ordered[:12], test="auto") == severity(ordered[::3], **model()) == "warning"
+
+
 def test_a_sample_without_values_is_absent(study):
     sheet, matrices = two_assays()
     write(study, sheet, {**matrices, "rna": matrices["rna"].assign(s004=np.nan)})
@@ -109,7 +122,7 @@ def test_a_sample_without_values_is_absent(study):
         (plan({"filters": []}, {"filters": []}, filters=["missing"]), "every assay has its own `filters`"),
         (plan({"preprocess": ["qc-drift"]}), "in the assay rna, `qc-drift` needs"),
         (plan({"preprocess": [{"method": "average-replicates", "by": ["age"]}]}), "the same replicates"),
-        (plan(**model(reduce="pca")), "those of the largest"),
+        (plan(model={"reduce": "pca", "integration": {"size_power": 1}}), "as many components"),
         (plan(**model("late", balance="weights")), "undo or repeat"),
         (plan(model={"learner": "dlda", "integration": {"size_power": 1}}), "no learner has a penalty"),
         (plan(model={}, validation={"external": {"matrix": "new.csv"}}), "one matrix for each"),
