@@ -12,14 +12,14 @@ from studyplan.engine.assay_exhibits import side_by_side
 from studyplan.engine.assay_findings import joined_judgement
 from studyplan.engine.assay_log import named_decisions
 from studyplan.engine.assay_tests import as_one
-from studyplan.engine.external import with_cohorts
+from studyplan.engine.external import score_cohorts, with_cohorts
 from studyplan.engine.external_findings import with_run_findings
 from studyplan.engine.failures import failing_in, place_of
 from studyplan.engine.gene_sets import run_gene_sets
 from studyplan.engine.joined import pipelines_of, prepared_for
 from studyplan.engine.locking import lock
 from studyplan.engine.model_evidence import model_run
-from studyplan.engine.modelling import Modelled, run_model
+from studyplan.engine.modelling import Modelled, final_model, validate_model
 from studyplan.engine.pipeline import Pipeline
 from studyplan.engine.preparation import step_decisions
 from studyplan.engine.regions import find_regions
@@ -80,9 +80,13 @@ def analyse(reviewed: Review, dataset: Measured, jobs: int, progress: Progress) 
             regions[name] = find_regions(own.plan, data.matrix, contrasts, progress)
             gene_sets[name] = run_gene_sets(own.plan, data.matrix, reviewed.assays[name].gene_sets, contrasts, progress)
         unmendable.update(unmendable_rules(reviewed.findings, RunEvidence(own.plan, own, data.survey)))
-    modelled = run_model(prepared_for(samples, pipelines), sorted(unmendable), jobs, progress) if plan.model else None
-    locked = lock(modelled) if modelled else None
-    modelled = with_cohorts(modelled, locked, reviewed.external) if modelled and locked else None
+    modelled = locked = None
+    if plan.model:
+        final = final_model(prepared_for(samples, pipelines), progress)
+        locked = lock(final)
+        # Before validation, which may take hours: a cohort may lack a feature of the model.
+        externally = score_cohorts(final, locked, reviewed.external)
+        modelled = with_cohorts(validate_model(final, sorted(unmendable), jobs, progress), externally)
     judgements = {name: _judged(reviewed, name, each, tests[name], modelled) for name, each in pipelines.items()}
     findings, states = joined_judgement(plan, reviewed.of_study, judgements)
     tested = as_one(pipelines, tests)

@@ -12,7 +12,7 @@ from studyplan.data.external import External, Keyed, keys_of
 from studyplan.data.samples import Samples
 from studyplan.engine.failures import place_of
 from studyplan.engine.locking import columns_by_assay
-from studyplan.engine.modelling import Modelled
+from studyplan.engine.modelling import FinalModel, Modelled
 from studyplan.engine.new_samples import (
     clinical_of,
     gap_notes,
@@ -49,13 +49,18 @@ class Externally:
     exhibits: Exhibits = field(default_factory=Exhibits)
 
 
-def with_cohorts(modelled: Modelled, locked: LockedModel, cohorts: Sequence[External]) -> Modelled:
-    """The model's results with those on each cohort. Nothing of a cohort reaches the model."""
-    if not cohorts:
-        return modelled
+def score_cohorts(final: FinalModel, locked: LockedModel, cohorts: Sequence[External]) -> Externally:
+    """Nothing of a cohort reaches the model."""
     found = Externally()
     for at, name in enumerate(dict.fromkeys(each.name for each in cohorts)):
-        _score(found, modelled, locked, [each for each in cohorts if each.name == name], f"external-{at + 1}")
+        _score(found, final, locked, [each for each in cohorts if each.name == name], f"external-{at + 1}")
+    return found
+
+
+def with_cohorts(modelled: Modelled, found: Externally) -> Modelled:
+    """The model's results with those on each cohort."""
+    if not found.figures:
+        return modelled
     summary = modelled.summary.model_copy(update={"external": found.figures, "external_samples": found.samples})
     table = _stacked([*([own] if (own := modelled.tables.get("predictions")) is not None else []), *found.rows])
     tables = modelled.tables | {"predictions": table}
@@ -68,16 +73,16 @@ def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([each.astype({"fold": str}) if as_text else each for each in tables], ignore_index=True)
 
 
-def _score(found: Externally, modelled: Modelled, locked: LockedModel, assays: list[External], figure: str) -> None:
+def _score(found: Externally, final: FinalModel, locked: LockedModel, assays: list[External], figure: str) -> None:
     """`assays` are those of one cohort, and hold the same samples."""
     cohort, dataset = assays[0], _dataset(assays[0])
-    plan, samples = modelled.mended, Samples(dataset.plan, dataset.cohort.sheet)
+    plan, samples = final.pipeline.samples.plan, Samples(dataset.plan, dataset.cohort.sheet)
     sheet, rows, blocks, notes = samples.sheet, samples.analysed, [], list[Note]()
     by_name = {each.assay or ONLY_MATRIX: each for each in assays}
     for own in locked.inputs:
         part = by_name[own.name]
         with in_assay(part.assay):
-            block, of_block = _prepared(own, modelled, part)
+            block, of_block = _prepared(own, final, part)
         blocks.append(block)
         notes += [(f"{part.assay}: {what}" if part.assay else what, why) for what, why in of_block]
     values = np.hstack(blocks)
@@ -107,14 +112,14 @@ def _dataset(cohort: External) -> Dataset:
     return cohort.dataset
 
 
-def _prepared(own: ModelInput, modelled: Modelled, cohort: External) -> tuple[Floats, list[Note]]:
-    dataset, study = _dataset(cohort), modelled.pipeline.assays[cohort.assay]
+def _prepared(own: ModelInput, final: FinalModel, cohort: External) -> tuple[Floats, list[Note]]:
+    dataset, study = _dataset(cohort), final.pipeline.assays[cohort.assay]
     samples = Samples(dataset.plan, dataset.cohort.sheet)
     for row in np.flatnonzero(dataset.survey.tally.sample_gaps[: len(samples.sheet)] == 1)[:1]:
         raise samples.sheet.error(row, "has no value in the matrix", "list it under the cohort's `exclude`")
     if cohort.written.preprocess is None:
         return _by_study_steps(own, study, cohort, samples)
-    return _by_own_steps(own, study, columns_by_assay(modelled.pipeline, modelled.model)[cohort.assay], cohort, samples)
+    return _by_own_steps(own, study, columns_by_assay(final.pipeline, final.model)[cohort.assay], cohort, samples)
 
 
 def _by_study_steps(own: ModelInput, study: Pipeline, cohort: External, samples: Samples) -> tuple[Floats, list[Note]]:

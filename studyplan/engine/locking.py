@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 import numpy as np
 
 from studyplan.data.samples import Samples
-from studyplan.engine.modelling import Modelled
+from studyplan.engine.modelling import FinalModel
 from studyplan.engine.pipeline import Pipeline, Preparation
 from studyplan.methods.batch.base import ByBatch
 from studyplan.methods.fitted import FittedStep
@@ -38,8 +38,8 @@ _FOLD = 10
 """By how much the mean of unlogged values may differ before the scale is in doubt."""
 
 
-def lock(modelled: Modelled) -> LockedModel:
-    prepared, model, learner = modelled.pipeline, modelled.model, str(modelled.summary.final_setting["learner"])
+def lock(final: FinalModel) -> LockedModel:
+    prepared, model, learner = final.pipeline, final.model, final.learner
     samples, plan = prepared.samples, prepared.samples.plan
     inputs, clinical = list(_inputs(prepared, model)), plan.model.clinical if plan.model else ()
     inputs = [each for each in inputs if len(each.columns)] or inputs[:1]

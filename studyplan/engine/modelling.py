@@ -29,13 +29,29 @@ from studyplan.record.exhibits import Exhibits
 from studyplan.record.results import ValidationSummary
 
 
+@dataclass(frozen=True)
+class FinalModel:
+    """The plan's model with its leaks mended, fitted to all samples."""
+
+    written: Preparation
+    changes: list[str]
+    loops: CrossValidation
+    model: FittedModel
+
+    @property
+    def pipeline(self) -> Preparation:
+        return self.loops.pipeline
+
+    @property
+    def learner(self) -> str:
+        return str(self.loops.trainer.setting(self.loops.final.choice)["learner"])
+
+
 @dataclass
 class Modelled:
     summary: ValidationSummary
     pipeline: Preparation
     """Of the plan with complete validation."""
-    model: FittedModel
-    """Fitted to all samples by that plan."""
     held_out: HeldOut | None
     """From complete validation, or as written where nothing can mend the plan."""
     tables: dict[str, pd.DataFrame]
@@ -70,17 +86,22 @@ class _Runs:
         return self.proper or self.as_written
 
 
-def run_model(written: Preparation, unmendable: list[str], jobs: int, progress: Progress) -> Modelled:
-    """`unmendable` names the findings under which no figure is honest."""
+def final_model(written: Preparation, progress: Progress) -> FinalModel:
     for each in written.assays.values():
         _require_values(each)
     mended, changes = mend(written.samples)
     pipeline = _prepared_by(mended, written) if changes else written
-    loops, workers = loops_of(pipeline), Workers(jobs, progress)
+    loops = loops_of(pipeline)
     compiles = any(learner.compiled for learner in loops.model.learner)
     progress("Fitting the model" + " (the first run compiles its solver, once)" * compiles, 0, 0)
     model = replace(loops.final.trained.model, steps=pipeline.fit_steps(loops.everything.split.weights))
+    return FinalModel(written, changes, loops, model)
 
+
+def validate_model(final: FinalModel, unmendable: list[str], jobs: int, progress: Progress) -> Modelled:
+    """`unmendable` names the findings under which no figure is honest."""
+    written, changes, loops, pipeline = final.written, final.changes, final.loops, final.pipeline
+    workers = Workers(jobs, progress)
     leaky = loops_of(written) if changes else loops if unmendable else None
     runs = _run_all(None if unmendable else loops, leaky, workers)
     summary = _summary(loops, runs, changes, unmendable)
@@ -92,7 +113,7 @@ def run_model(written: Preparation, unmendable: list[str], jobs: int, progress: 
     shown = _performance(loops, runs) + show_integration(loops, added) + anatomy(loops, held_out)
     decisions = [*opening_decisions(loops, changes, unmendable), *_decisions(runs), *final_decisions(loops)]
     tables = _tables(runs) | {name: with_assay_column(pipeline, table) for name, table in shown.tables.items()}
-    return Modelled(summary, pipeline, model, held_out, tables, decisions, replace(shown, tables={}))
+    return Modelled(summary, pipeline, held_out, tables, decisions, replace(shown, tables={}))
 
 
 def _prepared_by(plan: Plan, written: Preparation) -> Preparation:

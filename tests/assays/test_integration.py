@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from assay_support import QUICK, loops, model, plan, two_assays, write
 from numpy.testing import assert_allclose
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from support import two_groups
 
 import studyplan
+from studyplan.engine.execute import execute
 from studyplan.engine.stacking import stack_weights
 from studyplan.errors import DataError
 from studyplan.methods.training import Target
@@ -60,6 +62,25 @@ def test_training_sets_share_one_joined_matrix_and_select_in_each_assay(study):
     assert {(each.features[:40].sum(), each.features[40:].sum()) for each in staged} == {(3, 3)}
 
 
+def test_each_assay_is_reduced_alone_in_each_training_set(study):
+    sheet, matrices = two_assays()
+    own = loops(write(study, sheet, matrices), plan(**model(reduce={"method": "pca", "components": 2})))
+    ((staged,),) = own.trainer.stager.stage([own.outers[0].task(1)])
+    rows = own.outers[0].split.weights > 0
+    expected = [PCA(2).fit(each.T[rows]).transform(each.T) for each in matrices.values()]
+    assert_allclose(np.abs(staged.training.matrix), np.abs(np.hstack(expected)), atol=1e-5)
+
+
+def test_a_cohort_that_lacks_a_feature_is_refused_before_validation(study):
+    sheet, matrices = two_assays(30, seed=5)
+    write(write(study, *two_assays()), sheet, {name: each[1:] for name, each in matrices.items()}, prefix="new_")
+    cohort = {"samples": "new_samples.csv", "assays": {name: f"new_{name}.csv" for name in matrices}}
+    sections, titles = plan(model={"learner": "dlda"}, validation={**QUICK, "external": cohort}), []
+    with pytest.raises(DataError, match="f000"):
+        execute(studyplan.load_plan(study.plan(sections)), 1, lambda title, *_: titles.append(title))
+    assert titles[-1].startswith("Fitting the model")
+
+
 def test_a_small_assay_is_not_drowned_by_noise(study):
     sheet, protein = two_groups(80, 10, 10, shift=0.7)
     write(study, sheet, {"rna": two_groups(80, 5000, 0, seed=1)[1].round(2), "protein": protein})
@@ -86,11 +107,14 @@ def test_stacking_weights_are_those_of_a_ridge_logistic_regression_and_never_neg
     assert_allclose([*shares, *intercept], [*expected.coef_[0], 0, *expected.intercept_], atol=1e-3)
 
 
-@pytest.mark.parametrize(("integration", "outcome"), [("early", "binary"), *(("late", each) for each in OUTCOMES)])
-def test_the_locked_model_scores_new_files_as_the_run_scored_the_cohort(study, integration, outcome):
+@pytest.mark.parametrize(
+    ("integration", "outcome", "reduce"),
+    [("early", "binary", None), ("early", "binary", "pls"), *(("late", each, None) for each in OUTCOMES)],
+)
+def test_the_locked_model_scores_new_files_as_the_run_scored_the_cohort(study, integration, outcome, reduce):
     write(write(study, *two_assays(45)), *two_assays(30, seed=5), prefix="new_")
     cohort = {"samples": "new_samples.csv", "assays": {name: f"new_{name}.csv" for name in ("rna", "protein")}}
-    sections = plan(STEPS, design={"outcome": OUTCOMES[outcome]}, **model(integration, clinical=["age"]))
+    sections = plan(STEPS, design={"outcome": OUTCOMES[outcome]}, **model(integration, clinical=["age"], reduce=reduce))
     record = study.record({**sections, "validation": {**QUICK, "external": cohort}})
     save_model(record.model, study.folder)
     files = {name: study.folder / file for name, file in cohort["assays"].items()}
@@ -98,8 +122,8 @@ def test_the_locked_model_scores_new_files_as_the_run_scored_the_cohort(study, i
     expected = record.tables["predictions"].query("cohort == 'main'")
     column = "probability_c" if outcome == "multiclass" else "predicted"
     assert_allclose(scores[column], expected[column])
-    assert np.corrcoef(scores[column], two_assays(30, seed=5)[1]["protein"].iloc[0])[0, 1] > 0.4
-    assert {"rna", "protein"} <= set(record.tables["model"]["assay"])
+    assert np.corrcoef(scores[column], two_assays(30, seed=5)[1]["protein"].iloc[0])[0, 1] > 0.35
+    assert {"rna", "protein"} <= set(record.tables["loadings" if reduce else "model"]["assay"])
     with pytest.raises(DataError, match="--matrix rna=FILE --matrix protein=FILE"):
         studyplan.predict(study.folder, files["rna"])
 

@@ -11,7 +11,7 @@ from support import two_groups
 
 from studyplan import PlanError
 from studyplan.data.clinical import clinical_values
-from studyplan.engine.modelling import run_model
+from studyplan.engine.modelling import final_model
 from studyplan.errors import MethodError
 from studyplan.methods.clinical import clinical_coding
 from studyplan.methods.learners.penalised import Ridge
@@ -90,7 +90,7 @@ def test_the_final_model_scores_raw_rows_as_validation_did(study):
     sheet, matrix = patients()
     matrix = matrix.mask(np.random.default_rng(1).random(matrix.shape) < 0.03)
     loops = loops_of(study.files(sheet, matrix), WHOLE_MODEL + ONCE)
-    model, dataset, plan = run_model(loops.pipeline, [], 1, silent).model, loops.pipeline.dataset, loops.samples.plan
+    model, dataset, plan = final_model(loops.pipeline, silent).model, loops.pipeline.dataset, loops.samples.plan
     values = dataset.matrix.values
     for step in model.steps:
         values = step.apply(values, dataset.context)

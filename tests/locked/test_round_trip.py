@@ -12,7 +12,7 @@ from studyplan.data.clinical import clinical_values
 from studyplan.data.samples import Samples
 from studyplan.engine.branches import review_branches
 from studyplan.engine.locking import lock
-from studyplan.engine.modelling import run_model
+from studyplan.engine.modelling import final_model
 from studyplan.engine.pipeline import Pipeline
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.registry import methods_in
@@ -68,12 +68,12 @@ def test_a_stored_model_scores_new_samples_as_the_fitted_one_does(study, kind, m
     sections["validation"] = {"scheme": "none", "external": write(study, "new", sheet, matrix)}
     branches = review_branches(studyplan.load_plan(study.plan(sections)), "all", silent)
     plan, dataset = branches.reviews[None].plan, branches.dataset(None)
-    modelled = run_model(Pipeline(Samples(plan, dataset.cohort.sheet), dataset), [], 1, silent)
-    save_model(lock(modelled), study.folder)
+    final = final_model(Pipeline(Samples(plan, dataset.cohort.sheet), dataset), silent)
+    save_model(lock(final), study.folder)
 
     new = branches.reviews[None].external[0].dataset
     clinical = clinical_values(new.cohort.sheet, plan.model.clinical, plan.design.categorical)
-    expected = modelled.model.predict(new.matrix.values[:, modelled.model.columns], new.context, clinical)
+    expected = final.model.predict(new.matrix.values[:, final.model.columns], new.context, clinical)
     table, _ = scores(study, matrix, sheet)
     found = table.filter(like="probability_") if expected.ndim == 2 else table["predicted"]
     assert np.isfinite(expected).all()
