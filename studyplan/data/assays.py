@@ -102,6 +102,10 @@ def together(plan: Plan, cohort: Cohort, assays: Mapping[str, "Dataset"]) -> Ass
     return Assays(plan, cohort, dict(assays.items()))
 
 
+def widths_of(measured: Measured) -> dict[str | None, int]:
+    return {name: len(each.matrix.features) for name, each in measured.assays.items()}
+
+
 def absent_from(study: Cohort, own: Cohort) -> list[str]:
     """The study's samples that an assay did not measure, or that a rule excluded from it."""
     return list(study.sheet.ids[~np.isin(study.sheet.ids, own.sheet.ids)].tolist())

@@ -1,5 +1,6 @@
 """From a plan with several assays to the plan of each, as if it were the study's only matrix."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from studyplan.plan.alternatives import grafted
@@ -21,6 +22,22 @@ def feature_label(assay: str, feature: str) -> str:
 def assay_plans(plan: Plan) -> dict[str, Plan]:
     """Errors and findings on a value point at the assay's own lines."""
     return {name: _plan_of(plan, name, assay) for name, assay in (plan.data.assays or {}).items()}
+
+
+def features_left(plan: Plan, total: int | None, of_assays: Mapping[str | None, int]) -> list[int | None]:
+    """The most that the steps leave of each assay, or of the one matrix. An unread assay may hold the `total`."""
+    counts = []
+    for name, own in (assay_plans(plan) or {"": plan}).items():
+        features = of_assays.get(name, total)
+        for _, step in own.steps():
+            features = step.most_features(features)
+        counts.append(features)
+    return counts
+
+
+def summed(counts: list[int | None], total: int | None) -> int | None:
+    known = [each for each in counts if each is not None]
+    return min(sum(known), total or sum(known)) if len(known) == len(counts) else None
 
 
 def validate_alone(own: Plan) -> None:
