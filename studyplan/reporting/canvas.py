@@ -16,6 +16,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
+from studyplan.reporting.fonts import figure_families
+
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#9AA0A6"
 PALETTE = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
 """Okabe and Ito's colours, which readers with a colour deficiency can tell apart."""
@@ -30,12 +32,12 @@ _MOST_IN_LEGEND = 13
 _SHORTEST = 7
 
 _STYLE = {
-    "font.family": "DejaVu Sans",
     "font.size": 8,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.limits": (-4, 6),
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # TrueType: journals refuse the default, Type 3.
     "svg.hashsalt": "studyplan",
     "text.parse_math": False,
 }
@@ -52,7 +54,7 @@ class Drawer(ABC):
 
 @contextmanager
 def report_style() -> Iterator[None]:
-    with style.context(["default", _STYLE]), warnings.catch_warnings():
+    with style.context(["default", _STYLE, {"font.family": figure_families()}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 

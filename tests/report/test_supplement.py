@@ -108,6 +108,11 @@ def test_every_figure_is_in_the_pdf_and_in_a_file(run, pages):
     assert set(reader.metadata) == {"/Title", "/Creator", "/Producer"}
 
 
+def test_figures_embed_truetype_fonts(run):
+    fonts = [PdfReader(file).pages[0]["/Resources"]["/Font"].values() for file in run.folder.glob("figures/*.pdf")]
+    assert {font["/Subtype"] for each in fonts for font in each} == {"/Type0"}
+
+
 def test_the_folder_is_an_ro_crate(run):
     """What version 1.1 requires, under "Root Data Entity" and "Data Entities"."""
     crate = json.loads((run.folder / "ro-crate-metadata.json").read_bytes())
