@@ -2,7 +2,6 @@
 
 import base64
 from functools import cache
-from pathlib import PurePosixPath
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -44,7 +43,6 @@ def _environment() -> Environment:
         "count": "{:,}".format,
         "counted": counted,
         "digits": digits,
-        "file_name": lambda file: PurePosixPath(file).name if file.startswith("../") else file,
         "fitted": fitted,
         "interval": with_interval,
         "listed": listed,

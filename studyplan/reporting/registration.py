@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from studyplan.plan.amendments import setting_text
+from studyplan.record.privacy import without_folders
 from studyplan.record.registration import Registration
 from studyplan.reporting.canvas import report_style, to_svg
 from studyplan.reporting.charts.curves import Curves
@@ -13,6 +14,7 @@ from studyplan.reporting.filling import fill
 
 
 def render_registration(registration: Registration) -> str:
+    registration = without_folders(registration, (each.file for each in registration.files.values()))
     plan = registration.settled or registration.plan
     settings, curve = list(_rows(plan, "")), _power_curve(registration)
     return fill("registration.html", registration=registration, study=plan["study"], settings=settings, curve=curve)

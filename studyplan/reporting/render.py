@@ -5,6 +5,7 @@ from pathlib import Path
 from studyplan.collecting import collector_paused
 from studyplan.record.csv_tables import write_csv
 from studyplan.record.folder import MANIFEST, RENDERED, listed_in, sha256_of, write_index
+from studyplan.record.privacy import for_showing
 from studyplan.record.run_record import RunRecord
 from studyplan.reporting.crate import CRATE, crate_text
 from studyplan.reporting.figures import draw_figures
@@ -16,6 +17,7 @@ from studyplan.reporting.references import as_bibtex, as_markdown, methods_text
 
 def render(record: RunRecord, folder: Path, saved_in: Path | None = None) -> tuple[list[str], NoPangoError | None]:
     """The files written, and if there is no PDF among them, why. `saved_in` holds the record, if `folder` does not."""
+    record = for_showing(record)
     names: list[str] = []
 
     def path(name: str) -> Path:
