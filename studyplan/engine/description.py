@@ -5,17 +5,21 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from studyplan.data.samples import Samples, TextTable
+from studyplan.engine.initial.chapter import OPENING
 from studyplan.engine.model_text import model_sentences, validation_sentences
 from studyplan.engine.modelling import Modelled
 from studyplan.engine.testing_text import sentences_of_tests
 from studyplan.methods.citation import citing
 from studyplan.methods.method import Method
 from studyplan.methods.options import Options
+from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.follow_up import product_limit
 from studyplan.plan.model import Plan
 from studyplan.record.results import Results
 from studyplan.wording import counted, listed
 
 _ALL = 30
+_ROUNDING = 1e-12
 
 
 def group_table(samples: Samples) -> TextTable | None:
@@ -30,11 +34,18 @@ def group_table(samples: Samples) -> TextTable | None:
         return TextTable(columns=[outcome.columns[0], "samples", "subjects"], rows=rows)
     if samples.events is not None:
         row = [outcome.columns[0], *map(str, (len(values), samples.subjects(), samples.events.sum()))]
-        columns = ["time", "samples", "subjects", "events", "longest follow-up"]
-        return TextTable(columns=columns, rows=[[*row, f"{values.max():.4g}"]])
+        columns = ["time", "samples", "subjects", "events", "median follow-up (reverse Kaplan-Meier)", "longest"]
+        return TextTable(columns=columns, rows=[[*row, _median_follow_up(values, samples.events), f"{values.max():g}"]])
     summary = [f"{value:.4g}" for value in np.quantile(values, [0, 0.5, 1])]
     row = [outcome.columns[0], str(len(values)), str(samples.subjects()), *summary]
     return TextTable(columns=["outcome", "samples", "subjects", "lowest", "median", "highest"], rows=[row])
+
+
+def _median_follow_up(followed: Floats, events: Mask) -> str:
+    """The median of the times themselves would fall as the risk rises."""
+    times = np.unique(followed)
+    reached = times[product_limit(followed, ~events).at(times) <= 0.5 + _ROUNDING]
+    return f"{reached[0]:g}" if len(reached) else "not reached"
 
 
 def batch_tables(samples: Samples) -> list[TextTable]:
@@ -59,14 +70,16 @@ def methods_text(
 ) -> list[str]:
     """With assays, `of_assays` tells of the steps and tests of each."""
     steps = [] if of_assays else [step.sentence() for _, step in plan.steps()]
-    paragraphs = [[*_design(plan, results), *_selection(plan), *steps], *([each] for each in of_assays)]
+    initial = [each for each in further if OPENING in each]
+    on_model = modelled.exhibits.methods if modelled else []
+    paragraphs = [[*_design(plan, results), *_selection(plan)], *([each] for each in (*initial, *of_assays)), steps]
     if plan.multiplicity and not of_assays:
         paragraphs.append([*sentences_of_tests(plan, results), plan.multiplicity.sentence()])
     if plan.model and modelled:
         paragraphs += [model_sentences(plan, plan.model), validation_sentences(plan, modelled)]
-    paragraphs += [[paragraph] for paragraph in further]
+    paragraphs += [[each] for each in (*on_model, *(each for each in further if each not in initial + on_model))]
     paragraphs.append([f"The analysis was run with studyplan {version} and the seed {plan.study.seed}."])
-    texts = [" ".join(sentences) for sentences in paragraphs]
+    texts = [" ".join(sentences) for sentences in paragraphs if sentences]
     for sentence, papers in {each.sentence(): each.cited() for each in _methods_in(plan) if each.cited()}.items():
         texts = [text.replace(sentence, citing(sentence, papers)) for text in texts]
     return texts
@@ -92,13 +105,14 @@ def _design(plan: Plan, results: Results) -> Iterator[str]:
         yield f"The outcome was the time ({outcome.time}) to {outcome.event}; other follow-up was censored."
     elif outcome and outcome.grouped:
         reference, *others = outcome.coded_levels
-        yield f"The outcome was {outcome.column}: {listed(others, _ALL, 'or')}, with {reference} as the reference."
+        yield f"The outcome was {outcome.column}: {listed(others, _ALL)} against the reference level, {reference}."
     elif outcome:
         yield f"The outcome was {outcome.column}."
     if design.units:
         yield f"Samples that shared their {listed(design.units.values(), joiner='or')} belonged together."
     if plan.batch_columns:
-        yield f"Batches were recorded as {listed(plan.batch_columns, _ALL)}."
+        columns = "columns" if plan.batch_columns[1:] else "column"
+        yield f"Batches were recorded in the {columns} {listed(plan.batch_columns, _ALL)}."
 
 
 def _selection(plan: Plan) -> Iterator[str]:

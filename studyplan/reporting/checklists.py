@@ -57,7 +57,7 @@ TRIPOD = Checklist(
         Item("3b", "Intended use, patients and users", key="intended_use"),
         Item("3c", "Existing disparities in health", key="disparities"),
         Item("4", "Aims: building, validating or both", "methods", "question"),
-        Item("5a", "Where each dataset came from", "design-and-flow", "sources"),
+        Item("5a", "Where each dataset came from", key="sources"),
         Item("5b", "Recruitment and follow-up dates", key="dates"),
         Item("6a", "Care setting and sites", key="setting"),
         Item("6b", "Who could be included", "design-and-flow", "eligibility"),
@@ -92,11 +92,11 @@ TRIPOD = Checklist(
         Item("19", "Patient and lay input", key="involvement"),
         Item("20a", "Subject flow, outcome counts, follow-up", "design-and-flow", "eligibility"),
         Item("20b", "Cohort description table", "subjects", "setting"),
-        Item("20c", "Validation versus training distributions", "external-cohort", "cohort_differences"),
+        Item("20c", "Validation versus training distributions", key="cohort_differences"),
         Item("21", "Subjects and events per analysis", "design-and-flow"),
         Item("22", "Locked model and terms of use", "the-locked-model", "model_access"),
         Item("23a", "Metrics with intervals, also by subgroup", _MODEL, "heterogeneity"),
-        Item("23b", "Between-site variation in performance", "external-cohort", "heterogeneity"),
+        Item("23b", "Between-site variation in performance", key="heterogeneity"),
         Item("24", "Revised model and its performance", key="updating"),
         Item("25", "What the findings mean", key="interpretation"),
         Item("26", "Weaknesses and their consequences", "findings", "limitations"),
@@ -123,7 +123,7 @@ REMARK = Checklist(
         Item("11", "Marker coding and cut-offs", "methods"),
         Item("12", "Subject flow, losses and event counts", "design-and-flow", "eligibility"),
         Item("13", "Cohort and marker summaries, with missingness", "subjects samples missing-values"),
-        Item("14", "Marker versus established risk factors", "principal-components", "risk_factors"),
+        Item("14", "Marker versus established risk factors", key="risk_factors"),
         Item("15", "Unadjusted effects and survival curves", "unadjusted-effects held-out-predictions"),
         Item("16", "Multivariable coefficients with intervals", "adjusted-effects"),
         Item("17", "Marker effect adjusted for established factors", "adjusted-effects"),
@@ -142,10 +142,16 @@ def checklists_for(plan: Plan) -> list[Checklist]:
     return [{"tripod-ai": TRIPOD, "remark": REMARK}[name] for name in names]
 
 
+def _stand_in(topic: str, outline: Outline) -> str:
+    """An external cohort has the same curves as the held-out predictions."""
+    return "external-cohort" if topic == "held-out-predictions" and "external-cohort" in outline.places else topic
+
+
 def rows_of(checklist: Checklist, plan: Plan, outline: Outline) -> list[Row]:
     rows = []
     for item in checklist.items:
-        topics, stated = item.shown.split(), item.key and getattr(plan.study, item.key)
+        topics = [topic if topic in outline.places else _stand_in(topic, outline) for topic in item.shown.split()]
+        stated = item.key and getattr(plan.study, item.key)
         lacking = [_LACKING[topic] for topic in topics if topic in _LACKING and topic not in outline.places]
         topics += [f"study.{item.key}"] * bool(stated)
         places = dict.fromkeys(outline.places[topic] for topic in topics if topic in outline.places)

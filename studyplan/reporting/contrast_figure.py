@@ -1,4 +1,4 @@
-"""One figure for each contrast: its p-values, volcano and MA plot, and below them the variances and top features."""
+"""Two figures for each contrast, a row of panels each: one tall figure would leave gaps on the pages."""
 
 from typing import Any
 
@@ -25,24 +25,32 @@ from studyplan.reporting.effects import effect_name
 from studyplan.wording import percent
 
 _ACROSS = 3
-_FEWEST_FOR_OVERVIEW = 2
+_HEIGHT = 1.95
 _LONGEST_LABEL = 26
 _GOLDEN = 0.6180339887
 
 
-def draw_contrast(
-    contrast: ContrastSummary, rows: pd.DataFrame, stored: dict[str, pd.DataFrame], *, counts: bool, outcome: str | None
-) -> tuple[Canvas, str, dict[str, pd.DataFrame]]:
-    """The figure, its caption and its data. `stored` may hold `variation` and `top`; `outcome` is None for groups."""
-    overview, variation = contrast.features_tested >= _FEWEST_FOR_OVERVIEW, stored.get("variation")
+Drawn = tuple[Canvas, str, dict[str, pd.DataFrame]]
+"""A figure, its caption and its data."""
+
+
+def draw_overview(contrast: ContrastSummary, rows: pd.DataFrame, *, counts: bool) -> Drawn:
+    canvas, (histogram, volcano, by_mean) = grid(_ACROSS, _ACROSS, _HEIGHT)
+    data = {"histogram": curves.p_histogram(rows), "effects": curves.effects(rows, counts=counts)}
+    of_p_values = _histogram(histogram, data["histogram"], contrast)
+    of_effects = _effects(volcano, by_mean, data["effects"], contrast, counts=counts)
+    return canvas, f"{contrast.title}. {of_p_values} {of_effects}", data
+
+
+def draw_features(
+    contrast: ContrastSummary, stored: dict[str, pd.DataFrame], *, counts: bool, outcome: str | None
+) -> Drawn:
+    """`stored` holds `variation`, `top` or both; `outcome` is None for groups."""
+    variation = stored.get("variation")
     top = list(stored["top"].groupby("feature", sort=False)) if "top" in stored else []
     top = top[: _ACROSS - (variation is not None)]
-    canvas, axes = grid(_ACROSS * overview + (variation is not None) + len(top), _ACROSS, height=1.95)
-    panels, data, caption = iter(axes), dict(stored), [f"{contrast.title}."]
-    if overview:
-        data |= {"histogram": curves.p_histogram(rows), "effects": curves.effects(rows, counts=counts)}
-        caption.append(_histogram(next(panels), data["histogram"], contrast))
-        caption.append(_effects(next(panels), next(panels), data["effects"], contrast, counts=counts))
+    canvas, axes = grid((variation is not None) + len(top), _ACROSS, _HEIGHT)
+    panels, caption = iter(axes), [f"{contrast.title}."]
     if variation is not None:
         caption.append(_variation(next(panels), variation))
     for at, ((feature, samples), panel) in enumerate(zip(top, panels, strict=True)):
@@ -54,8 +62,10 @@ def draw_contrast(
         panel.set_ylabel("Normalised count" if counts else "Value")
     if top:
         bars = "; bars are medians" * (outcome is None)
-        caption.append(f"Named panels: the features with the smallest p-values, unadjusted, a point a sample{bars}.")
-    return canvas, " ".join(caption), data
+        caption.append(
+            f"Named panels: the features with the smallest p-values, without adjustment. A point is a sample{bars}."
+        )
+    return canvas, " ".join(caption), stored
 
 
 def _points(panel: Axes, x: pd.Series, y: pd.Series, colour: str, among: int) -> None:
@@ -74,16 +84,18 @@ def _histogram(panel: Axes, bins: pd.DataFrame, contrast: ContrastSummary) -> st
     level = contrast.null_share * contrast.features_tested / len(bins)
     panel.axhline(level, color="black", linestyle="--", linewidth=0.8)
     return (
-        f"P-values: all {contrast.features_tested:,}; below the dashed line lie the "
-        f"{percent(round(contrast.null_share, 2))} of features that are estimated to have no effect."
+        f"P-values: all {contrast.features_tested:,}. The dashed line is the level expected of features without an "
+        f"effect, whose share is estimated at {percent(round(contrast.null_share, 2))}; such estimates run high."
     )
 
 
 def _effects(volcano: Axes, by_mean: Axes, points: pd.DataFrame, contrast: ContrastSummary, *, counts: bool) -> str:
     for significant, colour in ((False, GREY), (True, ORANGE)):
         some = points[points["significant"] == significant]
-        _points(volcano, some["effect"], some["minus_log10_p"], colour, len(points))
-        _points(by_mean, some["mean"], some["effect"], colour, len(points))
+        # A few hits among thousands must not vanish.
+        among = len(some) if significant else len(points)
+        _points(volcano, some["effect"], some["minus_log10_p"], colour, among)
+        _points(by_mean, some["mean"], some["effect"], colour, among)
     guide(by_mean, 0.0)
     heading(volcano, "Volcano")
     heading(by_mean, "MA plot")

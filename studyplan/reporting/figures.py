@@ -12,7 +12,7 @@ from studyplan.record.results import figure_name
 from studyplan.record.run_record import RunRecord
 from studyplan.reporting import flow
 from studyplan.reporting.canvas import PAGE_WIDTH, Drawer, report_style, to_figure_pdf, to_svg
-from studyplan.reporting.contrast_figure import draw_contrast
+from studyplan.reporting.contrast_figure import draw_features, draw_overview
 from studyplan.reporting.curves import stored_repeats
 
 MOST_CONTRASTS = 12
@@ -39,7 +39,7 @@ class Figure:
         return min(1.0, PAGE_WIDTH / self.size[0], _TALLEST / self.size[1])
 
 
-def _drawn(name: str, caption: str, canvas: Canvas, data: dict[str, pd.DataFrame]) -> Figure:
+def _drawn(name: str, canvas: Canvas, caption: str, data: dict[str, pd.DataFrame]) -> Figure:
     size = float(canvas.get_figwidth()), float(canvas.get_figheight())
     return Figure(name, caption, to_svg(canvas), to_figure_pdf(canvas), size, data)
 
@@ -48,7 +48,7 @@ def draw_figures(record: RunRecord) -> dict[str, Figure]:
     with report_style():
         charts = _charts((item for section in record.sections for item in section.items), record.chart_data)
         boxes = flow.flow_boxes(record)
-        diagram = _drawn("flow", flow.CAPTION, flow.draw_flow(boxes), {"boxes": boxes})
+        diagram = _drawn("flow", flow.draw_flow(boxes), flow.caption(boxes), {"boxes": boxes})
         return {figure.name: figure for figure in (diagram, *charts, *_test_figures(record), *_model_figure(record))}
 
 
@@ -57,7 +57,7 @@ def _charts(items: Iterable[object], chart_data: dict[str, pd.DataFrame]) -> Ite
     drawers = {each.kind: each for each in found if issubclass(each, Drawer) and hasattr(each, "kind")}
     for chart in (item for item in items if isinstance(item, Chart)):
         data = {part: chart_data[f"{chart.name}-{part}"] for part in chart.parts}
-        yield _drawn(chart.name, chart.caption, drawers[chart.kind]().draw(data, chart.labels), data)
+        yield _drawn(chart.name, drawers[chart.kind]().draw(data, chart.labels), chart.caption, data)
 
 
 def _test_figures(record: RunRecord) -> Iterator[Figure]:
@@ -66,16 +66,13 @@ def _test_figures(record: RunRecord) -> Iterator[Figure]:
         counts = record.plan.test[at].reads_raw_counts
         for position, contrast in enumerate(summary.contrasts[:MOST_CONTRASTS]):
             name = figure_name(at, position)
-            parts = [part for part in ("variation", "top") if f"{name}-{part}" in record.chart_data]
-            if contrast.features_tested > 1 or parts:
-                canvas, caption, data = draw_contrast(
-                    contrast,
-                    table[contrast.rows_in(table, test)],
-                    {part: record.chart_data[f"{name}-{part}"] for part in parts},
-                    counts=counts if contrast.reads_counts is None else contrast.reads_counts,
-                    outcome=None if outcome.grouped else outcome.columns[0],
-                )
-                yield _drawn(name, caption, canvas, data)
+            in_counts = counts if contrast.reads_counts is None else contrast.reads_counts
+            if contrast.features_tested > 1:
+                yield _drawn(name, *draw_overview(contrast, table[contrast.rows_in(table, test)], counts=in_counts))
+            keys = {part: f"{name}-{part}" for part in ("variation", "top")}
+            if stored := {part: record.chart_data[key] for part, key in keys.items() if key in record.chart_data}:
+                column = None if outcome.grouped else outcome.columns[0]
+                yield _drawn(f"{name}-features", *draw_features(contrast, stored, counts=in_counts, outcome=column))
 
 
 def _model_figure(record: RunRecord) -> Iterator[Figure]:

@@ -10,14 +10,10 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.patches import Rectangle
 
 from studyplan.plan.decision import Decision
+from studyplan.record.results import Results, TestingSummary
 from studyplan.record.run_record import RunRecord
 from studyplan.reporting.canvas import BLUE, GREY, PAGE_WIDTH, label, placed
 from studyplan.wording import counted
-
-CAPTION = (
-    "The flow of samples (left) and features (right) from the files to the results, with each step fitted to all "
-    "samples. Grey boxes say what was removed. `tables/samples.csv` and `tables/features.csv` give the fate of each."
-)
 
 _MOST_STEPS, _MOST_USES, _MOST_LINES = 6, 6, 4
 # In inches.
@@ -33,12 +29,25 @@ class Box:
     text: str
 
 
+def caption(boxes: pd.DataFrame) -> str:
+    opening = "The flow of samples (left) and features (right) from the files to the results"
+    if not boxes["removed"].any():
+        return f"{opening}. Nothing was removed."
+    return (
+        f"{opening}, with each step fitted to all samples. Grey boxes say what was removed. `tables/samples.csv` and "
+        "`tables/features.csv` give the fate of each."
+    )
+
+
 def flow_sentence(record: RunRecord) -> str:
     samples, features = record.tables["samples"]["used"], record.tables["features"]["used"]
     if samples.all() and features.all():
         return "All samples and features in the files were analysed."
-    kept = f"{samples.sum():,} of the {counted(len(samples), 'sample')} in the files"
-    return f"In all, {kept} were analysed, with {features.sum():,} of the {counted(len(features), 'feature')}."
+    return f"The analysis used {_part(samples, 'sample')} and {_part(features, 'feature')} in the files."
+
+
+def _part(used: pd.Series, noun: str) -> str:
+    return f"{'all' if used.all() else f'{used.sum():,} of the'} {counted(len(used), noun)}"
 
 
 def flow_boxes(record: RunRecord) -> pd.DataFrame:
@@ -72,12 +81,33 @@ def _samples(record: RunRecord) -> Iterator[Box]:
     study = f"{counted(results.samples, 'sample')} from {counted(results.subjects, 'subject')} in the study"
     yield Box("samples", False, results.samples, study)
     yield from _removed("samples", _removals(record, "samples", "prepare", "test"))
-    uses = [f"Test {name}: {counted(test.samples, 'sample')}" for name, test in results.tests.items()]
+    uses = [f"{title}: {counted(test.samples, 'sample')}" for title, test in _tests(results)]
     if model := results.validation:
         uses.insert(0, f"Model: {counted(model.samples, 'sample')}")
         cohorts = (model.external_samples or {}).items()
-        uses += [f"External cohort {name}: {counted(size, 'other sample')}" for name, size in cohorts]
+        uses += [
+            f"External cohort {name}: {counted(size, 'other sample')}{_outcomes(record, name)}"
+            for name, size in cohorts
+        ]
     yield from _uses("samples", uses)
+
+
+def _tests(results: Results) -> Iterator[tuple[str, TestingSummary]]:
+    of_assays = {f" in {name}": each.tests for name, each in (results.assays or {}).items()}
+    for place, tests in (of_assays or {"": results.tests}).items():
+        for name, test in tests.items():
+            yield f"Test{f' {name}' * (len(tests) > 1)}{place}", test
+
+
+def _outcomes(record: RunRecord, cohort: str) -> str:
+    """The precision of a cohort's figures rests on these counts, more than on its size."""
+    outcome, table = record.plan.outcome, record.tables["predictions"]
+    rows = table[table["cohort"] == cohort]
+    if outcome.type == "survival":
+        return f", {counted(int(rows['event'].sum()), 'event')}"
+    if outcome.type == "binary":
+        return f", {(rows['observed'] == outcome.coded_levels[1]).sum():,} of them {outcome.coded_levels[1]}"
+    return ""
 
 
 def _features(record: RunRecord) -> Iterator[Box]:
@@ -90,10 +120,10 @@ def _features(record: RunRecord) -> Iterator[Box]:
     left = start - sum(len(step.dropped) for step in steps)
     yield Box("features", False, left, f"{counted(left, 'feature')} after preparation")
     uses = [
-        f"Test {name}: {test.significant:,} significant of {test.features_tested:,} tested"
+        f"{title}: {test.significant:,} significant of {test.features_tested:,} tested"
         if len(test.contrasts) == 1
-        else f"Test {name}: {counted(test.significant, 'significant result')} in {len(test.contrasts)} contrasts"
-        for name, test in results.tests.items()
+        else f"{title}: {counted(test.significant, 'significant result')} in {len(test.contrasts)} contrasts"
+        for title, test in _tests(results)
     ]
     if results.validation:
         uses.insert(0, f"Final model: {counted(results.validation.final_features, 'feature')}")

@@ -24,8 +24,10 @@ _READINGS = {
 def facts(record: RunRecord) -> dict[str, str]:
     """What a reader needs to know of the design, besides its line."""
     plan = record.plan
+    clinical = plan.model.clinical if plan.model else ()
     found = {
         "Covariates": listed(plan.covariates()),
+        "Model": f"It holds {listed(clinical)} besides the features." * bool(clinical),
         "Units": f"Samples belong together by {listed(plan.design.units.values())}." * bool(plan.design.units),
         "Batches": batch_words(record),
         "Registration": " ".join(standing_lines(record)) or "The plan was not registered with studyplan.",

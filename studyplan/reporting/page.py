@@ -49,7 +49,7 @@ class ContrastSection:
     adjusted: bool
     """For a covariate, and not only for batches or units."""
     meaning: str
-    figure: Figure | None
+    figures: list[Figure]
     top: list[dict[Any, Any]]
 
 
@@ -106,12 +106,13 @@ def _contrast_sections(record: RunRecord, figures: dict[str, Figure]) -> Iterato
         for position, contrast in enumerate(tests[test.name].contrasts[:MOST_CONTRASTS]):
             p_values = table["p_value"][contrast.rows_in(table, test.name)]
             smallest = p_values.dropna().nsmallest(max(_ROWS_ON_SCREEN // count, 10))
+            name = figure_name(at, position)
             yield ContrastSection(
                 contrast_topic(test, contrast, named=len(tests) > 1),
                 contrast,
                 adjusted=not plan.covariates().keys().isdisjoint(contrast.adjusted_for),
                 meaning=effect_meaning(contrast, plan.outcome.columns[0]),
-                figure=figures.get(figure_name(at, position)),
+                figures=[figures[each] for each in (name, f"{name}-features") if each in figures],
                 top=table.loc[smallest.index].to_dict("records"),
             )
 

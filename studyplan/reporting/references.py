@@ -7,6 +7,7 @@ from itertools import groupby
 from studyplan.methods.citation import MARK, parsed
 from studyplan.record.run_record import RunRecord
 from studyplan.reporting.flow import flow_sentence
+from studyplan.reporting.summary import outcome_counts
 from studyplan.wording import listed
 
 _MARKED_END = re.compile(rf"(\.?){MARK.pattern}")
@@ -33,6 +34,8 @@ def methods_text(record: RunRecord) -> MethodsText:
 
     paragraphs = [_MARKED_END.sub(in_place, paragraph) for paragraph in record.methods]
     paragraphs[0] += f" {flow_sentence(record)}"
+    if counts := outcome_counts(record):
+        paragraphs[0] += f" The study had {counts}."
     libraries = (f"{name} {version}" for name, version in record.versions.items() if name != "studyplan")
     paragraphs[-1] += f" It used {listed(libraries, len(record.versions))}."
     # Figures and alternatives have no sentence here, and the first release marked none.

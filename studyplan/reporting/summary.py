@@ -50,17 +50,25 @@ def design_line(record: RunRecord) -> str:
     size += f" from {counted(results.subjects, 'subject')}" * (results.subjects != results.samples)
     kind = "experiment" if design.type == "experiment" else f"{design.type or ''} study".lstrip()
     line = f"{record.plan.study.intent.capitalize()} {kind} of {size} and {counted(results.features, 'feature')}."
-    if design.outcome and design.outcome.grouped and record.groups:
-        sizes = (
-            f"{row[1]} {level}" for row, level in zip(record.groups.rows, design.outcome.coded_levels, strict=True)
-        )
-        groups = listed(sizes, len(record.groups.rows))
-        groups = groups if len(groups) <= _LONGEST_GROUPS else counted(len(record.groups.rows), "group")
-        return f"{line} The outcome is {design.outcome.column}: {groups}."
-    if design.outcome and design.outcome.time and record.groups:
-        events = counted(int(record.groups.rows[0][record.groups.columns.index("events")]), "event")
-        return f"{line} The outcome is the time ({design.outcome.time}) to {design.outcome.event}, with {events}."
-    return f"{line} The outcome is {listed(design.outcome.columns)}." if design.outcome else line
+    if (outcome := design.outcome) is None:
+        return line
+    if not (counts := outcome_counts(record)):
+        return f"{line} The outcome is {listed(outcome.columns)}."
+    if outcome.time:
+        return f"{line} The outcome is the time ({outcome.time}) to {outcome.event}, with {counts}."
+    return f"{line} The outcome is {outcome.column}, with {counts}."
+
+
+def outcome_counts(record: RunRecord) -> str:
+    """The events, or the samples of each group; nothing for a continuous outcome."""
+    outcome, table = record.plan.design.outcome, record.groups
+    if outcome is None or table is None or not (outcome.time or outcome.grouped):
+        return ""
+    if outcome.time:
+        return counted(int(table.rows[0][table.columns.index("events")]), "event")
+    sizes = (f"{row[1]} “{level}”" for row, level in zip(table.rows, outcome.coded_levels, strict=True))
+    groups = f"{listed(sizes, len(table.rows))} samples"
+    return groups if len(groups) <= _LONGEST_GROUPS else counted(len(table.rows), "group")
 
 
 def headlines(record: RunRecord) -> list[Headline]:
@@ -161,6 +169,9 @@ def _rivals(validation: ValidationSummary) -> Iterator[str]:
         baseline, gain = with_interval(validation.baseline.get(name), name), validation.gain.get(name)
         change = f"the features change that by {with_interval(gain, name)}{_verdict(gain, METRICS[name].better)}"
         yield f"The clinical model alone scores {baseline}; {change}."
+    if assays := validation.assays:
+        gains = (f"{with_interval(each.gain.get(name), name)} for {assay}" for assay, each in assays.items())
+        yield f"Adding one assay to the rest changes the {METRICS[name].title} by {listed(gains, 3)}."
     if validation.batch_only:
         yield f"The batch alone scores {with_interval(validation.batch_only.get(name), name)}."
     if validation.permutation_p is not None:

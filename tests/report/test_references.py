@@ -62,9 +62,9 @@ def test_the_methods_cite_what_was_used_in_order(tmp_path):
     text = methods_text(record)
     prose = " ".join(text.paragraphs)
     surnames = [paper.split()[0] for paper in text.references]
-    assert surnames == ["Bolstad", "Welch", "Benjamini", "Rahnenführer", "Gandolfo"]
+    assert surnames == ["Rahnenführer", "Gandolfo", "Bolstad", "Welch", "Benjamini"]
     assert re.findall(r"\u00a0\[(\d)\]\.", prose) == ["1", "2", "3", "4", "5"]
-    assert re.search(r"Welch[^[]*\[2\]", prose)
+    assert re.search(r"Welch[^[]*\[4\]", prose)
     assert "39 of the 40 samples" in prose
     assert f"numpy {record.versions['numpy']}" in prose
     assert r"\*spilt\* \<b\> \[\@nobody\]" in as_markdown(text)

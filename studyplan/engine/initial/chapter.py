@@ -17,6 +17,7 @@ from studyplan.progress import Progress
 from studyplan.record.exhibits import Exhibits
 from studyplan.wording import counted, listed
 
+OPENING = "An initial data analysis"
 RAHNENFUEHRER = (
     "Rahnenführer J, De Bin R, Benner A, et al. (2023). Statistical analysis of high-dimensional biomedical data: a "
     "gentle introduction to analytical goals, common approaches and challenges. BMC Medicine 21:182."
@@ -26,7 +27,7 @@ RAHNENFUEHRER = (
 def describe(pipeline: Pipeline, progress: Progress) -> Exhibits:
     progress("Describing the data", 0, 0)
     view = View(pipeline.samples, pipeline.dataset)
-    opening = f"An initial data analysis described the data before any filter or preprocessing, as {view.scale_name}."
+    opening = f"{OPENING} described the data before any filter or preprocessing, as {view.scale_name}."
     exhibits = Exhibits(
         tables={"initial-samples": _sample_table(view)},
         decisions=_decisions(view),

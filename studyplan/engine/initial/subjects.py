@@ -18,6 +18,7 @@ def show_subjects(view: View) -> Exhibits:
     samples, outcome = view.samples, view.outcome
     groups = list(zip(outcome.levels, outcome.members(), strict=True)) if outcome else []
     traits = [*([outcome] if outcome and not groups else []), *_follow_up(samples), *view.covariates]
+    traits += _clinical(samples, {each.name for each in traits})
     columns = [*groups, ("all", np.ones(len(samples.sheet), dtype=bool))]
     # Without traits, the table would repeat that of the design.
     tables = [_table(samples, traits, columns)] if traits else []
@@ -27,6 +28,12 @@ def show_subjects(view: View) -> Exhibits:
 def _follow_up(samples: Samples) -> list[Factor]:
     outcome = samples.plan.design.outcome
     return [column_factor(samples, outcome.time, ())] if outcome and outcome.time else []
+
+
+def _clinical(samples: Samples, shown: set[str]) -> list[Factor]:
+    plan = samples.plan
+    columns = [column for column in (plan.model.clinical if plan.model else ()) if column not in shown]
+    return [column_factor(samples, column, plan.design.categorical.get(column, ())) for column in columns]
 
 
 def _opening(view: View, groups: list[tuple[str, Mask]]) -> str:
@@ -49,7 +56,7 @@ def _opening(view: View, groups: list[tuple[str, Mask]]) -> str:
 def _table(samples: Samples, traits: list[Factor], columns: list[tuple[str, Mask]]) -> CaptionedTable:
     groups = [rows for _, rows in columns]
     rows = [["Subjects", *(f"{samples.subjects(own):,}" for own in groups)]]
-    caption = "Subjects by group. Numbers are medians with their quartiles."
+    caption = "Subjects by group. A cell is a median with its quartiles, or a count with its share of the column."
     if samples.subjects() < len(samples.sheet):
         rows.append(["Samples", *(f"{own.sum():,}" for own in groups)])
         caption += " A subject counts once: with the mean of its samples, or under each level that they have."
@@ -63,6 +70,9 @@ def _trait_rows(samples: Samples, trait: Factor, groups: list[Mask]) -> Iterator
         return [f"{trait.name}: {title}", *(f"{n:,} ({rounded(n / of)})" for n, of in found)]
 
     known = ~np.isnan(trait.values)
+    if not trait.levels and set(trait.values[known]) == {0, 1}:
+        # The quartiles of an indicator say little.
+        trait = Factor(trait.name, trait.values, ("0", "1"))
     if not trait.levels:
         yield [trait.name, *(_quartiles(samples, trait, own & known) for own in groups)]
     for at, level in enumerate(trait.levels[:_MOST_LEVELS]):
