@@ -1,0 +1,43 @@
+"""Every relative link in the manual leads to a file, and every anchor to a heading."""
+
+import re
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from support import ROOT
+
+PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.S | re.M)
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    for link in re.findall(r'(?:\]\(|src=")([^)"\s]+)', re.sub(r"`[^`\n]*`", "", prose(page))):
+        url = urlsplit(link)
+        target = page.parent / unquote(url.path) if url.path else page
+        if not url.scheme and not (target.exists() and (not url.fragment or url.fragment in anchors(target))):
+            yield link
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_resolve(page):
+    assert list(broken_links(page)) == []
+
+
+def test_broken_links_are_found(tmp_path):
+    page = tmp_path / "a.md"
+    page.write_text("# The `.632+` rule\n[a](#the-632-rule) [b](a.md#other) [c](b.md) [d](https://example.org)")
+    assert list(broken_links(page)) == ["a.md#other", "b.md"]
+
+
+def test_the_readme_lists_every_page():
+    readme = prose(ROOT / "README.md")
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
