@@ -11,6 +11,7 @@ from studyplan.data.formats.delimited import Delimited
 from studyplan.data.formats.opening import open_grid
 from studyplan.errors import DataError
 from studyplan.numerics.arrays import Mask
+from studyplan.plan.assays import feature_label
 from studyplan.plan.files import TableOptions
 from studyplan.plan.model import Plan
 from studyplan.wording import counted, listed, nearest
@@ -24,10 +25,19 @@ class FeatureList:
     sha256: str
     lines: dict[str, int]
     """Each name, and where it first stands."""
+    assays: tuple[str, ...] = ()
+
+    def meanings(self, name: str) -> set[str]:
+        """A name without an assay stands for that feature of every assay that has it."""
+        return {name, *(feature_label(assay, name) for assay in self.assays)}
+
+    def holds(self, features: Sequence[str]) -> Mask:
+        wanted = {each for name in self.lines for each in self.meanings(name)}
+        return np.array([name in wanted for name in features], dtype=np.bool_)
 
     def among(self, features: Sequence[str]) -> Mask:
         known = set(features)
-        if unknown := [name for name in self.lines if name not in known]:
+        if unknown := [name for name in self.lines if known.isdisjoint(self.meanings(name))]:
             like = nearest(unknown[0], features)
             remedy = "list one feature a line, as the matrix names it (its gene after `collapse`), with no header"
             raise DataError(
@@ -35,7 +45,7 @@ class FeatureList:
                 f"{counted(len(self.lines), 'feature')}: {listed((f'`{name[:60]}`' for name in unknown), 5)}\n"
                 f"   remedy: {f'did you mean `{like}`? Otherwise ' if like else ''}{remedy}"
             )
-        return np.array([name in self.lines for name in features], dtype=np.bool_)
+        return self.holds(features)
 
 
 def read_list(plan: Plan, file: str) -> FeatureList:
@@ -49,4 +59,4 @@ def read_list(plan: Plan, file: str) -> FeatureList:
                 lines.setdefault(name, at)
     if not lines:
         raise text.error(None, "the list names no feature", "write one feature a line")
-    return FeatureList(file, text.sha256, lines)
+    return FeatureList(file, text.sha256, lines, tuple(plan.data.assays or ()))

@@ -1,6 +1,7 @@
 """What a power calculation needs to know of a design. Written values come before the sheet's."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from studyplan.data.layout import Layout, layout_of
 from studyplan.data.samples import Samples
 from studyplan.methods.tests.base import FeatureTest
 from studyplan.numerics.linear import span
+from studyplan.plan.assays import features_left, summed
 from studyplan.plan.model import Plan
 from studyplan.plan.power import Power
 
@@ -31,6 +33,8 @@ class Situation:
     """Before the filters."""
     prefers_planned: bool = False
     """The planned counts stand although there is a sheet, which may be a pilot's."""
+    of_assays: Mapping[str | None, int] = field(default_factory=dict)
+    """How many of the features each assay has, if known."""
 
     @property
     def assumed(self) -> Power:
@@ -59,9 +63,7 @@ class Situation:
         return {level: samples.subjects(members & (labels == level)) for level in outcome.coded_levels}
 
     def tested_features(self) -> int:
-        features = self.features
-        for _, step in self.plan.steps():
-            features = step.most_features(features)
+        features = summed(features_left(self.plan, self.features, self.of_assays), self.features)
         if features is None:
             raise UnknownError("the number of features is not known", "add `design: {planned: {features: N}}`")
         return features

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from studyplan.data.assays import widths_of
 from studyplan.engine import description
 from studyplan.engine.analysis import Analysis, analyse, naming_failures
 from studyplan.engine.as_registered import Additions
@@ -53,7 +54,7 @@ def execute_reviewed(branches: Branches, jobs: int | None, progress: Progress) -
             shown = additions.labelled_exploration(of_sets + show_data(primary, progress))
             shown += primary.modelled.exhibits if primary.modelled else Exhibits()
             shown += locked_exhibits(primary.locked)
-            shown += size_of_the_study(primary.samples, primary.results.features, progress)
+            shown += size_of_the_study(primary.samples, widths_of(dataset), progress)
         results, of_alternatives, registered = run_alternatives(branches, primary, jobs, progress)
     return _record(branches, inputs, primary, results, shown + of_alternatives, registered)
 

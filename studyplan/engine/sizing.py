@@ -1,10 +1,12 @@
 """Works out a plan's sample size from the files at hand, and shows it."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from studyplan.data.assays import widths_of
 from studyplan.data.cohort import planned_sheet, read_cohort
 from studyplan.data.formats.opening import exists
 from studyplan.data.samples import Samples, TextTable
@@ -12,7 +14,7 @@ from studyplan.design import wording
 from studyplan.design.situation import Situation, UnknownError
 from studyplan.design.sizing import SampleSize, sample_size, sized_tests
 from studyplan.engine.resolve import resolve
-from studyplan.engine.review import read_dataset
+from studyplan.engine.review import read_dataset, review_files
 from studyplan.numerics.arrays import Floats
 from studyplan.plan.files import Data
 from studyplan.plan.model import Plan
@@ -42,6 +44,7 @@ def size_before_the_study(
     features = plan.design.planned.features if plan.design.planned else None
     sds: dict[str, Floats] = {}
     own_sds: dict[str, Floats] = {}
+    widths: dict[str | None, int] = {}
     needs_sds = tries_own_data and assumed is not None and assumed.leaves_sd_open
     if assumed and assumed.pilot:
         sds, in_pilot = _from_named_pilot(plan, progress)
@@ -52,13 +55,17 @@ def size_before_the_study(
         dataset = read_dataset(plan, cohort, progress)
         features = features or len(dataset.matrix.features)
         own_sds = pilot_sds(resolved, dataset) if needs_sds else {}
+    elif plan.data.assays and not features:
+        measured = review_files(plan, "available", partial(read_dataset, progress=progress))[1]
+        widths = widths_of(measured) if measured else {}
+        features = sum(widths.values()) or None
     samples = None if sheet is None else Samples(resolved, sheet)
-    situation = Situation(resolved, samples, features, prefers_planned=True)
+    situation = Situation(resolved, samples, features, prefers_planned=True, of_assays=widths)
     size, lacks = sample_size(situation, sds)
     return replace(size, with_own_variances=sample_size(situation, own_sds)[0].tests if own_sds else []), lacks
 
 
-def size_of_the_study(samples: Samples, features: int, progress: Progress) -> "Exhibits":
+def size_of_the_study(samples: Samples, widths: dict[str | None, int], progress: Progress) -> "Exhibits":
     """The stated assumptions at the size reached. The study's own variances would make it power after the fact."""
     from studyplan.record.exhibits import Exhibits
 
@@ -66,7 +73,7 @@ def size_of_the_study(samples: Samples, features: int, progress: Progress) -> "E
     if plan.power is None:
         return Exhibits()
     sds = _from_named_pilot(plan, progress)[0] if plan.power.pilot else {}
-    return show_size(sample_size(Situation(plan, samples, features), sds)[0])
+    return show_size(sample_size(Situation(plan, samples, sum(widths.values()), of_assays=widths), sds)[0])
 
 
 def _from_named_pilot(plan: Plan, progress: Progress) -> tuple[dict[str, Floats], int]:

@@ -1,7 +1,7 @@
 """The kinds of evidence. Only `RunEvidence` holds both the outcome's values and the matrix, and no check gets it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from studyplan.data.layout import Layout, layout_of
@@ -60,6 +60,8 @@ class SheetEvidence(Evidence):
     """How many there are or will be, if known."""
     listed: int | None = None
     """How many features the model's list names, if it was read."""
+    of_assays: Mapping[str | None, int] = field(default_factory=dict)
+    """How many of the features each assay has, if known."""
 
     @property
     def samples(self) -> Samples:

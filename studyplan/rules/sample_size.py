@@ -45,7 +45,7 @@ class SampleSizeUnjustified(Rule[SheetEvidence]):
                 "add `power: {effect: 1, sd: 1, changed: 0.05}` with your own values, and run `studyplan power`",
             )
             return
-        situation = Situation(plan, evidence.found, evidence.features)
+        situation = Situation(plan, evidence.found, evidence.features, of_assays=evidence.of_assays)
         if not situation.subjects_by_level():
             raise NotAssessableError(f"{evidence.lacking}, and the plan gives no planned counts")
         try:
