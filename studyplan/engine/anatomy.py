@@ -15,7 +15,7 @@ from studyplan.numerics.follow_up import RiskSets
 from studyplan.record.curves import Curve, Plot, curves
 from studyplan.record.exhibits import CaptionedTable, Exhibits, Section
 from studyplan.record.run_record import TEXT
-from studyplan.wording import counted
+from studyplan.wording import counted, digits
 
 MOST_PANEL_TERMS = 12
 _MOST_INFLUENTIAL = 5
@@ -39,7 +39,9 @@ def model_exhibits(
     )
     exhibits.tables["model"] = ranked.reset_index(drop=True)
     if len(used) > 1:
-        items.append(_steadiness(exhibits, used))
+        # Clinical columns count here, and are not features elsewhere in the report.
+        clinical = samples.plan.model is not None and samples.plan.model.clinical
+        items.append(_steadiness(exhibits, used, "term" if clinical else "feature"))
     if repeats:
         items.append(_influence(exhibits, samples, apparent, repeats))
     if values is not None and 0 < len(table) <= MOST_PANEL_TERMS and "coefficient" in table:
@@ -48,17 +50,17 @@ def model_exhibits(
     return exhibits
 
 
-def _steadiness(exhibits: Exhibits, used: Sequence[Sequence[str]]) -> str:
+def _steadiness(exhibits: Exhibits, used: Sequence[Sequence[str]], noun: str) -> str:
     counts, model = Counter(name for fold in used for name in fold), exhibits.tables["model"]
     model["chosen"] = np.array([counts[name] for name in model["feature"]], dtype=np.float64) / len(used)
     if all(count == len(used) for count in counts.values()):
-        return f"The models of all {len(used)} folds use the same {counted(len(counts), 'feature')}."
+        return f"The models of all {len(used)} folds use the same {counted(len(counts), noun)}."
     chosen = pd.DataFrame(
         {"feature": pd.array(list(counts), dtype=TEXT), "chosen": np.array([*counts.values()]) / len(used)}
     )
     exhibits.tables["chosen"] = chosen.sort_values(["chosen", "feature"], ascending=[False, True], ignore_index=True)
     return (
-        f"The models of the {len(used)} folds use a median of {np.median([*map(len, used)]):,g} features, and "
+        f"The models of the {len(used)} folds use a median of {np.median([*map(len, used)]):,g} {noun}s, and "
         f"{len(counts):,} in all; `tables/chosen.csv` lists them. Of the final model's {len(model):,}, at least half "
         f"of the folds chose {(model['chosen'] >= 0.5).sum():,}. Folds share most of their samples, so a new study "
         "would agree less."
@@ -85,7 +87,7 @@ def _influence(exhibits: Exhibits, samples: Samples, apparent: Scored, repeats: 
     order = np.argsort(-table["influence"].to_numpy(), kind="stable")
     exhibits.tables["influence"] = table.iloc[order].reset_index(drop=True)
     cells = [
-        [sheet.ids[at], *(sheet.columns[name][at] for name in columns), *(f"{x:.3g}" for x in table.iloc[at, 1:3])]
+        [sheet.ids[at], *(sheet.columns[name][at] for name in columns), *map(digits, table.iloc[at, 1:3])]
         for at in order[:_MOST_INFLUENTIAL]
     ]
     what = _PREDICTIONS.get(apparent.kind, "probability of their own class")

@@ -3,7 +3,7 @@
 from studyplan.engine.modelling import Modelled
 from studyplan.engine.permutation import extent_in_words
 from studyplan.methods.metrics.catalogue import METRICS, metrics_for
-from studyplan.methods.metrics.intervals import SENTENCE
+from studyplan.methods.metrics.intervals import DRAWS, SENTENCE
 from studyplan.methods.risks import aim_in_words
 from studyplan.methods.schemes.base import Scheme
 from studyplan.plan.model import Plan
@@ -28,20 +28,20 @@ def model_sentences(plan: Plan, model: Model) -> list[str]:
     if model.clinical:
         exempt = all(learner.takes_penalty_factors for learner in model.learner)
         sentences.append(
-            f"It always held {listed(model.clinical, 99)}{', without a penalty' * exempt}; their coding, and the "
-            "means that filled any gaps, came from each training set."
+            f"It always held {listed(model.clinical, 99)}{', without a penalty' * exempt}; the coding of clinical "
+            "values, and the means that filled any gaps, came from the training samples."
         )
     if plan.outcome.type == "survival":
-        sentences.append("Risks came from Breslow's estimate of the baseline hazard in each training set.")
+        sentences.append("Risks came from Breslow's estimate of the baseline hazard in the training samples.")
     return sentences + _choices(model)
 
 
 def _target(plan: Plan) -> str:
     outcome = plan.outcome
     if outcome.type == "survival":
-        return f"the hazard of {outcome.event}, and its risk by {outcome.time} = {outcome.horizon or 0:g}"
+        return f"the hazard of {outcome.event}, and its risk by time {outcome.horizon or 0:g} ({outcome.time})"
     if outcome.type == "binary":
-        return f"the risk of {outcome.coded_levels[1]} against {outcome.reference}"
+        return f"the probability that {outcome.column} was {outcome.coded_levels[1]}"
     return f"the probability of each level of {outcome.column}" if outcome.grouped else str(outcome.column)
 
 
@@ -74,7 +74,10 @@ def validation_sentences(plan: Plan, modelled: Modelled) -> list[str]:
     sentences = [*_procedure(plan, summary), *([scheme.sentence()] if scheme and scheme != plan.validation else [])]
     sentences.append(f"The primary metric was the {_in_prose(summary.metric)}.")
     if scheme is None or modelled.held_out is None:
-        return sentences
+        return [
+            *sentences,
+            f"The 95% intervals come from {DRAWS:,} bootstrap samples of the units, with the model fixed.",
+        ]
     ranking = [metric.title for metric in metrics_for(modelled.held_out.repeats[0].kind).values() if metric.pairs]
     if ranking and not scheme.splits_once:
         sentences.append(

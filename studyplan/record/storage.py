@@ -19,6 +19,7 @@ from studyplan.record.exhibits import Chart
 from studyplan.record.folder import MANIFEST, RECORD, require_plain_run, sha256_of, write_index
 from studyplan.record.integrity import LOG, chained
 from studyplan.record.model_folder import save_model
+from studyplan.record.privacy import for_storing
 from studyplan.record.registration import COPY, citing_copy
 from studyplan.record.run_record import FORMAT, RunRecord
 
@@ -27,6 +28,7 @@ _FRAMES = {"tables": Path("record/tables"), "chart_data": Path("record/charts")}
 
 def save(record: RunRecord, folder: Path, destination: Path) -> None:
     """`destination` is where the folder will finally stand, which the resolved plan's paths start from."""
+    record = for_storing(record)
     (folder / "tables").mkdir()
     for name, table in record.tables.items():
         write_csv(table, folder / "tables" / f"{name}.csv")

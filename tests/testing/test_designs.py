@@ -36,7 +36,7 @@ def test_a_mixed_model_never_takes_the_degrees_of_freedom_of_the_samples(study):
     record = study.files(*caged()).record("design: {cluster: cage}\ntest: mixed")
     found = record.tables["tests"]
     assert_allclose(found["p_value"], 2 * stats.t.sf(found["statistic"].abs(), 6), rtol=1e-6)
-    assert "cage was a random effect" in record.methods[1]
+    assert "cage was a random effect" in " ".join(record.methods)
 
 
 def test_replicates_of_paired_specimens_count_once(study):
@@ -149,7 +149,7 @@ def test_imputation_keeps_all_samples_and_removes_the_confounding(study):
     assert (found["n"] == 120).all()
     assert abs(found["effect"].mean()) < 0.15  # 1.5 without adjustment, and about 0.5 with the mean imputed
     assert (found["p_value"] < 0.05).mean() < 0.1
-    assert "Rubin's rules" in record.methods[1]
+    assert "Rubin's rules" in " ".join(record.methods)
     pd.testing.assert_frame_equal(table(study.files(sheet[::-1]), plan), found)
 
 

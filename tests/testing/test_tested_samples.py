@@ -18,12 +18,14 @@ def four_groups(study, patients=ROWS):
 def test_a_sample_without_a_partner_is_not_counted(study):
     sheet, matrix = two_groups()
     study.files(sheet.assign(patient=np.where(ROWS < 32, ROWS // 2, ROWS)), matrix)
-    assert "case vs control in 32 samples" in study.record("design: {subject: patient}\ntest: paired-t").methods[1]
+    assert "case vs control in 32 samples" in " ".join(
+        study.record("design: {subject: patient}\ntest: paired-t").methods
+    )
 
 
 def test_an_analysis_of_variance_of_some_levels_names_them(study):
     record = four_groups(study).record(FOUR + "test: {method: anova, contrasts: [[B, A], [C, B]]}")
-    assert "any difference among A, B and C in 30 samples" in record.methods[1]
+    assert "any difference among A, B and C in 30 samples" in " ".join(record.methods)
     assert not any("Dunnett" in each for each in record.references)
 
 

@@ -36,7 +36,8 @@ def survival_items(view: View) -> list[Item]:
     if not centiles:
         return [*items, view.chart("-decisions", [decision_plot(lines)])]
     plot, words, table = _risk_groups(view, curves.by_sample(view.main, centiles)[1])
-    return [*items, view.chart("-groups", [(plot, words), decision_plot(lines)]), table]
+    decisions, of_decisions = decision_plot(lines)
+    return [*items, view.chart("-groups", [(plot, words), (decisions, f"Right: {of_decisions}")]), table]
 
 
 def _over_time(view: View) -> list[tuple[Plot, str]]:

@@ -20,7 +20,7 @@ from studyplan.numerics.splitting import Purpose, bootstrap_weights, stream
 DRAWS = 1000
 SENTENCE = (
     f"The 95% intervals come from {DRAWS:,} bootstrap samples of the {{units:,}} independent units. Where models were "
-    "refitted, they were widened as far as the predictions varied with the training set."
+    "refitted, the intervals were widened as far as the predictions varied with the training set."
 )
 _Z = NormalDist().inv_cdf(0.975)
 
