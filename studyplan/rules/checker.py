@@ -66,7 +66,7 @@ def judge_run(evidence: RunEvidence, findings: list[Finding], states: list[RuleS
     new_findings, new_states = _judged([evidence, *more])
     restated = {rule.name for rule in _parts() if rule.restates} & {each.rule for each in new_findings}
     again = {rule.name for rule in _parts() if rule.reads is Verdicts} | restated
-    findings = [each for each in findings if each.rule not in again]
+    findings = [each for each in findings if each.rule not in again or "cohort" in each.evidence]
     states = [each for each in states if each.rule not in again and each.reason != ONLY_IN_RUN]
     judged = {each.rule for each in [*states, *new_states]} | again
     states += [RuleState(rule=name, state="not applicable") for name in all_rules() if name not in judged]
@@ -76,7 +76,8 @@ def judge_run(evidence: RunEvidence, findings: list[Finding], states: list[RuleS
 def unmendable_rules(findings: list[Finding], evidence: RunEvidence) -> list[str]:
     """The rules under whose findings no way of validating gives an honest figure."""
     early = _judged([evidence], {rule.name for rule in _parts() if rule.precedes_model})[0]
-    return sorted({each.rule for each in [*findings, *early] if each.evidence.get("unmendable")})
+    of_study = (each for each in [*findings, *early] if "cohort" not in each.evidence)
+    return sorted({each.rule for each in of_study if each.evidence.get("unmendable")})
 
 
 def judge_cohort(evidence: Sequence[Evidence]) -> list[Finding]:
@@ -88,7 +89,13 @@ def judge_cohort(evidence: Sequence[Evidence]) -> list[Finding]:
 def with_findings(plan: Plan, judgement: Judgement, more: list[Finding]) -> Judgement:
     """Adds what `judge_cohort` found, and judges the waivers again."""
     again = {rule.name for rule in _parts() if rule.reads is Verdicts}
-    findings = [each for each in judgement[0] if each.rule not in again]
+    restating = {rule.name for rule in _parts() if rule.restates}
+    restated = {(each.rule, each.evidence.get("cohort")) for each in more if each.rule in restating}
+    findings = [
+        each
+        for each in judgement[0]
+        if each.rule not in again and (each.rule, each.evidence.get("cohort")) not in restated
+    ]
     states = [each for each in judgement[1] if each.rule not in again]
     return _concluded(
         plan, [*findings, *more], [*states, *(RuleState(rule=each.rule, state="failed") for each in more)]

@@ -51,6 +51,7 @@ def _copies_flag(pairs: list[Twins], ids: list[str]) -> Flag:
             "samples": list(dict.fromkeys(sample for names in named for sample in names)),
             "pairs": [list(names) for names in named],
             "table": {"columns": ["sample", "copy", "distance"], "rows": rows},
+            **({"unmendable": True} if pairs[0].exact else {}),
         },
     )
 
