@@ -33,3 +33,11 @@ def test_a_link_in_one_group_only_is_found(study):
     record = study.files(sheet, matrix).record("explore: [{method: network, permutations: 199}]")
     edges = pd.DataFrame(record.tables["explore_network_edges"]).query("p_adjusted <= 0.05")
     assert edges[["feature", "other"]].to_numpy().tolist() == [["f000", "f001"]]
+
+
+def test_groups_of_few_subjects_are_not_compared(study):
+    sheet, matrix = two_groups(30, 4, 0)
+    study.files(sheet.assign(subject=np.arange(30) % 10), matrix)
+    record = study.record("design: {subject: subject}\nexplore: [network]")
+    assert "p_adjusted" not in record.tables["explore_network_edges"]
+    assert any("fewer than 8 independent units" in str(item) for each in record.sections for item in each.items)

@@ -17,6 +17,8 @@ from studyplan.record.exhibits import CaptionedTable
 from studyplan.wording import counted, listed
 
 _LISTED, _FEWEST_IN_GROUP = 12, 5
+_FEWEST_CLUSTERS = 8
+"""Centring a group of fewer ties their means together, and the p-values come out too small."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,10 @@ def _of_groups(scene: Scene, found: Graph, edges: pd.DataFrame) -> list[str]:
     (fit,) = fits_of(samples, test, layout)
     if layout.terms.sum(axis=0).min() < _FEWEST_IN_GROUP:
         return [f"The groups were not compared, since one has fewer than {_FEWEST_IN_GROUP} samples."]
+    if (clusters := fit.comparison.clusters) is not None and len(np.unique(clusters)) < len(clusters):
+        fewest = min(len(np.unique(clusters[group > 0])) for group in layout.terms.T)
+        if fewest < _FEWEST_CLUSTERS:
+            return [f"The groups were not compared, since one has fewer than {_FEWEST_CLUSTERS} independent units."]
     if objection := test.objection(fit.comparison):
         return [f"The groups were not compared: {objection[0]}."]
     by_id = np.argsort(samples.sheet.ids[layout.rows])
