@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from studyplan.data.assays import Assays, Measured, absent_from
+from studyplan.data.assays import Assays, Measured, absent_from, widths_of
 from studyplan.data.samples import Samples
 from studyplan.engine.assay_exhibits import side_by_side
 from studyplan.engine.assay_findings import joined_judgement
@@ -103,7 +103,7 @@ def analyse(reviewed: Review, dataset: Measured, jobs: int, progress: Progress) 
     results = Results(
         samples=len(samples.sheet),
         subjects=samples.subjects(),
-        features=sum(len(each.matrix.features) for each in dataset.assays.values()),
+        features=sum(widths_of(dataset).values()),
         findings=findings,
         tests=tested.summaries,
         validation=modelled.summary if modelled else None,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from studyplan.data.assays import ABSENT, Measured, Reader, in_assay, together
+from studyplan.data.assays import ABSENT, Measured, Reader, in_assay, together, widths_of
 from studyplan.data.cohort import Cohort, planned_sheet
 from studyplan.data.external import External
 from studyplan.data.feature_list import FeatureList
@@ -129,8 +129,9 @@ def _review_assays(
     listed = None if files == "none" else checked_list(plan, None, required=files == "all")
     if listed and measured:
         listed.among([label for name, each in datasets.items() for label in _labels(name, each)])
-    features = sum(len(each.matrix.features) for each in datasets.values()) if measured else _planned_features(plan)
-    shared = [PlanEvidence(plan, features), _sheet_evidence(plan, study, features, listed)]
+    widths = widths_of(measured) if measured else {}
+    features = sum(widths.values()) or _planned_features(plan)
+    shared = [PlanEvidence(plan, features), replace(_sheet_evidence(plan, study, features, listed), of_assays=widths)]
     of_study = of_the_study(plan, shared, [*further, _coverage(plan, study, found)])
     judgements = {name: (each.findings, each.states) for name, each in reviews.items()}
     said = set(logged)

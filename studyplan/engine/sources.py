@@ -81,8 +81,8 @@ class AssaySource(Source):
     def __init__(self, joined: Joined, model: Model) -> None:
         selector, self._listed = model.select, np.ones(len(joined.whole.features), dtype=bool)
         if selector and selector.list_file:
-            lines = read_list(joined.samples.plan, selector.list_file).lines
-            selector, self._listed = None, np.array([name in lines for name in joined.features])
+            self._listed = read_list(joined.samples.plan, selector.list_file).holds(joined.features)
+            selector = None
         self.joined, self._powers, self._sources = joined, model.size_powers, list[MatrixSource]()
         for part in joined.parts:
             with failing_in(part.name, part.pipeline.dataset):

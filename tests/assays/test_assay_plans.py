@@ -110,6 +110,20 @@ def test_an_absence_that_follows_the_outcome_stops_a_model(study, outcome):
     assert severity(ordered[:12], test="auto") == severity(ordered[::3], **model()) == "warning"
 
 
+def test_the_sample_size_counts_what_each_assays_filters_leave(both):
+    power = {"test": "limma", "power": {"effect": 1, "changed": 0.1}}
+    size = studyplan.power(both.plan(plan({"filters": [{"method": "variance", "top": 12}]}, **power)))
+    alone = {"data": {"matrix": None}, "design": {"planned": {"features": 12 + 8}}}
+    assert size.tests == studyplan.power(both.plan({**alone, **power})).tests
+
+
+def test_a_listed_name_needs_no_assay(both):
+    (both.folder / "list.txt").write_text("f000\nrna: f001\nf030\n")
+    select = {"method": "list", "file": "list.txt", "source": "independent"}
+    table = both.record(plan(**model(learner="dlda", select=select))).tables["model"]
+    assert set(table["assay"] + table["feature"]) == {"rnaf000", "proteinf000", "rnaf001", "rnaf030"}
+
+
 def test_a_sample_without_values_is_absent(study):
     sheet, matrices = two_assays()
     write(study, sheet, {**matrices, "rna": matrices["rna"].assign(s004=np.nan)})
