@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from functools import partial
@@ -52,6 +53,23 @@ def test_the_first_failure_in_order_is_raised_though_a_later_one_comes_sooner(fo
     with pytest.raises(MethodError) as caught:
         Workers(2, silent).map("", failing, range(4), 1, seconds=1.0)
     assert caught.value.row == 0
+
+
+@linux
+def test_a_worker_can_warn_while_a_progress_bar_is_being_drawn(monkeypatch, capfd):
+    drawing = threading.Lock()
+
+    def write(text):
+        assert drawing.acquire(timeout=1), "the worker would wait for ever"
+
+    def warning(block):
+        print("overflow", file=sys.stderr)
+        return list(block)
+
+    with monkeypatch.context() as patch, drawing:
+        patch.setattr(sys, "stderr", SimpleNamespace(write=write, flush=lambda: None))
+        assert Workers(2, silent).map("", warning, range(2), 1, seconds=1.0) == [0, 1]
+    assert capfd.readouterr().err.count("overflow") == 2
 
 
 @linux

@@ -93,6 +93,8 @@ def _signals_deferred() -> Iterator[None]:
 
 
 def _serve(work: Callable[[Block], Result], blocks: Sequence[Block], pipe: Connection) -> None:
+    # The thread that draws a progress bar may have held the lock of the parent's streams, and is not here to free it.
+    sys.stdout = sys.stderr = os.fdopen(2, "w", buffering=1, errors="backslashreplace", closefd=False)
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it too, and ends its workers
