@@ -94,6 +94,7 @@ class Tuner:
         parts: list[list[Scored]] = [[] for _ in tasks]
         for at, learnt in self.trainer.along_paths(tasks, [paths[owner] for owner in owners]):
             parts[at].append(self._scored(learnt, tasks[at].target, held_out[at]))
+            del learnt  # it may hold a matrix of its own, which would stay while the next is made
         folds = map(_side_by_side, parts)
         return [pooled([next(folds) for _ in own], range(len(own))) for own in inner]
 

@@ -46,9 +46,9 @@ def average_ranks(values: Floats) -> Floats:
     return np.where(np.isnan(values), np.nan, ranks.reshape(values.shape))
 
 
-def within_rows(values: Floats, columns: Ints, change: Callable[[Floats], Floats]) -> Floats:
+def within_rows(values: Floats, columns: Ints, change: Callable[[Floats], Floats], dtype: type = np.float64) -> Floats:
     """Changes these columns a few rows at a time. The other columns become gaps."""
-    result = np.full(values.shape, np.nan, order="F")
+    result: Floats = np.full(values.shape, np.nan, dtype, order="F")
     for tile in tiles(len(values), len(columns)) if len(columns) else ():
         result[tile, columns] = change(values[tile].take(columns, axis=1))
     return result

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,16 +15,16 @@ BOLSTAD = (
     "Bolstad BM, Irizarry RA, Åstrand M, Speed TP (2003). A comparison of normalization methods for high density "
     "oligonucleotide array data based on variance and bias. Bioinformatics 19:185–193."
 )
+_EXACT_IN_SINGLE = 2**23
+"""Ranks are whole or half numbers, so up to here they lose nothing in half the memory."""
 
 
-def _positions(values: Floats, columns: Ints) -> Floats:
-    """Where each value stands in its sample, from 0 to 1."""
-
-    def shares(block: Floats) -> Floats:
-        last = np.count_nonzero(~np.isnan(block), axis=1)[:, None] - 1
-        return np.where(last > 0, average_ranks(block) / np.maximum(last, 1), block * 0 + 0.5)
-
-    return within_rows(values, columns, shares)
+def _ranks(values: Floats, columns: Ints) -> tuple[Floats, Floats]:
+    """Where each value stands in its sample, from 0, and a divisor for each sample that brings that to at most 1."""
+    ranks = within_rows(values, columns, average_ranks, np.float32 if len(columns) < _EXACT_IN_SINGLE else np.float64)
+    last = np.count_nonzero(~np.isnan(ranks), axis=1) - 1.0
+    ranks[last == 0] += 0.5
+    return ranks, np.maximum(last, 1)
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,18 @@ class ReferenceQuantiles(AcrossFeatures):
     reference: Floats
 
     def apply(self, values: Floats, context: Context) -> Floats:
-        return self._at(_positions(values, self.columns))
+        return self._at(*_ranks(values, self.columns))
 
     def onto(self, training: TrainingSet) -> TrainingSet:
-        return training.with_matrix(self._at(training.remembered(_positions)))
+        # No other set shares the new matrix, so to remember anything of it would only keep it alive.
+        return replace(training.with_matrix(self._at(*training.remembered(_ranks))), memory=None)
 
-    def _at(self, positions: Floats) -> Floats:
+    def _at(self, ranks: Floats, last: Floats) -> Floats:
         # On an even grid this is ten times faster than the search in `np.interp`.
-        result, slope = np.empty_like(positions), np.diff(self.reference, append=self.reference[-1])
-        for tile in tiles(*positions.shape[::-1]):
-            exact = positions[:, tile].T * (len(self.reference) - 1)
+        result, slope = np.empty_like(ranks, np.float64), np.diff(self.reference, append=self.reference[-1])
+        stretch = (len(self.reference) - 1) / last
+        for tile in tiles(*ranks.shape[::-1]):
+            exact = ranks[:, tile].T * stretch
             below = np.fmax(exact, 0).astype(np.intp)
             result[:, tile] = (self.reference[below] + (exact - below) * slope[below]).T
         return result
