@@ -18,6 +18,13 @@ def tiles(width: int, height: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, width, step))
 
 
+def by_feature(matrix: Floats) -> Floats:
+    """Features by rows, and read-only, so that one compiled version serves every matrix."""
+    view = np.ascontiguousarray(matrix.T).view()
+    view.flags.writeable = False
+    return view
+
+
 def indicators(codes: Ints, count: int | None = None) -> Floats:
     """One 0/1 column for each code."""
     count = codes.max(initial=-1) + 1 if count is None else count

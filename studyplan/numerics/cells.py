@@ -42,7 +42,7 @@ class Cells:
 
 
 def cells_of(response: Response, case_weights: Floats) -> Cells:
-    rows = np.flatnonzero(case_weights)
+    rows = case_weights.nonzero()[0]
     values, weights = response.values[rows], case_weights[rows] / case_weights.sum()
     if response.events is not None:
         order = np.argsort(-values, kind="stable")
@@ -56,10 +56,10 @@ def cells_of(response: Response, case_weights: Floats) -> Cells:
         return Cells(likelihood, rows, ones, np.zeros((1, 1)), 1.0, offset, unit)
     codes = values.astype(np.intp)
     shares = np.bincount(codes, weights, response.classes).astype(np.float64, copy=False)
-    if not shares.all():
+    if not (least := min(shares.tolist())):
         lacking = "holds one class only" if response.classes == 2 else "lacks one of the classes"
         raise MethodError(f"a training set {lacking}; use fewer folds")
-    variance = float(shares.min() * (1 - shares.min()))
+    variance = least * (1 - least)
     if response.classes == 2:
         start = np.log(shares[1:] / shares[0])[None]
         return Cells((LOGISTIC, values[None].astype(np.float64), weights, unmarked), rows, ones, start, variance)

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.arrays import Floats, Ints, Mask, by_feature
 from studyplan.numerics.likelihoods import compiled
-from studyplan.numerics.sorted_scores import by_feature
 
 _TILE = 128
 _PADDING = 8
@@ -18,7 +17,7 @@ def t_in_sets(matrix: Floats, weights: Floats, *, pooled: bool) -> tuple[Floats,
     The size is NaN where these sums cannot give it: with gaps, a class of one, or digits lost in subtracting.
     """
     rows = np.flatnonzero(weights.any(axis=(0, 1)))
-    weights = weights[:, :, rows]
+    weights = weights.take(rows, axis=2)
     changes, moves_common = _changes(weights)
     owners, changed = np.nonzero(changes)
     starts, factors = np.searchsorted(owners, np.arange(len(changes) + 1)), changes[owners, changed]
@@ -39,7 +38,7 @@ def _changes(weights: Floats) -> tuple[Floats, Mask]:
         union = weights[start : start + 2].max(axis=0)
         outside = np.append((weights[start:] > union).any(axis=(1, 2)), True)
         members = weights[start : start + int(outside.argmax())]
-        changes += [union - common, *(members - union)]
+        changes += [union - common, (members - union).reshape(-1, weights.shape[2])]
         moves_common += [True] + [False] * len(members)
         common, start = union, start + len(members)
     return np.vstack(changes), np.array(moves_common)

@@ -41,15 +41,14 @@ class Ordering(ABC):
     def _sorted(self, positions: Ints) -> Ints:
         return positions[np.lexsort((-self.size[positions], self.p_values(positions)))]
 
-    def _largest(self, count: int) -> Ints:
-        """With any that tie with the last."""
+    def _leading(self, count: int) -> Ints:
+        """The `count` largest, with any that tie with the last, and perhaps a few more."""
         # The best of each of several times `count` groups set a bar that few others pass, which spares sorting all.
-        depth, floor = len(self.size) // (_GROUPS_PER_KEPT * count), 0.0
+        depth, best = len(self.size) // (_GROUPS_PER_KEPT * count), self.size
         if depth > 1:
-            best = self.size[: depth * _GROUPS_PER_KEPT * count].reshape(depth, -1).max(axis=0)
-            floor = max(np.partition(best, -count)[-count], 0.0)
-        near = (self.size >= floor).nonzero()[0]
-        return near[self.size[near] >= np.partition(self.size[near], -count)[-count]] if count < len(near) else near
+            best = best[: depth * _GROUPS_PER_KEPT * count].reshape(depth, -1).max(axis=0)
+        floor = max(np.partition(best, -count)[-count], 0.0) if count < len(best) else 0.0
+        return (self.size >= floor).nonzero()[0]
 
 
 def sizes(statistic: Floats) -> Floats:
@@ -89,7 +88,7 @@ class BySize(Ordering):
         return self.tail(self.size[positions])
 
     def first(self, count: int) -> Ints:
-        largest = self._largest(count)
+        largest = self._leading(count)
         return largest[np.argsort(-self.size[largest], kind="stable")][:count]
 
 
@@ -109,7 +108,7 @@ class ByT(Ordering):
         return two_sided_p(self.size[positions], self.df[positions])
 
     def first(self, count: int) -> Ints:
-        largest = self._largest(count)
+        largest = self._leading(count)
         if not largest.size:
             return largest
         # None of the largest has a greater p-value than the least of them would at their least degrees of freedom.
@@ -118,4 +117,4 @@ class ByT(Ordering):
 
     def _could_pass(self, bar: float) -> Ints:
         least = -float(stdtrit(self.df.max(initial=1.0), max(bar, _SMALLEST_BAR) / 2))
-        return np.flatnonzero(self.size >= max(least * (1 - 1e-6), 0.0))
+        return (self.size >= max(least * (1 - 1e-6), 0.0)).nonzero()[0]

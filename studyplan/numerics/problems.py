@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from studyplan.errors import MethodError
-from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
+from studyplan.numerics.arrays import Floats, Ints, Mask, by_feature, tiles
 from studyplan.numerics.cells import Response, cells_of
 from studyplan.numerics.families import (
     BRESLOW,
@@ -69,18 +69,19 @@ class Prepared:
         self.total = float(problem.weights.sum())
         self.weights, self.rows = problem.weights / self.total, problem.weights.nonzero()[0]
         self.mean, self.inverse_sd = mean, inverse_sd
-        self.factors = np.ones(len(self.mean))
+        self.factors, self.columns = np.ones(len(self.mean)), (inverse_sd > 0).nonzero()[0]
+        self.free_columns, unpenalised = self.columns[:0], 0
         if problem.factors is not None:
             self.factors[problem.features] = problem.factors
-        varied, is_free = inverse_sd > 0, self.factors == 0
-        self.columns, self.free_columns = (varied & ~is_free).nonzero()[0], (varied & is_free).nonzero()[0]
+            is_free, unpenalised = self.factors[self.columns] == 0, int(np.count_nonzero(problem.factors == 0))
+            self.columns, self.free_columns = self.columns[~is_free], self.columns[is_free]
 
         features, start = cells.intercepts, cells.start
         self._loadings = np.empty((0, 0))
         if len(self.free_columns):
             scores, self._loadings = self.components(self.standardised(matrix, self.free_columns))
             features, start = np.vstack([features, scores]), np.pad(start, ((0, 0), (0, len(scores))))
-        self.aliased = bool(self._loadings.shape[1] < np.count_nonzero(is_free))
+        self.aliased = self._loadings.shape[1] < unpenalised
         self._first_block = first = int(cells.blocks > 1)
         self.start = start[first:].flatten()
         self.free_features = np.concatenate([features] * (cells.blocks - first))
@@ -109,17 +110,13 @@ class Prepared:
 
     def by_cell(self, values: Floats) -> Floats:
         """Takes features by training rows."""
-        if len(self.rows) == len(self.cells.rows) and (self.rows == self.cells.rows).all():
+        if self.rows.tobytes() == self.cells.rows.tobytes():
             return np.ascontiguousarray(values)
         return values.take(np.searchsorted(self.rows, self.cells.rows), axis=1) * (self.cells.rows >= 0)
 
     def standardised(self, matrix: Floats, columns: Ints) -> Floats:
         """Features by training rows."""
-        every = len(columns) == matrix.shape[1] and (np.diff(columns) > 0).all()
-        values: Floats = (matrix.T if every else matrix.T[columns]).take(self.rows, axis=1)
-        values -= self.mean[columns, None]
-        values *= self.inverse_sd[columns, None]
-        return values
+        return _standardised(by_feature(matrix), columns, self.rows, self.mean, self.inverse_sd)
 
     def gradients(self, matrix: Floats, pull: Floats) -> Floats:
         """Blocks by `columns`, standardised."""
@@ -157,11 +154,12 @@ class Prepared:
             order = np.argsort(columns)
             unrotated = np.tensordot(self._loadings, by_block[:, :, cuts:], (1, 2))
             columns, standardised = columns[order], np.concatenate([standardised, unrotated])[order]
-        standardised *= (cells.unit * self.inverse_sd[columns])[:, None, None]
+        inverse_sd = self.inverse_sd[columns]
+        standardised *= (cells.unit * inverse_sd)[:, None, None]
         centre = self.mean[columns] @ standardised.reshape(len(columns), settings * cells.blocks)
         own = by_block[:, :, :cuts].reshape(settings, -1) if cuts else 0.0
         intercepts = cells.offset + cells.unit * own - centre.reshape(settings, cells.blocks)
-        return Path(columns, standardised, intercepts, 1 / self.inverse_sd[columns], self.separated, self.aliased)
+        return Path(columns, standardised, intercepts, 1 / inverse_sd, self.separated, self.aliased)
 
     def _fit_free(self, priors: Floats) -> None:
         """Under separation Newton's steps never shrink: that is how it shows."""
@@ -203,6 +201,16 @@ def derivatives(likelihood: Likelihood, features: Floats, blocks: Ints, linear: 
     return information(seen, blocks, np.arange(len(features)), curved, share)
 
 
+@kernel
+def _standardised(values: Floats, columns: Ints, rows: Ints, mean: Floats, inverse_sd: Floats) -> Floats:
+    result = np.empty((len(columns), len(rows)))
+    for at, j in enumerate(columns):
+        centre, scale = mean[j], inverse_sd[j]
+        for i in range(len(rows)):
+            result[at, i] = (values[j, rows[i]] - centre) * scale
+    return result
+
+
 def prepare(matrix: Floats, problems: Sequence[Problem]) -> list[Prepared]:
     """The matrix has no gaps in the problems' columns."""
     weights, features = np.array([each.weights for each in problems]), np.array([each.features for each in problems])
@@ -210,7 +218,7 @@ def prepare(matrix: Floats, problems: Sequence[Problem]) -> list[Prepared]:
     shares = weights / weights.sum(axis=1, keepdims=True)
     if np.count_nonzero(features) > _SETS_WORTH_A_PRODUCT * features.shape[1]:
         features = _standardising_together(matrix, shares, features, mean, inverse_sd)
-    _standardising(np.ascontiguousarray(matrix.T), shares, shares.argmax(axis=1), features, mean, inverse_sd)
+    _standardising(by_feature(matrix), shares, shares.argmax(axis=1), features, mean, inverse_sd)
     return [Prepared(matrix, *each) for each in zip(problems, mean, inverse_sd, strict=True)]
 
 
@@ -233,19 +241,19 @@ def _standardising_together(matrix: Floats, shares: Floats, features: Mask, mean
 
 @kernel
 def _standardising(
-    by_feature: Floats, shares: Floats, anchors: Ints, features: Mask, mean: Floats, inverse_sd: Floats
+    values: Floats, shares: Floats, anchors: Ints, features: Mask, mean: Floats, inverse_sd: Floats
 ) -> None:
     """Fills in sets by features, for each set's own features alone; a constant one keeps an `inverse_sd` of 0.
 
     Deviations are taken from one of the set's rows, its anchor, so that one pass loses no digits.
     """
-    for start in range(0, len(by_feature), _FEATURES_IN_CACHE):
+    for start in range(0, len(values), _FEATURES_IN_CACHE):
         for which in range(len(shares)):
-            for j in range(start, min(start + _FEATURES_IN_CACHE, len(by_feature))):
+            for j in range(start, min(start + _FEATURES_IN_CACHE, len(values))):
                 if features[which, j]:
-                    anchor, total, squares = by_feature[j, anchors[which]], 0.0, 0.0
+                    anchor, total, squares = values[j, anchors[which]], 0.0, 0.0
                     for i in range(shares.shape[1]):
-                        deviation = by_feature[j, i] - anchor
+                        deviation = values[j, i] - anchor
                         weighted = shares[which, i] * deviation
                         total, squares = total + weighted, squares + weighted * deviation
                     mean[which, j], variance = anchor + total, squares - total * total

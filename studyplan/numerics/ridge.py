@@ -33,9 +33,9 @@ _MOST_NEWTON_STEPS = 500
 
 def ridge_path(matrix: Floats, problem: Prepared, penalties: Floats) -> Path:
     """Ridge does not care for rotation, so many features are replaced by their principal components."""
-    features, gain = problem.standardised(matrix, problem.columns), problem.factors[problem.columns, None] ** -0.5
-    if uneven := (gain != 1).any():
-        features *= gain
+    features, factors = problem.standardised(matrix, problem.columns), problem.factors[problem.columns]
+    if uneven := np.count_nonzero(factors != 1):
+        features *= (gain := factors[:, None] ** -0.5)
     scores, loadings = problem.factored_components(features) if len(features) > _MOST_UNROTATED else (None, [])
     coefficients, free = _solutions(problem, problem.by_cell(features) if scores is None else scores, penalties)
     for factor in reversed(loadings):
@@ -60,32 +60,43 @@ def adapt(matrix: Floats, problem: Prepared, gamma: float) -> None:
 
 def _solutions(problem: Prepared, features: Floats, penalties: Floats) -> tuple[Floats, Floats]:
     """Features by settings and blocks, and settings by the free coefficients."""
-    blocks, lead, wanted = problem.cells.blocks, len(problem.start), penalties / problem.cells.unit
-    design = np.concatenate([problem.free_features, *[features] * blocks])
-    of_block = np.concatenate([problem.free_blocks, np.arange(blocks).repeat(len(features))])
-    shares, interpolation = _knots(np.log(wanted / wanted[0]).round(9).tobytes())
-    knots = wanted if interpolation is None else wanted[0] * shares
-    tolerance = problem.cells.variance * (_PATH_TOLERANCE if len(wanted) > 1 else _EXACT_TOLERANCE)
+    cells, lead, wanted = problem.cells, len(problem.start), penalties / problem.cells.unit
+    design = np.concatenate([problem.free_features, *[features] * cells.blocks])
+    of_block = np.concatenate([problem.free_blocks, np.arange(cells.blocks).repeat(len(features))])
+    knots, interpolation = _knots(wanted.tobytes())
+    tolerance = cells.variance * (_PATH_TOLERANCE if len(wanted) > 1 else _EXACT_TOLERANCE)
     solutions = np.zeros((len(knots), len(design)))
     solutions[0, :lead] = problem.start
-    require(_follow(problem.cells.likelihood, design, of_block, problem.priors, knots, tolerance, solutions))
-    free, slopes = solutions[:, :lead], solutions[:, lead:]
+    require(_follow(cells.likelihood, design, of_block, problem.priors, knots, tolerance, solutions))
+    free, slopes = solutions[:, :lead], solutions[:, lead:].T
     if interpolation is not None:
-        # Slopes fall as 1 / penalty. With that taken out, the small ones are as accurate as the large.
-        free, slopes = interpolation @ free, ((slopes.T * (1 + knots)) @ (interpolation.T / (1 + wanted))).T
-    return np.ascontiguousarray(slopes.reshape(len(wanted) * blocks, len(features)).T), free
+        free, slopes = interpolation[0] @ free, slopes @ interpolation[1]
+    by_block = slopes.reshape(cells.blocks, len(features), len(wanted)).transpose(1, 2, 0)
+    return np.ascontiguousarray(by_block).reshape(len(features), len(wanted) * cells.blocks), free
 
 
 @lru_cache(maxsize=16)
-def _knots(log_shares: bytes) -> tuple[Floats, Floats | None]:
+def _knots(penalties: bytes) -> tuple[Floats, tuple[Floats, Floats] | None]:
     """The path is smooth in the log of the penalty, so a polynomial through a few knots stands for a dense grid.
 
-    Gives the knots as shares of the first penalty, and the grid by their weights, or None where that saves nothing.
+    Gives the knots, and unless that saves nothing their weights: the grid by knots for free coefficients, and the
+    reverse for slopes. The inner sets of a fold share a grid.
     """
-    logs = np.frombuffer(log_shares)
+    wanted = np.frombuffer(penalties).copy()
+    logs = np.log(wanted / wanted[0]).round(9)
     count = 4 + int(-_KNOTS_PER_LOG * logs[-1])
     if len(logs) <= count or not logs[-1]:
-        return np.exp(logs), None
+        return wanted, None
+    shares, weights = _polynomial(logs.tobytes(), count)
+    knots = wanted[0] * shares
+    # Slopes fall as 1 / penalty. With that taken out, the small ones are as accurate as the large.
+    return knots, (weights, (1 + knots)[:, None] * weights.T / (1 + wanted))
+
+
+@lru_cache(maxsize=16)
+def _polynomial(log_shares: bytes, count: int) -> tuple[Floats, Floats]:
+    """The knots as shares of the first penalty, and the grid by their weights."""
+    logs = np.frombuffer(log_shares)
     nodes = chebpts2(count)
     weights = chebvander(2 * logs / logs[-1] - 1, count - 1) @ np.linalg.inv(chebvander(nodes, count - 1))
     return np.exp((nodes + 1) * logs[-1] / 2), weights

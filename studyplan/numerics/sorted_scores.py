@@ -9,13 +9,6 @@ from studyplan.numerics.likelihoods import compiled
 _ROUNDING = 1e-10
 
 
-def by_feature(matrix: Floats) -> Floats:
-    """Features by rows, and read-only, so that one compiled version serves every matrix."""
-    view = np.ascontiguousarray(matrix.T).view()
-    view.flags.writeable = False
-    return view
-
-
 @compiled
 def cox_scores(features: Floats, columns: Ints, rows: Ints, times: Floats, events: Mask) -> Floats:
     """Normal scores with Breslow's method for ties, each over the rows that have a value; NaN for other columns.

@@ -9,7 +9,7 @@ from studyplan.methods.select.by_test import ByTest
 from studyplan.methods.tests.by_ranks import Spearman, Wilcoxon
 from studyplan.methods.tests.several_groups import Kruskal
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import indicators, recode
+from studyplan.numerics.arrays import by_feature, indicators, recode
 from studyplan.numerics.components import centred
 from studyplan.numerics.linear import span
 from studyplan.numerics.ranks import average_ranks
@@ -22,7 +22,7 @@ class ByRanks(ByTest):
     def ordering(self, training: TrainingSet) -> "Ordering":
         """Without gaps, all three tests rise with the share of the ranks' variance that the outcome explains."""
         from studyplan.numerics.ordering import BySize, sizes
-        from studyplan.numerics.sorted_scores import by_feature, explained_ranks, rising_rows
+        from studyplan.numerics.sorted_scores import explained_ranks, rising_rows
 
         test, rows = self.own_test(), training.rows
         in_pairs = training.outcome.classes > 2 and not (test.omnibus or test.uses_order)

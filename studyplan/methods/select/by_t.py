@@ -13,7 +13,7 @@ from studyplan.methods.select.by_test import ByTest
 from studyplan.methods.tests.linear import Linear
 from studyplan.methods.tests.risk import COX
 from studyplan.methods.training import TrainingSet, moments_of, sharing_a_matrix
-from studyplan.numerics.arrays import Floats
+from studyplan.numerics.arrays import Floats, by_feature
 from studyplan.numerics.linear import fit_features
 from studyplan.numerics.moments import Moments, moments
 
@@ -152,7 +152,7 @@ class ByCox(ByPValue):
 
 def _cox_scores(training: TrainingSet) -> Floats:
     """A pending rescaling changes no score."""
-    from studyplan.numerics.sorted_scores import by_feature, cox_scores
+    from studyplan.numerics.sorted_scores import cox_scores
 
     rows = training.rows
     rows = rows[np.argsort(-training.outcome.values[rows], kind="stable")]
