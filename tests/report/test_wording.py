@@ -6,7 +6,9 @@ from support import Study, two_groups
 
 from studyplan.record.privacy import without_folders
 from studyplan.record.storage import save
+from studyplan.reporting.figures import draw_figures
 from studyplan.reporting.flow import flow_boxes
+from studyplan.reporting.page import render_page
 from studyplan.reporting.references import methods_text
 from studyplan.reporting.render import render
 
@@ -72,3 +74,10 @@ def test_the_median_follow_up_is_the_reverse_kaplan_meier_one(tmp_path):
     record = Study(tmp_path).files(sheet, matrix).record({"design": {"outcome": outcome}})
     assert record.groups.rows[0][-3:] == ["6", "9", "11"]
     assert "5 (censored) and 6 (event)" in record.sections[0].items[0]
+
+
+def test_an_alternative_may_add_a_test(tmp_path):
+    alternative = {"name": "tested", "reason": "To see single features", "set": {"test": "welch"}}
+    record = Study(tmp_path).files(*two_groups(20, 3, shifted=0)).record({"alternatives": [alternative]})
+    row = render_page(record, draw_figures(record)).partition("case vs control (welch)")[2].partition("</tr>")[0]
+    assert row.count("–") == 4
