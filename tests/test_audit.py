@@ -1,5 +1,7 @@
 """Audits of studies with a known truth. Expected counts and tables come from scipy."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,6 +49,7 @@ def test_counts_lists_and_tables_with_their_causes(study):
     hits, raw = table.index[table["adj.P.Val"] <= 0.05], table.index[table["P.Value"] <= 0.05]
     below = np.roll(table.index, -1)
     lists = {"hits": ["Gene", *hits], "raw": raw, "shifted": below[table.index.isin(hits)], "other": table.index[:20]}
+    lists["capitals"] = ["Top genes", *hits.str.upper()[:9]]
     for name, features in lists.items():
         (study.folder / f"{name}.txt").write_text("\n".join(features))
     tables = {
@@ -54,7 +57,12 @@ def test_counts_lists_and_tables_with_their_causes(study):
         "swapped": table.assign(logFC=-table["logFC"]),
         "slipped": table.set_axis(below),
         "unadjusted": table.assign(**{"adj.P.Val": table["P.Value"]}),
+        "turned": table.assign(logFC=-table["logFC"]).rename(columns={"logFC": "Mean difference"}),
+        "added": table.assign(**{"adj.P.Val": table["adj.P.Val"].mask(table["P.Value"].rank() > 290, 1e-6)}),
+        "bounded": table.loc[hits].assign(**{"adj.P.Val": "<0.05"}),
+        "overstated": table.drop(raw).assign(**{"adj.P.Val": "<0.05"}),
     }
+    table.round(4).to_excel(study.folder / "right.xlsx")
     for name, own in tables.items():
         own.to_csv(study.folder / f"{name}.tsv", sep="\t", float_format="%.3g", index_label=False)
     record = audit(
@@ -63,10 +71,12 @@ def test_counts_lists_and_tables_with_their_causes(study):
         *(f"{{of: tests.main.significant, value: {count}}}" for count in (len(hits), len(raw), len(hits) + 100)),
         *(f"{{of: tests.main, features: {name}.txt}}" for name in lists),
         *(f"{{of: tests.main, table: {name}.tsv}}" for name in tables),
+        "{of: tests.main, table: right.xlsx}",
         "{of: validation.metrics.auc, value: 0.9}",
     )
-    causes = ["", "unadjusted", None, "", "unadjusted", "one row below", None, "", "swapped", "one row", "unadjusted"]
-    for claim, cause in zip(record.results.claims, causes, strict=False):
+    causes = ["", "unadjusted", None, "", "unadjusted", "one row below", None, ""]
+    causes += ["", "swapped", "one row", "unadjusted", "swapped", None, "", None, ""]
+    for claim, cause in zip(record.results.claims[:-1], causes, strict=True):
         assert claim.verdict == ("supported" if cause == "" else "inconsistent"), claim
         assert cause in claim.cause if cause else claim.cause is None, claim
     assert verdicts(record)[-1] == "not-assessable"
@@ -114,6 +124,28 @@ def test_mending_a_test_removes_findings_in_noise(study, sections):
     assert figure.mended <= 2
     assert verdicts(record) == ["only-as-written"]
     assert passes_check(study, record)
+
+
+def test_the_apparent_figure_and_a_bare_percentage_are_named(study):
+    study.files(*two_groups(features=200, shifted=0))
+    accuracy = study.record(QUICK % "").results.validation.metrics["accuracy"].estimate
+    claims = {"apparent.auc": "'>0.95'", "metrics.auc": "1.0", "metrics.accuracy": f"{100 * accuracy:.1f}"}
+    record = audit(study, QUICK % "", *(f"{{of: validation.{key}, value: {value}}}" for key, value in claims.items()))
+    assert verdicts(record) == ["supported", "inconsistent", "inconsistent"]
+    assert "apparent" in record.results.claims[1].cause
+    assert "percentage" in record.results.claims[2].cause
+
+
+def test_copies_never_enter_the_validated_figure(study):
+    sheet, matrix = two_groups(samples=80, features=200, shifted=0)
+    matrix.iloc[:, 40:] = matrix.iloc[:, :40].to_numpy()
+    study.files(sheet, matrix)
+    run = study.record(QUICK % "" + "waive: [{rule: duplicate-samples, reason: Known}]").results.validation
+    assert run.metrics is None
+    record = audit(study, QUICK % "")
+    validation = record.results.validation
+    assert validation.as_written["auc"].estimate > 0.85 > 0.7 > validation.metrics["auc"].estimate
+    assert record.tables["predictions"]["sample"].nunique() == 40
 
 
 def test_a_claim_from_other_samples(study):
@@ -170,11 +202,13 @@ def test_spectra_from_different_days_get_no_corrected_figure():
 
 
 def test_the_tutorial(tmp_path):
-
     follow("tutorial-audit.md", tmp_path)
     page = PdfReader(tmp_path / "chemosensitivity/audit/report.pdf").pages[0].extract_text()
     for part in ("Reproduced", "Not reproduced", "Not assessable", "Questions for the authors", "P27"):
         assert part in page
+    found = json.loads((tmp_path / "chemosensitivity/audit/results.json").read_text())
+    assert [each["rule"] for each in found["findings"]].count("duplicate-samples") == 1
+    assert found["validation"]["metrics"]  # the copies are in the other cohort
 
 
 def test_a_list_and_a_filter_in_one_of_two_assays(study):

@@ -142,8 +142,15 @@ def _with_audit(record: RunRecord, submissions: Submissions, not_run: str | None
         remaining=sorted(left | {rule for each in figures for rule in each.unmendable}),
         questions=questions(findings, claims, not_run),
     )
-    results = record.results.model_copy(update={"findings": findings, "claims": claims, "audit": audit})
+    validation, tables = own[None].completed(record.results.validation)
+    alternatives = {
+        name: each.model_copy(update={"validation": own[name].completed(each.validation)[0]}) if name in own else each
+        for name, each in record.results.alternatives.items()
+    }
+    completed = {"validation": validation, "alternatives": alternatives}
+    results = record.results.model_copy(update={"findings": findings, "claims": claims, "audit": audit, **completed})
     update = {
+        "tables": record.tables | tables,
         "results": results,
         "states": states,
         "decisions": [*record.decisions, *decisions, *_decisions(results, audit)],

@@ -9,6 +9,7 @@ from studyplan.auditing.keys import Key, UnavailableError
 from studyplan.auditing.variants import Variant
 from studyplan.data.cohort import read_sheet
 from studyplan.errors import StudyplanError
+from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.plan.claims import Typed
 from studyplan.plan.files import Exclusion
 from studyplan.plan.model import Plan
@@ -52,6 +53,10 @@ def _slips(written: Variant, key: Key, text: str, typed: Typed, tolerance: float
             yield f"{_SWAPPED}: that many features go the other way."
     if (figure := key.figure) and not figure["end"]:
         metric, section = figure["metric"], figure["section"]
+        if METRICS[metric].range == "share" and typed.value > 1 and not typed.bound:
+            if match_value(written, key, f"{text}%", as_written=True).met:
+                yield f"It fits as a percentage, which the plan has to give as `{text}%`."
+            return
         is_held_out = section in ("metrics", "as_written", "external")
         if is_held_out and (apparent := gives(Key(f"validation.apparent.{metric}"), reseed=False)):
             yield f"It fits the apparent figure, {apparent}, which is from the samples that the model was trained on."

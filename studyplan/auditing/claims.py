@@ -52,7 +52,7 @@ def _title(claim: Claim, key: Key) -> str:
 def _of_value(text: str, key: Key, submission: Submission) -> Judged:
     written = submission.written
     own = match_value(written, key, text, as_written=True, reseed=False)
-    if (hits := key.hits) and not written.computed("tests").results.tests[hits["test"]].features_tested:
+    if submission.tests_nothing(key):
         raise UnavailableError("no feature can be tested as the plan says; `batches.adjust: false` ignores batches")
     proper = submission.proper(key) if key.feels_leaks else written
     leaks = proper is not written or key.as_written(written.computed(key.scope).results) != key
@@ -103,6 +103,7 @@ def _verdict(
         proper = proper.narrowed(leaky)
     if proper and proper.met:
         reason = f"{'Done properly, the' if leaky else 'The'} analysis gives {proper.words}."
+        reason += " Few seeds would give the reported figure, but one could." * proper.is_unusual
         return {"verdict": "supported", "reason": reason, **_figures(proper, proper, leaky)}
     if proper and not leaky:
         judged = {"verdict": "inconsistent", "reason": f"The analysis gives {proper.words}."}

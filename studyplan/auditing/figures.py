@@ -108,7 +108,7 @@ def _over_seeds(key: Key, own: int | float, values: list[float], typed: Typed, s
 
 def _with_range(own: int | float, values: list[float]) -> str:
     low, high = (shown(type(own)(each)) for each in (min(values), max(values)))
-    return f"{shown(own)} ({f'{low} to {high}' if low != high else 'the same'} over {len(values)} seeds)"
+    return shown(own) + f" ({low} to {high} over {len(values)} seeds)" * (low != high)
 
 
 def hit_rows(computed: Computed, key: Key) -> pd.DataFrame:

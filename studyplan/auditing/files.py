@@ -88,12 +88,13 @@ class Submitted:
         if self.key.scope == "model":
             return self._match_model(variant)
         if self.is_table:
-            return self._match_table(variant, most_astray)
+            share, words = self._agreeing(variant)
+            return Match(share >= 1 - most_astray, share, words, most_astray)
         # A list that is significant as written is a claim of significance, whatever its ranks are once mended.
         as_ranks = self._significant(written)[0] < 1 - most_astray and not self.is_unadjusted(written)
-        share, words = max(self._significant(variant), self._leading(variant) if as_ranks else (0.0, ""))
-        if as_ranks and words.endswith("leading"):
-            words += f", and {self._significant(variant)[1]}"
+        share, words = self._significant(variant)
+        if as_ranks and (leading := self._leading(variant))[0] > share:
+            share, words = leading[0], f"{leading[1]}, and {words}"
         return Match(share >= 1 - most_astray, share, words, most_astray)
 
     def slipped(self, written: Variant) -> int | None:
@@ -162,10 +163,6 @@ class Submitted:
             most, words = _MOST_ASTRAY_IN_A_MODEL, f"{words} ({widest:.0%} under one of {len(others) + 1} seeds)"
         return Match(widest >= 1 - most, share, words, most, seeds=len(others) + 1)
 
-    def _match_table(self, variant: Variant, most_astray: float) -> Match:
-        share, words = self._agreeing(variant)
-        return Match(share >= 1 - most_astray, share, words, most_astray)
-
     def _agreeing(self, variant: Variant) -> tuple[float, str]:
         return max(self._agreements(variant))
 
@@ -180,11 +177,26 @@ class Submitted:
             own = {name: np.equal(self.rows.contrasts, name) for name in fits}
             by_role = {role: np.any([fits[name][role] & own[name] for name in fits], 0) for role in self.rows.columns}
             fits, stated = {"": by_role}, stated & named
+        reported = stated & self._reported_significant(variant.plan)
+        hits = {name for rows in contrasts.values() for name in rows.index[rows["significant"]]}
+        unfounded = reported & np.array([name not in hits for name in self.rows.names])
+        compared = listed(_ROLES[role] for role in self.rows.columns)
         for name, by_role in fits.items():
-            count, total = int(np.all(list(by_role.values()), axis=0)[stated].sum()), int(stated.sum())
+            agrees = np.all(list(by_role.values()), axis=0)
+            count, total = int(agrees[stated].sum()), int(stated.sum())
             astray = [_ROLES[role] for role, each in by_role.items() if each[stated].mean() < 1 - MOST_ASTRAY]
-            words = f"the numbers of {count:,} of its {counted(total, 'row')}" + f" in {name}" * (len(fits) > 1)
-            yield count / total, words + f"; the others differ in the {listed(astray)}" * bool(astray)
+            words = f"the {compared} of {count:,} of its {counted(total, 'row')}" + f" in {name}" * (len(fits) > 1)
+            words += f"; the others differ in the {listed(astray)}" * bool(astray)
+            # In a table of all features, every finding could lie among the few rows that may disagree.
+            wrong, found = int((unfounded & ~agrees).sum()), int(reported.sum())
+            of_findings = 1 - wrong / max(found, 1)
+            if of_findings < min(count / total, 1 - MOST_ASTRAY):
+                words += f"; {wrong:,} of the {found:,} that it reports as significant differ, and are not significant"
+            yield min(count / total, of_findings), words
+
+    def _reported_significant(self, plan: Plan) -> Mask:
+        p_values = self.rows.columns.get("p_adjusted", self.rows.columns.get("p_value"))
+        return np.zeros(len(self.rows.names), bool) if p_values is None else p_values <= usual_levels(plan)[0]
 
     def _fitting(self, plan: Plan, results: pd.DataFrame, raw: bool) -> dict[str, Mask]:
         """For each column, the rows that agree or state nothing. Of a name's features, any may be meant."""

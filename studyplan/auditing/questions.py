@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from studyplan.record.audit import ClaimResult
 from studyplan.rules.finding import Finding
-from studyplan.wording import listed
+from studyplan.wording import counted, listed
 
 _REFITTED = "What is the performance when this step is repeated within each training set?"
 _MIXED = "Were any samples of the different groups measured together, and do these differ too?"
@@ -19,7 +19,7 @@ _QUESTIONS = {
     **dict.fromkeys(("labels-suspect", "sample-mismatch"), "Do the laboratory's records agree with the sheet?"),
     "batch-undeclared": "What does this column record, and were the groups processed together?",
     "subject-undeclared": "Do these samples come from the same subjects?",
-    "duplicate-samples": "Are these the same specimens, and which labels are right?",
+    "duplicate-samples": "Are these the same specimens, and what do the laboratory's records say of them?",
     "external-not-independent": "How were the cohorts assembled, and what is the performance without these samples?",
     "external-reversed": "Is the outcome coded the same way in the study and in this cohort?",
     "subject-split-across-folds": "What is the performance when each subject is kept in one fold?",
@@ -47,11 +47,14 @@ def questions(findings: list[Finding], claims: list[ClaimResult], not_run: str |
 
 
 def _on_finding(finding: Finding) -> str:
-    return f"The checks found that {finding.message}. {_QUESTIONS.get(finding.rule, _OTHERWISE)}"
+    found = f"The checks found that {finding.message}."
+    if pairs := finding.evidence.get("different_outcomes"):
+        found += f" The outcome differs within {counted(len(pairs), 'pair')}."
+    return f"{found} {_QUESTIONS.get(finding.rule, _OTHERWISE)}"
 
 
 def _on_claims(claims: list[ClaimResult]) -> Iterator[str]:
     failed = [each for each in claims if each.verdict == "inconsistent"]
     if reported := [f"“{each.title}” ({each.claimed})" for each in failed]:
-        slips = " Does a cause that is named above apply?" * any(each.cause for each in failed)
+        slips = " Could a possible cause that is named above apply?" * any(each.cause for each in failed)
         yield f"From which samples, and by which steps, did the authors obtain {listed(reported, 3)}?{slips}"

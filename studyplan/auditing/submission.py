@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+from pandas import DataFrame
+
 from studyplan.auditing.keys import Key, Scope, UnavailableError
 from studyplan.auditing.mends import AFTER_THE_LEAKS, BEYOND_TESTING, PITFALLS, Pitfall
 from studyplan.auditing.variants import Variant
@@ -12,6 +14,7 @@ from studyplan.engine.mend import Leak, fitted_on_all, leaks
 from studyplan.errors import StudyplanError
 from studyplan.plan.model import Plan
 from studyplan.record.audit import Compared, Contribution
+from studyplan.record.results import ValidationSummary
 from studyplan.rules.finding import Finding
 
 
@@ -53,6 +56,18 @@ class Submission:
         """A mend for the tests leaves the model's figures alone. The engine validates any plan completely."""
         return self._with(self._mends(key))
 
+    def completed(self, validation: ValidationSummary | None) -> tuple[ValidationSummary | None, dict[str, DataFrame]]:
+        """The engine gives no validated figure where it would take other samples. These come from the mended ones."""
+        key = Key("validation")
+        with suppress(UnavailableError):
+            if validation and validation.unmendable and not self.unmendable("model"):
+                computed = self.proper(key).computed("model")
+                if (proper := computed.results.validation) and proper.metrics:
+                    mended = [*(each.words for each in self._mends(key)), *proper.mended]
+                    update = {"metrics": proper.metrics, "mended": mended, "unmendable": []}
+                    return validation.model_copy(update=update), {"predictions": computed.tables["predictions"]}
+        return validation, {}
+
     def unmendable(self, scope: Scope, contrasts: Collection[str] = ()) -> list[str]:
         """The rules that leave no corrected figure: for tests, in one of these contrasts."""
         if scope == "model":
@@ -84,9 +99,14 @@ class Submission:
             paths = [*(f"validation.{each}.{plan.validation.metric}" for each in sections), *paths]
         for key in (Key(path, branch) for path in paths):
             if (as_written := _figure(self.written, key, as_written=True)) is not None:
-                yield self._compared(key, as_written)
+                yield self._compared(key, None if self.tests_nothing(key) else as_written)
 
-    def _compared(self, key: Key, as_written: float) -> Compared:
+    def tests_nothing(self, key: Key) -> bool:
+        """A count of none is then no result."""
+        hits = key.hits
+        return hits is not None and not self.written.computed("tests").results.tests[hits["test"]].features_tested
+
+    def _compared(self, key: Key, as_written: float | None) -> Compared:
         mends, unmendable, mended = self._mends(key), [], None
         with suppress(UnavailableError):
             if not (unmendable := self.unmendable_at(key)):

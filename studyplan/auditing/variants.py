@@ -114,7 +114,7 @@ class Variant:
 
         with naming_failures(dataset):
             analysis = analyse(replace(self.review, plan=plan, external=cohorts), dataset, self.runner.jobs, progress)
-        kept = ("model",) if scope == "model" else ("tests",)
+        kept = ("model", "predictions") if scope == "model" else ("tests",)
         tables = {name: table for name, table in analysis.tables.items() if name in kept}
         return Computed(analysis.results, tables, analysis.states)
 

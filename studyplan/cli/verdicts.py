@@ -21,7 +21,8 @@ def print_comparisons(results: "Results", folder: Path) -> None:
     for each in audit.figures:
         line = f"{each.title}: {shown(each.as_written)}"
         if each.unmendable:
-            say(f"{line} as written. No corrected figure: {listed(each.unmendable)} cannot be mended.")
+            written = f"{each.title}: none can be tested" if each.as_written is None else line
+            say(f"{written} as written. No corrected figure: {listed(each.unmendable)} cannot be mended.")
         else:
             say(f"{line} as written, {shown(each.mended)} done properly" if each.alone else line)
         for one in each.alone:
