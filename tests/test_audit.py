@@ -14,8 +14,9 @@ import studyplan
 from studyplan.auditing.audit import audited
 from studyplan.plan.loader import plan_text
 from studyplan.progress import silent
+from studyplan.record.folder import RENDERED, write_index
 
-QUICK = "model: {select: {method: welch, top: 30%s}, learner: dlda}\nvalidation: {folds: 5, repeats: 1}\n"
+QUICK = "model: {select: {method: welch, top: 30%s}, learner: {method: knn, k: 9}}\nvalidation: {folds: 4, repeats: 1}\n"
 
 
 def audit(study, sections, *claims):
@@ -84,7 +85,7 @@ def test_counts_lists_and_tables_with_their_causes(study):
 
 
 def test_each_leak_is_measured_alone_and_rivals_have_their_own_claims(study):
-    study.files(*two_groups(samples=60, features=1000, shifted=0))
+    study.files(*two_groups(samples=60, features=600, shifted=0))
     rival = "alternatives: [{name: honest, reason: A rival, set: {model.select.fit_on: training}}]"
     record = audit(
         study,
@@ -223,7 +224,13 @@ def test_a_list_and_a_filter_in_one_of_two_assays(study):
     assert figure.as_written > figure.mended >= 5
 
 
-def test_a_run_judges_its_claims_and_verifies(study):
+def test_a_run_judges_its_claims_and_verifies(study, monkeypatch):
+    def render(_, folder):
+        (folder / "report.html").write_text("<p>Report</p>")
+        write_index(folder, RENDERED, ["report.html"])
+        return [], None
+
+    monkeypatch.setattr("studyplan.reporting.render.render", render)
     found = study.files(*two_groups()).run("test: welch\nclaims: [{of: samples, value: 41}]")
     assert verdicts(found.record) == ["inconsistent"]
     assert studyplan.verify(found.folder).ok

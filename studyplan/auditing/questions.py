@@ -16,10 +16,10 @@ _QUESTIONS = {
     **dict.fromkeys(("batch-confounded", "run-order-confounded", "batch-predicts-outcome"), _MIXED),
     **dict.fromkeys(("pervasive-differences", "faint-features-differ", "missingness-differs"), _HANDLED),
     **dict.fromkeys(("batch-ignored", "batch-imbalanced", "corrected-then-tested"), _ADJUSTED),
-    **dict.fromkeys(("labels-suspect", "sample-mismatch"), "Do the laboratory's records agree with the sheet?"),
+    **dict.fromkeys(("labels-suspect", "sample-mismatch"), "Do the laboratory’s records agree with the sheet?"),
     "batch-undeclared": "What does this column record, and were the groups processed together?",
     "subject-undeclared": "Do these samples come from the same subjects?",
-    "duplicate-samples": "Are these the same specimens, and what do the laboratory's records say of them?",
+    "duplicate-samples": "Are these the same specimens, and what do the laboratory’s records say of them?",
     "external-not-independent": "How were the cohorts assembled, and what is the performance without these samples?",
     "external-reversed": "Is the outcome coded the same way in the study and in this cohort?",
     "subject-split-across-folds": "What is the performance when each subject is kept in one fold?",
@@ -56,5 +56,5 @@ def _on_finding(finding: Finding) -> str:
 def _on_claims(claims: list[ClaimResult]) -> Iterator[str]:
     failed = [each for each in claims if each.verdict == "inconsistent"]
     if reported := [f"“{each.title}” ({each.claimed})" for each in failed]:
-        slips = " Could a possible cause that is named above apply?" * any(each.cause for each in failed)
+        slips = " Does a possible cause that is named above apply?" * any(each.cause for each in failed)
         yield f"From which samples, and by which steps, did the authors obtain {listed(reported, 3)}?{slips}"

@@ -113,6 +113,24 @@ def test_inputs_above_the_plan_need_the_data_root(tmp_path):
     assert studyplan.verify(shutil.move(folder, tmp_path / "elsewhere/deep/run"), tmp_path).ok
 
 
+@pytest.mark.parametrize(
+    "sections",
+    [
+        "validation: {folds: 3, repeats: 1, permutations: 19, external: {samples: others.csv, matrix: other.csv}}",
+        "validation: {folds: 3, repeats: 1}\n"
+        "data: {matrix: null, assays: {a: {file: matrix.csv, scale: log}, b: {file: other.csv, scale: log}}}",
+    ],
+)
+def test_a_second_matrix_is_verified_too(study, sections):
+    sheet, other = two_groups(20, 30, seed=1)
+    other.to_csv(study.files(*two_groups(20, 30)).folder / "other.csv")
+    sheet.to_csv(study.folder / "others.csv", index=False)
+    folder = stored(study, study.record("model: {learner: dlda}\n" + sections))
+    assert studyplan.verify(folder).ok
+    (other + 1).to_csv(study.folder / "other.csv")
+    assert found(folder)["other.csv"] == "data"
+
+
 def test_an_amended_run_verifies(study):
     study.files(*two_groups(12, 20))
     studyplan.register(study.plan("test: welch"))
