@@ -16,7 +16,9 @@ from studyplan.plan.loader import plan_text
 from studyplan.progress import silent
 from studyplan.record.folder import RENDERED, write_index
 
-QUICK = "model: {select: {method: welch, top: 30%s}, learner: {method: knn, k: 9}}\nvalidation: {folds: 4, repeats: 1}\n"
+QUICK = (
+    "model: {select: {method: welch, top: 30%s}, learner: {method: knn, k: 9}}\nvalidation: {folds: 4, repeats: 1}\n"
+)
 
 
 def audit(study, sections, *claims):
@@ -128,13 +130,22 @@ def test_mending_a_test_removes_findings_in_noise(study, sections):
 
 
 def test_the_apparent_figure_and_a_bare_percentage_are_named(study):
-    study.files(*two_groups(features=200, shifted=0))
-    accuracy = study.record(QUICK % "").results.validation.metrics["accuracy"].estimate
-    claims = {"apparent.auc": "'>0.95'", "metrics.auc": "1.0", "metrics.accuracy": f"{100 * accuracy:.1f}"}
+    study.files(*two_groups(features=1000, shifted=0))
+    run = study.record(QUICK % "").results.validation
+    apparent, accuracy = f"{run.apparent['auc'].estimate:.3f}", 100 * run.metrics["accuracy"].estimate
+    claims = {"apparent.auc": apparent, "metrics.auc": apparent, "metrics.accuracy": f"{accuracy:.1f}"}
     record = audit(study, QUICK % "", *(f"{{of: validation.{key}, value: {value}}}" for key, value in claims.items()))
     assert verdicts(record) == ["supported", "inconsistent", "inconsistent"]
     assert "apparent" in record.results.claims[1].cause
     assert "percentage" in record.results.claims[2].cause
+
+
+def test_a_figure_that_no_seed_moves_gets_no_allowance(study):
+    study.files(*two_groups(samples=24, features=40, shift=1))
+    sections = "model: {learner: {method: knn, k: 5}}\nvalidation: loo"
+    accuracy = study.record(sections).results.validation.metrics["accuracy"].estimate
+    claims = (f"{{of: validation.metrics.accuracy, value: {accuracy + more / 24:.3f}}}" for more in (0, 1))
+    assert verdicts(audit(study, sections, *claims)) == ["supported", "inconsistent"]
 
 
 def test_copies_never_enter_the_validated_figure(study):

@@ -77,8 +77,12 @@ def grain(samples: Samples | None, key: Key) -> float:
     figure = key.figure
     if samples is None or figure is None or METRICS[figure["metric"]].range != "share":
         return 0.0
-    scored = _scored(samples, key)
-    return 1 / max(min(scored.totals) if scored else len(samples.analysed), 1)
+    if (scored := _scored(samples, key)) is None:
+        return 1 / max(len(samples.analysed), 1)
+    totals = scored.totals
+    counts = {"accuracy": sum(totals), "balanced_accuracy": len(totals) * min(totals)}
+    counts |= {"specificity": totals[0], "sensitivity": totals[1]} if len(totals) == 2 else {}
+    return 1 / max(counts.get(figure["metric"], min(totals)), 1)
 
 
 def impossible(plan: Plan, samples: Samples | None, key: Key, typed: Typed) -> str | None:

@@ -11,6 +11,7 @@ from scipy import special
 from studyplan.auditing.arithmetic import grain
 from studyplan.auditing.keys import Key, UnavailableError
 from studyplan.auditing.variants import Computed, Variant
+from studyplan.data.samples import Samples
 from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.plan.claims import Typed, typed_number
 from studyplan.wording import digits
@@ -133,7 +134,32 @@ def _is_random(variant: Variant, key: Key) -> bool:
     if key.hits:
         first, second = (variant.computed("tests", shift).tables["tests"]["p_adjusted"] for shift in (0, 1))
         return not first.reset_index(drop=True).equals(second)
+    if (figure := key.figure) and not figure["end"] and variant.plan.model and not variant.plan.model.has_inner_loop:
+        # Folds that the seed does not draw, and a learner without chance, leave nothing to allow for.
+        first_run, second_run = (variant.computed("model", shift) for shift in (0, 1))
+        section = figure["section"]
+        is_held_out = section not in ("apparent", "external")
+        return _estimates(first_run, section) != _estimates(second_run, section) or (
+            is_held_out and _has_drawn_folds(variant)
+        )
     return key.scope == "model" and bool(key.figure or key.feels_leaks)
+
+
+def _estimates(computed: Computed, section: str) -> list[float | None]:
+    """Of every metric, since a count of right calls can tie by chance."""
+    validation = computed.results.validation
+    if validation is None:
+        return []
+    groups = [getattr(validation, section), validation.as_written if section == "metrics" else None]
+    groups = list((validation.external or {}).values()) if section == "external" else groups
+    return [each.estimate for group in groups if group for each in group.values()]
+
+
+def _has_drawn_folds(variant: Variant) -> bool:
+    sheet, plan = variant.data().cohort.sheet, variant.plan
+    plans = plan, plan.replaced(("study", "seed"), plan.study.seed + 1)
+    first, second = ({split.weights.tobytes() for split in Samples(each, sheet).splits} for each in plans)
+    return first != second
 
 
 def _borderline(variant: Variant, key: Key) -> int:
