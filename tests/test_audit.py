@@ -156,7 +156,7 @@ def test_copies_never_enter_the_validated_figure(study):
     assert run.metrics is None
     record = audit(study, QUICK % "")
     validation = record.results.validation
-    assert validation.as_written["auc"].estimate > 0.85 > 0.7 > validation.metrics["auc"].estimate
+    assert validation.as_written["auc"].estimate > 0.75 > 0.65 > validation.metrics["auc"].estimate
     assert record.tables["predictions"]["sample"].nunique() == 40
 
 

@@ -19,7 +19,7 @@ test: welch
 
 model:
   select: {method: welch, top: 20}
-  learner: dlda
+  learner: {method: dlda, confidence: 1}
 validation:
   scheme: kfold
   folds: 5
@@ -29,4 +29,4 @@ validation:
 claims:
   - {of: samples, value: 40}
   - {of: tests.main, features: signature.txt, source: Table 1}
-  - {of: validation.external.patients.auc, value: 0.95, source: Figure 2}
+  - {of: validation.external.patients.auc, value: 0.97, source: Figure 2}
