@@ -105,11 +105,8 @@ class Trainer:
 
     def paths(self, tasks: Sequence[Task]) -> list[list[Floats]]:
         """For each task, the path of each candidate."""
-        return [
-            [each.learner.path(self.stager.balanced(staged[each.variant].training)) for each in self.candidates]
-            for some in cut(tasks, self.stager.sets_at_once)
-            for staged in self.stager.stage(some)
-        ]
+        runs = cut(tasks, self.stager.sets_at_once)
+        return [paths for some in runs for paths in map(self._paths, self.stager.stage(some))]
 
     def along_paths(self, tasks: Sequence[Task], paths: Sequence[list[Floats]]) -> Iterator[tuple[int, Learnt]]:
         """Each candidate's fit to each task, with that task's position. A task's candidates come in order."""
@@ -118,18 +115,26 @@ class Trainer:
             for at, candidate in enumerate(self.candidates):
                 fits = self._learn(candidate, run, [paths[position][at] for position in positions])
                 yield from zip(positions, fits, strict=True)
+            del run  # its matrices would stay while the next are made
 
     def fit(self, tasks: Sequence[Task], choices: Sequence[Choice]) -> Iterator[Trained]:
-        for positions in cut(range(len(tasks)), self.stager.sets_at_once):
-            run = dict(zip(positions, self.stager.stage([tasks[position] for position in positions]), strict=True))
-            trained: dict[int, Trained] = {}
-            for at, candidate in enumerate(self.candidates):
-                own = [position for position in positions if choices[position].candidate == at]
-                paths = [np.array([choices[position].value]) for position in own]
-                for position, fit in zip(own, self._learn(candidate, [run[each] for each in own], paths), strict=True):
-                    model = _assembled(fit, choices[position])
-                    trained[position] = Trained(fit.staged.selected, self.stager.clinical, model)
-            yield from (trained[position] for position in positions)
+        size = self.stager.sets_at_once
+        for some, chosen in zip(cut(tasks, size), cut(choices, size), strict=True):
+            yield from self._fit_together(self.stager.stage(some), chosen)
+
+    def _paths(self, staged: list[Staged]) -> list[Floats]:
+        return [each.learner.path(self.stager.balanced(staged[each.variant].training)) for each in self.candidates]
+
+    def _fit_together(self, run: list[list[Staged]], choices: Sequence[Choice]) -> list[Trained]:
+        trained: dict[int, Trained] = {}
+        for at, candidate in enumerate(self.candidates):
+            own = [position for position, choice in enumerate(choices) if choice.candidate == at]
+            paths = [np.array([choices[position].value]) for position in own]
+            for position, fit in zip(own, self._learn(candidate, [run[each] for each in own], paths), strict=True):
+                trained[position] = Trained(
+                    fit.staged.selected, self.stager.clinical, _assembled(fit, choices[position])
+                )
+        return [trained[position] for position in range(len(run))]
 
     def _learn(self, candidate: Candidate, run: list[list[Staged]], paths: list[Floats]) -> Iterator[Learnt]:
         one_by_one = self.model.balance is not None and self.model.balance.oversamples
