@@ -60,7 +60,7 @@ def assay_paragraphs(plan: Plan, pipelines: Mapping[str | None, Pipeline], resul
     texts: dict[str | None, list[str]] = {}
     for name, summary in results.assays.items():
         own = pipelines[name].samples.plan
-        size = f"It had {counted(summary.samples, 'sample')} and {counted(summary.features, 'feature')}."
+        size = f"There were {counted(summary.samples, 'sample')} and {counted(summary.features, 'feature')}."
         tests = sentences_of_tests(own, results.model_copy(update={"tests": summary.tests}))
         texts[name] = [" ".join([size, *(step.sentence() for _, step in own.steps()), *tests])]
     if (correction := plan.multiplicity) is None:

@@ -12,7 +12,6 @@ from studyplan.engine.joined import Joined
 from studyplan.methods.explore.joint_factors import JointFactors
 from studyplan.record.exhibits import CaptionedTable
 from studyplan.record.scatter import scatter
-from studyplan.wording import counted
 
 _MARKERS = 3
 _PARTS = ("joint", "individual", "residual")
@@ -46,9 +45,7 @@ def show_joint_factors(scene: Scene, name: str, found: JointFactors) -> list[Ite
         [str(at + 1), ", ".join(f"{scene.features[each]} ({correlations[each, at]:.2f})" for each in own)]
         for at, own in enumerate(strongest)
     ]
-    caption = (
-        f"The {counted(len(rows), 'joint factor')}, largest first, and the features that correlate most with each."
-    )
+    caption = "The features that correlate most with each joint factor" + ", largest first" * (len(rows) > 1) + "."
     markers = CaptionedTable(
         caption=caption, table=TextTable(columns=["factor", "marked by"], rows=rows), text_columns=2
     )
@@ -59,7 +56,8 @@ def show_joint_factors(scene: Scene, name: str, found: JointFactors) -> list[Ite
             np.column_stack([scores, scores.argsort(axis=0).argsort(axis=0) + 1]),
             ["Joint factor", "Its rank"],
         )
-    chart = scatter(scene.exhibits, name, "The samples on the joint factors.", scene.panels(plane, axes))
+    where = "the joint factors" if scores.shape[1] > 1 else "the joint factor, spread upward by their rank on it"
+    chart = scatter(scene.exhibits, name, f"The samples on {where}.", scene.panels(plane, axes))
     shown = replace(scene, view=(plane, axes, "the joint factors"))
     return [
         text,
