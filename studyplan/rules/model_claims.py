@@ -8,6 +8,7 @@ import numpy as np
 from studyplan.methods.metrics.catalogue import DEFAULT_METRICS, METRICS
 from studyplan.methods.select.base import Selector
 from studyplan.numerics.splitting import divided
+from studyplan.plan.assays import features_left, summed
 from studyplan.plan.model import Plan
 from studyplan.plan.prediction import Model
 from studyplan.plan.source import Place
@@ -92,11 +93,14 @@ class TooFewEvents(Rule[SheetEvidence]):
         """For each point of the grids."""
         plan, counts = evidence.plan, []
         clinical = sum(max(len(plan.design.categorical.get(column, ())) - 1, 1) for column in model.clinical)
-        for steps in product(*(step.variants() for _, step in plan.model_steps())):
-            features = evidence.features
+        prepared = features_left(plan, evidence.features, evidence.of_assays)
+        for steps in product(*(step.variants() for step in (model.select, model.reduce) if step)):
+            own = prepared
             for step in steps:
                 named = isinstance(step, Selector) and step.list_file
-                features = evidence.listed if named else step.most_features(features)
+                own = [evidence.listed] if named else list(map(step.most_features, own))
+            # Stacking fits each assay a model of its own.
+            features = max(own, key=lambda each: each or np.inf) if model.stacks else summed(own, evidence.features)
             if features is None:
                 raise NotAssessableError("the plan does not tell how many features the model will have")
             counts.append(features + clinical)
