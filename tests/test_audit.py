@@ -158,6 +158,7 @@ def test_copies_never_enter_the_validated_figure(study):
     validation = record.results.validation
     assert validation.as_written["auc"].estimate > 0.75 > 0.65 > validation.metrics["auc"].estimate
     assert record.tables["predictions"]["sample"].nunique() == 40
+    assert any(each.what.startswith("Added validated figures") for each in record.decisions)
 
 
 def test_a_claim_from_other_samples(study):

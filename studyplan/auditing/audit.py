@@ -147,6 +147,9 @@ def _with_audit(record: RunRecord, submissions: Submissions, not_run: str | None
         name: each.model_copy(update={"validation": own[name].completed(each.validation)[0]}) if name in own else each
         for name, each in record.results.alternatives.items()
     }
+    if tables:
+        why = "The samples themselves are the leak, so the audit validated the model on those of the mended plan."
+        decisions.append(decided("validation", "rule", "Added validated figures to those as written.", why))
     completed = {"validation": validation, "alternatives": alternatives}
     results = record.results.model_copy(update={"findings": findings, "claims": claims, "audit": audit, **completed})
     update = {
