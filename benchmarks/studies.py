@@ -12,7 +12,8 @@ from peers import EXAMPLES
 import studyplan
 from studyplan.data.cohort import read_cohort
 from studyplan.data.samples import Samples
-from studyplan.engine.crossvalidation import CrossValidation, cross_validation_of
+from studyplan.engine import integration
+from studyplan.engine.crossvalidation import CrossValidation
 from studyplan.engine.pipeline import Pipeline
 from studyplan.engine.resolve import resolve
 from studyplan.engine.review import read_dataset
@@ -77,4 +78,4 @@ def loops_of(plan: Plan | Sections) -> CrossValidation:
     plan = studyplan.load_plan(plan)
     cohort = read_cohort(plan)
     samples = Samples(resolve(plan, cohort.sheet)[0], cohort.sheet)
-    return cross_validation_of(Pipeline(samples, read_dataset(plan, cohort, silent)))
+    return integration.loops_of(Pipeline(samples, read_dataset(plan, cohort, silent)))

@@ -5,7 +5,7 @@ from support import two_groups
 
 import studyplan
 from studyplan.data.samples import Samples
-from studyplan.engine.crossvalidation import cross_validation_of
+from studyplan.engine import integration
 from studyplan.engine.pipeline import Pipeline
 from studyplan.engine.review import read_dataset, review_files
 from studyplan.progress import silent
@@ -44,4 +44,4 @@ def loops_of(study, sections):
     review, dataset = review_files(
         studyplan.load_plan(study.plan(sections)), "all", lambda plan, cohort: read_dataset(plan, cohort, silent)
     )
-    return cross_validation_of(Pipeline(Samples(review.plan, dataset.cohort.sheet), dataset))
+    return integration.loops_of(Pipeline(Samples(review.plan, dataset.cohort.sheet), dataset))

@@ -10,7 +10,6 @@ from math import ceil
 import numpy as np
 
 from studyplan.engine.blocks import Workers
-from studyplan.engine.pipeline import Pipeline
 from studyplan.engine.scoring import pooled, scored_by
 from studyplan.engine.staging import Stager
 from studyplan.engine.trainer import Choice, Trained, Trainer
@@ -159,13 +158,6 @@ class CrossValidation:
                 holder = f"fold {self.label(split)} leaves" if split.fold else "the study has"
                 message = f"{holder} too few independent units{which} to train on"
                 raise plan.error(("validation",), message, "add subjects, change the folds, or leave the model out")
-
-
-def cross_validation_of(pipeline: Pipeline) -> CrossValidation:
-    plan = pipeline.samples.plan
-    if plan.model is None or plan.validation is None:
-        raise TypeError("only a resolved plan with a model can be validated")
-    return CrossValidation(Stager(pipeline, plan.model), plan.validation)
 
 
 def _located(error: MethodError, where: str) -> MethodError:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from studyplan.errors import PlanError
 from studyplan.methods.options import Null
 from studyplan.plan.loader import plan_from_values, plan_values
 from studyplan.plan.model import Plan
@@ -39,7 +40,11 @@ def alternative_plans(plan: Plan) -> dict[str, Plan]:
                 raise plan.error(written, f"an alternative cannot change `{path}`", "remove it")
             place = _set(plan, written, values, path.split("."), deepcopy(value))
             root = grafted(root, place, plan.source.node(written))
-        plans[alternative.name] = plan_from_values(_pruned(values), replace(plan.source, root=root))
+        try:
+            plans[alternative.name] = plan_from_values(_pruned(values), replace(plan.source, root=root))
+        except PlanError as error:
+            # The line at fault may be the plan's own, as when an option does not fit the alternative's method.
+            raise PlanError(f"in the alternative {alternative.name}, {error}") from None
     return plans
 
 

@@ -135,3 +135,9 @@ def test_the_resolved_plan_means_the_same_alternatives(study, tmp_path):
     first = record.results.alternatives["other"]
     assert (again.tests, again.validation) == (first.tests, first.validation)
     assert first.tests["main"].contrasts[0].adjusted_for == []
+
+
+def test_an_option_that_its_method_lacks_names_the_alternative(study):
+    alternative = "alternatives: [{name: each alone, reason: To see, set: {validation.scheme: loo}}]"
+    with pytest.raises(studyplan.PlanError, match=r"in the alternative each alone, unknown key `validation\.folds`"):
+        study.check(f"model: {{learner: ridge}}\nvalidation: {{folds: 3}}\n{alternative}")
