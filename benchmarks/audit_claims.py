@@ -11,7 +11,7 @@ from pathlib import Path
 from studyplan.auditing.claims import judge_claims
 from studyplan.auditing.submission import Submission
 from studyplan.auditing.variants import Runner, Variant
-from studyplan.engine.branches import review_branches
+from studyplan.engine.checking.branches import review_branches
 from studyplan.plan.claims import Claim
 from studyplan.plan.loader import load_plan
 from studyplan.progress import silent

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from studyplan.engine.analysis import analyse
-from studyplan.engine.branches import review_branches
+from studyplan.engine.checking.branches import review_branches
 from studyplan.plan.loader import plan_from_bytes
 from studyplan.progress import silent
 

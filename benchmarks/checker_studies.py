@@ -12,7 +12,7 @@ from studyplan.data.dataset import Dataset
 from studyplan.data.matrix import Matrix
 from studyplan.data.sheet import Sheet
 from studyplan.engine.analysis import analyse
-from studyplan.engine.review import review
+from studyplan.engine.checking.review import review
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.progress import silent
 

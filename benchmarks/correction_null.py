@@ -11,7 +11,7 @@ import pandas as pd
 
 import studyplan
 from studyplan.engine.analysis import analyse
-from studyplan.engine.review import read_dataset, review_files
+from studyplan.engine.checking.review import read_dataset, review_files
 from studyplan.progress import silent
 
 FEATURES = 10_000

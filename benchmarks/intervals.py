@@ -15,7 +15,7 @@ from itertools import groupby, product
 
 import numpy as np
 
-from studyplan.engine.scoring import pooled
+from studyplan.engine.prediction.scoring import pooled
 from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.methods.metrics.intervals import Bootstrap
 from studyplan.methods.metrics.scored import Scored

@@ -9,9 +9,9 @@ import numpy as np
 from peers import Row, run_r, scaled
 from studies import LEUKAEMIA, loops_of, survival, two_groups
 
-from studyplan.engine.blocks import Workers
-from studyplan.engine.crossvalidation import CrossValidation
-from studyplan.engine.tuning import Outer
+from studyplan.engine.machines.blocks import Workers
+from studyplan.engine.prediction.crossvalidation import CrossValidation
+from studyplan.engine.prediction.tuning import Outer
 from studyplan.progress import silent
 
 ONE_REPEAT = {"validation": {"folds": 10, "repeats": 1}}

@@ -14,8 +14,8 @@ from scipy.stats import kstest
 from studies import loops_of
 
 import studyplan
-from studyplan.engine.blocks import Workers
-from studyplan.engine.permutation import permutation_test
+from studyplan.engine.machines.blocks import Workers
+from studyplan.engine.prediction.permutation import permutation_test
 from studyplan.progress import silent
 
 SUBJECTS, FEATURES, PERMUTATIONS = 40, 100, 19

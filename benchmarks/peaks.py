@@ -13,7 +13,7 @@ import yaml
 from studies import Sections, two_groups
 
 import studyplan
-from studyplan.engine.branches import review_branches
+from studyplan.engine.checking.branches import review_branches
 from studyplan.engine.execute import execute_reviewed
 from studyplan.engine.machines.footprint import footprint
 from studyplan.progress import silent

@@ -10,8 +10,8 @@ from nested import size_of, write_folds
 from peers import Row, run_r, scaled
 from studies import LEUKAEMIA, Sections, loops_of, two_groups
 
-from studyplan.engine.blocks import Workers
-from studyplan.engine.permutation import Shuffler, permutation_test, permuted_outers
+from studyplan.engine.machines.blocks import Workers
+from studyplan.engine.prediction.permutation import Shuffler, permutation_test, permuted_outers
 from studyplan.progress import silent
 
 PERMUTATIONS = 100

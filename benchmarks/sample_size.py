@@ -14,7 +14,7 @@ import yaml
 
 import studyplan
 from studyplan.engine.analysis import analyse
-from studyplan.engine.branches import review_branches
+from studyplan.engine.checking.branches import review_branches
 from studyplan.numerics.arrays import Floats
 from studyplan.progress import silent
 

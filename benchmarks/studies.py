@@ -12,11 +12,11 @@ from peers import EXAMPLES
 import studyplan
 from studyplan.data.cohort import read_cohort
 from studyplan.data.samples import Samples
-from studyplan.engine import integration
-from studyplan.engine.crossvalidation import CrossValidation
-from studyplan.engine.pipeline import Pipeline
-from studyplan.engine.resolve import resolve
-from studyplan.engine.review import read_dataset
+from studyplan.engine.checking.review import read_dataset
+from studyplan.engine.prediction import integration
+from studyplan.engine.prediction.crossvalidation import CrossValidation
+from studyplan.engine.preparing.pipeline import Pipeline
+from studyplan.engine.resolving.resolve import resolve
 from studyplan.plan.model import Plan
 from studyplan.progress import silent
 

@@ -11,7 +11,7 @@ with collector_paused():
     from studyplan.api.predictions import predict
     from studyplan.api.registration import diff, register
     from studyplan.api.verification import verify
-    from studyplan.engine.review import BlockedError, Review
+    from studyplan.engine.checking.review import BlockedError, Review
     from studyplan.errors import DataError, MethodError, PlanError, StudyplanError
     from studyplan.manual.pages import explain
     from studyplan.plan.loader import load_plan

@@ -5,9 +5,9 @@ from support import two_groups
 
 import studyplan
 from studyplan.data.samples import Samples
-from studyplan.engine import integration
-from studyplan.engine.pipeline import Pipeline
-from studyplan.engine.review import read_dataset, review_files
+from studyplan.engine.checking.review import read_dataset, review_files
+from studyplan.engine.prediction import integration
+from studyplan.engine.preparing.pipeline import Pipeline
 from studyplan.progress import silent
 
 WHOLE_MODEL = """

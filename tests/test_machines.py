@@ -16,11 +16,11 @@ from support import two_groups
 
 import studyplan
 from studyplan import memory
-from studyplan.engine import permutation
-from studyplan.engine.blocks import Workers
 from studyplan.engine.execute import execute
 from studyplan.engine.machines import cores, footprint
+from studyplan.engine.machines.blocks import Workers
 from studyplan.engine.machines.site import resumable
+from studyplan.engine.prediction import permutation
 from studyplan.errors import MethodError, StudyplanError
 from studyplan.progress import Pace, silent
 from studyplan.record import run_record
@@ -96,7 +96,7 @@ def test_ctrl_c_during_a_fork_is_not_lost(monkeypatch):
 
 STUCK = """
 import hashlib, os, signal, sys
-from studyplan.engine.blocks import Workers
+from studyplan.engine.machines.blocks import Workers
 from studyplan.engine.machines import cores
 from studyplan.interrupts import stop_promptly
 

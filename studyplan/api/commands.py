@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from studyplan.data.formats.opening import IN_MEMORY, SourceWithData
-from studyplan.engine.branches import review_branches
-from studyplan.engine.review import Review
+from studyplan.engine.checking.branches import review_branches
+from studyplan.engine.checking.review import Review
 from studyplan.errors import StudyplanError
 from studyplan.plan.files import MatrixFile, SheetFile
 from studyplan.plan.loader import PlanLike, load_plan

@@ -37,7 +37,7 @@ def predict(
     the samples but does not stop it is given as a warning.
     """
     from studyplan.data.new_matrix import NewFiles
-    from studyplan.engine.predicting import predict_files
+    from studyplan.engine.locked.predicting import predict_files
     from studyplan.record.csv_tables import write_csv
 
     if samples is None and read_samples:

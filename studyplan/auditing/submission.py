@@ -10,7 +10,7 @@ from pandas import DataFrame
 from studyplan.auditing.keys import Key, Scope, UnavailableError
 from studyplan.auditing.mends import AFTER_THE_LEAKS, BEYOND_TESTING, PITFALLS, Pitfall
 from studyplan.auditing.variants import Variant
-from studyplan.engine.mend import Leak, fitted_on_all, leaks
+from studyplan.engine.prediction.mend import Leak, fitted_on_all, leaks
 from studyplan.errors import StudyplanError
 from studyplan.plan.model import Plan
 from studyplan.record.audit import Compared, Contribution

@@ -13,8 +13,8 @@ from studyplan.data.dataset import Dataset
 from studyplan.data.formats.opening import exists, is_cls
 from studyplan.data.samples import Samples
 from studyplan.engine.analysis import analyse, naming_failures
-from studyplan.engine.branches import Branches
-from studyplan.engine.review import Files, Review, review_files
+from studyplan.engine.checking.branches import Branches
+from studyplan.engine.checking.review import Files, Review, review_files
 from studyplan.errors import StudyplanError
 from studyplan.plan.loader import plan_text
 from studyplan.plan.model import Plan

@@ -14,7 +14,7 @@ from studyplan.api import commands
 from studyplan.cli.sarif import sarif_log
 from studyplan.cli.terminal import complain, progress_line, say
 from studyplan.collecting import collector_paused
-from studyplan.engine.review import Review
+from studyplan.engine.checking.review import Review
 from studyplan.errors import StudyplanError
 from studyplan.progress import silent
 from studyplan.wording import counted

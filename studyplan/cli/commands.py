@@ -12,7 +12,7 @@ from studyplan.api import commands, drafts, examples
 from studyplan.cli.checking import Format, check_plans, print_review
 from studyplan.cli.terminal import complain, progress_line, say
 from studyplan.cli.verdicts import print_claims
-from studyplan.engine.review import BlockedError
+from studyplan.engine.checking.review import BlockedError
 from studyplan.manual import pages
 from studyplan.plan.loader import load_plan
 from studyplan.plan.schema import plan_schema

@@ -9,7 +9,7 @@ from studyplan.api import registration
 from studyplan.cli.checking import print_review
 from studyplan.cli.commands import PlanFile, app
 from studyplan.cli.terminal import progress_line, say
-from studyplan.engine.review import BlockedError
+from studyplan.engine.checking.review import BlockedError
 from studyplan.plan.amendments import setting_text
 from studyplan.wording import counted, listed
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from studyplan.engine.review import Review
+from studyplan.engine.checking.review import Review
 from studyplan.manual.pages import explain
 from studyplan.rules.checker import all_rules
 from studyplan.rules.finding import Finding

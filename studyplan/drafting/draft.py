@@ -14,8 +14,8 @@ from studyplan.data.roles import UNIT_ROLES, Columns, named_like, numeric_share
 from studyplan.data.sheet import Sheet
 from studyplan.drafting.text import Draft
 from studyplan.drafting.values import treatment_for
-from studyplan.engine.resolve_outcome import usual_reference
-from studyplan.engine.review import Review, read_dataset, review
+from studyplan.engine.checking.review import Review, read_dataset, review
+from studyplan.engine.resolving.outcome import usual_reference
 from studyplan.errors import DataError
 from studyplan.plan.model import Plan
 from studyplan.plan.source import dotted

@@ -9,22 +9,22 @@ import pandas as pd
 from studyplan.data.assays import Assays, Measured, absent_from, widths_of
 from studyplan.data.samples import Samples
 from studyplan.engine.assay_exhibits import side_by_side
-from studyplan.engine.assay_findings import joined_judgement
 from studyplan.engine.assay_log import named_decisions
-from studyplan.engine.assay_tests import as_one
-from studyplan.engine.external import score_cohorts, with_cohorts
-from studyplan.engine.external_findings import with_run_findings
+from studyplan.engine.checking.assay_findings import joined_judgement
+from studyplan.engine.checking.external_findings import with_run_findings
+from studyplan.engine.checking.review import Review
 from studyplan.engine.failures import failing_in, place_of
-from studyplan.engine.gene_sets import run_gene_sets
-from studyplan.engine.joined import pipelines_of, prepared_for
-from studyplan.engine.locking import lock
-from studyplan.engine.model_evidence import model_run
-from studyplan.engine.modelling import Modelled, final_model, validate_model
-from studyplan.engine.pipeline import Pipeline
-from studyplan.engine.preparation import step_decisions
-from studyplan.engine.regions import find_regions
-from studyplan.engine.review import Review
-from studyplan.engine.testing import Tested, run_tests
+from studyplan.engine.locked.external import score_cohorts, with_cohorts
+from studyplan.engine.locked.locking import lock
+from studyplan.engine.prediction.evidence import model_run
+from studyplan.engine.prediction.joined import pipelines_of, prepared_for
+from studyplan.engine.prediction.modelling import Modelled, final_model, validate_model
+from studyplan.engine.preparing.accounts import step_decisions
+from studyplan.engine.preparing.pipeline import Pipeline
+from studyplan.engine.testing.assays import as_one
+from studyplan.engine.testing.gene_sets import run_gene_sets
+from studyplan.engine.testing.regions import find_regions
+from studyplan.engine.testing.stage import Tested, run_tests
 from studyplan.errors import DataError, MethodError
 from studyplan.plan.decision import Decision
 from studyplan.progress import Progress

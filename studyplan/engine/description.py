@@ -6,9 +6,9 @@ import numpy as np
 
 from studyplan.data.samples import Samples, TextTable
 from studyplan.engine.initial.chapter import OPENING
-from studyplan.engine.model_text import model_sentences, validation_sentences
-from studyplan.engine.modelling import Modelled
-from studyplan.engine.testing_text import sentences_of_tests
+from studyplan.engine.prediction.modelling import Modelled
+from studyplan.engine.prediction.text import model_sentences, validation_sentences
+from studyplan.engine.testing.text import sentences_of_tests
 from studyplan.methods.citation import citing
 from studyplan.methods.method import Method
 from studyplan.methods.options import Options

@@ -8,18 +8,18 @@ from pathlib import Path
 from studyplan.data.assays import widths_of
 from studyplan.engine import description
 from studyplan.engine.analysis import Analysis, analyse, naming_failures
-from studyplan.engine.as_registered import Additions
-from studyplan.engine.assay_tests import assay_paragraphs
-from studyplan.engine.branches import Branches, review_branches
+from studyplan.engine.checking.branches import Branches, review_branches
+from studyplan.engine.checking.review import BlockedError
 from studyplan.engine.comparison import run_alternatives
 from studyplan.engine.exploration import require_extras
-from studyplan.engine.locking import locked_exhibits
+from studyplan.engine.locked.locking import locked_exhibits
 from studyplan.engine.machines.attempts import one_thread
 from studyplan.engine.machines.footprint import affordable_jobs
 from studyplan.engine.machines.site import identified_by
-from studyplan.engine.review import BlockedError
+from studyplan.engine.registration.as_registered import Additions
 from studyplan.engine.showing import inventory, show_data
 from studyplan.engine.sizing import size_of_the_study
+from studyplan.engine.testing.assays import assay_paragraphs
 from studyplan.plan.alternatives import with_relative_paths
 from studyplan.plan.decision import Decision, decided
 from studyplan.plan.model import Plan

@@ -13,8 +13,8 @@ from studyplan.engine.exploratory.maps import show_embedding, show_lattice
 from studyplan.engine.exploratory.networks import show_network
 from studyplan.engine.exploratory.overview import show_overview
 from studyplan.engine.exploratory.scene import Scene, scene_of
-from studyplan.engine.joined import Joined, with_assay_column
-from studyplan.engine.pipeline import Pipeline
+from studyplan.engine.prediction.joined import Joined, with_assay_column
+from studyplan.engine.preparing.pipeline import Pipeline
 from studyplan.errors import MethodError
 from studyplan.methods.explore.base import Explorer, Found
 from studyplan.methods.explore.biclusters import Checkerboard

@@ -8,7 +8,7 @@ from studyplan.data.layout import layout_of
 from studyplan.data.samples import Samples
 from studyplan.design.sizing import sized_tests
 from studyplan.engine.analysis import naming_failures
-from studyplan.engine.pipeline import Pipeline
+from studyplan.engine.preparing.pipeline import Pipeline
 from studyplan.methods.tests.base import FeatureTest
 from studyplan.numerics.arrays import Floats, group_means, recode
 from studyplan.numerics.linear import fit_features

@@ -5,13 +5,13 @@ import pandas as pd
 from studyplan.data.assays import Measured
 from studyplan.engine.analysis import Analysis
 from studyplan.engine.assay_exhibits import show_assays, side_by_side, stacked
-from studyplan.engine.corrections import show_corrections
 from studyplan.engine.description import references
 from studyplan.engine.exploration import explore, explore_jointly
 from studyplan.engine.failures import failing_in
 from studyplan.engine.initial import describe
-from studyplan.engine.preparation import feature_table, sample_table
-from studyplan.engine.profiles import show_profiles
+from studyplan.engine.preparing.accounts import feature_table, sample_table
+from studyplan.engine.preparing.corrections import show_corrections
+from studyplan.engine.preparing.profiles import show_profiles
 from studyplan.progress import Progress
 from studyplan.record.exhibits import Exhibits
 

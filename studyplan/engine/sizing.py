@@ -13,8 +13,8 @@ from studyplan.data.samples import Samples, TextTable
 from studyplan.design import wording
 from studyplan.design.situation import Situation, UnknownError
 from studyplan.design.sizing import SampleSize, sample_size, sized_tests
-from studyplan.engine.resolve import resolve
-from studyplan.engine.review import read_dataset, review_files
+from studyplan.engine.checking.review import read_dataset, review_files
+from studyplan.engine.resolving.resolve import resolve
 from studyplan.numerics.arrays import Floats
 from studyplan.plan.files import Data
 from studyplan.plan.model import Plan

@@ -12,7 +12,7 @@ from support import two_groups
 
 import studyplan
 from studyplan.engine.execute import execute
-from studyplan.engine.stacking import stack_weights
+from studyplan.engine.prediction.stacking import stack_weights
 from studyplan.errors import DataError
 from studyplan.methods.training import Target
 from studyplan.record.model_folder import save_model

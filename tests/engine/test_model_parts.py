@@ -11,7 +11,7 @@ from support import two_groups
 
 from studyplan import PlanError
 from studyplan.data.clinical import clinical_values
-from studyplan.engine.modelling import final_model
+from studyplan.engine.prediction.modelling import final_model
 from studyplan.errors import MethodError
 from studyplan.methods.clinical import clinical_coding
 from studyplan.methods.learners.penalised import Ridge

@@ -10,7 +10,7 @@ from support import two_groups
 
 from studyplan import BlockedError, PlanError
 from studyplan.data.samples import Samples
-from studyplan.engine.mend import leaks, mend
+from studyplan.engine.prediction.mend import leaks, mend
 
 SCHEMES = [
     "{scheme: kfold, folds: 4, repeats: 1}",

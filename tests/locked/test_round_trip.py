@@ -10,10 +10,10 @@ from numpy.testing import assert_allclose
 import studyplan
 from studyplan.data.clinical import clinical_values
 from studyplan.data.samples import Samples
-from studyplan.engine.branches import review_branches
-from studyplan.engine.locking import lock
-from studyplan.engine.modelling import final_model
-from studyplan.engine.pipeline import Pipeline
+from studyplan.engine.checking.branches import review_branches
+from studyplan.engine.locked.locking import lock
+from studyplan.engine.prediction.modelling import final_model
+from studyplan.engine.preparing.pipeline import Pipeline
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.registry import methods_in
 from studyplan.progress import silent

@@ -53,7 +53,7 @@ def test_a_changed_default_method_is_kept(study):
 
 def test_a_changed_rule_keeps_what_the_registered_sheet_settled(study, monkeypatch):
     registered_earlier(study, lambda plan: None)
-    monkeypatch.setattr("studyplan.engine.resolve_model._FOLDS", 5)
+    monkeypatch.setattr("studyplan.engine.resolving.model._FOLDS", 5)
     assert undeclared(study, PLAN) == {}
     assert study.check(PLAN).plan.validation.folds == 10
 

@@ -10,9 +10,9 @@ from support import two_groups
 import studyplan
 from studyplan.data.cohort import read_cohort
 from studyplan.data.samples import Samples
-from studyplan.engine.pipeline import Pipeline
-from studyplan.engine.review import read_dataset
-from studyplan.engine.selection import selecting
+from studyplan.engine.checking.review import read_dataset
+from studyplan.engine.prediction.selection import selecting
+from studyplan.engine.preparing.pipeline import Pipeline
 from studyplan.errors import StudyplanError
 from studyplan.progress import silent
 

@@ -9,8 +9,8 @@ from support import two_groups
 import studyplan
 from studyplan.data.cohort import read_cohort
 from studyplan.data.samples import Samples
-from studyplan.engine.pipeline import Pipeline
-from studyplan.engine.review import read_dataset, review
+from studyplan.engine.checking.review import read_dataset, review
+from studyplan.engine.preparing.pipeline import Pipeline
 from studyplan.errors import PlanError
 from studyplan.progress import silent
 

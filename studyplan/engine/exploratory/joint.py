@@ -8,7 +8,7 @@ import pandas as pd
 from studyplan.data.samples import TextTable
 from studyplan.engine.exploratory.clusters import show_clusters
 from studyplan.engine.exploratory.scene import Item, Scene, numbered, scene_of
-from studyplan.engine.joined import Joined
+from studyplan.engine.prediction.joined import Joined
 from studyplan.methods.explore.joint_factors import JointFactors
 from studyplan.record.exhibits import CaptionedTable
 from studyplan.record.scatter import scatter

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from studyplan.engine.exploratory.scene import Item, Scene
-from studyplan.engine.pipeline import Pipeline
+from studyplan.engine.preparing.pipeline import Pipeline
 from studyplan.numerics.partitions import neighbours
 from studyplan.plan.decision import decided
 from studyplan.record.exhibits import Section

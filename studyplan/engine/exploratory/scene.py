@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from studyplan.data.samples import Samples
-from studyplan.engine.pipeline import Preparation
+from studyplan.engine.preparing.pipeline import Preparation
 from studyplan.methods.explore.space import Space
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.moments import moments

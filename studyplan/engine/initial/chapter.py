@@ -10,7 +10,7 @@ from studyplan.engine.initial.distributions import show_distributions
 from studyplan.engine.initial.gaps import show_gaps
 from studyplan.engine.initial.subjects import show_subjects
 from studyplan.engine.initial.view import View
-from studyplan.engine.pipeline import Pipeline
+from studyplan.engine.preparing.pipeline import Pipeline
 from studyplan.methods.citation import citing
 from studyplan.plan.decision import Decision, decided
 from studyplan.progress import Progress

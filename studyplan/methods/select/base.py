@@ -31,7 +31,7 @@ def refuse_unfit_tests(given: Any) -> Any:
 
 class Selector(Step):
     needs_study: ClassVar[bool] = False
-    """It reads the plan, the sheet or the names of features, so the engine fits it: see `engine.selection`."""
+    """It reads the plan, the sheet or the names of features, so the engine fits it: see `engine.prediction`."""
 
     @property
     def reads_outcome(self) -> bool:

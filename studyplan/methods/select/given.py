@@ -1,4 +1,4 @@
-"""Selectors whose features come from elsewhere in the study. `engine.selection` fits them."""
+"""Selectors whose features come from elsewhere in the study. `engine.prediction.selection` fits them."""
 
 from collections.abc import Sequence
 from typing import Literal

@@ -1,0 +1,1 @@
+"""Reads the files at hand, and gives the rules their evidence."""

@@ -1,0 +1,81 @@
+"""Reads those of a plan's files that are at hand, and says why the others are not."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
+
+from studyplan.data.assays import Reader, assay_cohort, read_assay
+from studyplan.data.cohort import Cohort, read_cohort
+from studyplan.data.formats.opening import exists, is_cls
+from studyplan.data.gene_sets import Collection, read_collection
+from studyplan.engine.checking.exclusions import after_exclusions
+from studyplan.plan.model import Plan
+
+if TYPE_CHECKING:
+    from studyplan.data.dataset import Dataset
+
+Files = Literal["none", "available", "all"]
+"""Which files a review reads. With `available`, one that is left out or does not exist yet is no error."""
+
+
+@dataclass(frozen=True)
+class AtHand:
+    """The files of one matrix. Each `no_` says why that one is None."""
+
+    cohort: Cohort | None
+    dataset: "Dataset | None" = None
+    sets: Collection | None = None
+    no_sheet: str = ""
+    no_matrix: str = ""
+    no_sets: str = ""
+
+
+def sheet_at_hand(plan: Plan, files: Files) -> AtHand:
+    no_sheet = _no_sheet(plan, files)
+    return AtHand(None if no_sheet else read_cohort(plan), no_sheet=no_sheet)
+
+
+def matrix_at_hand(plan: Plan, files: Files, read: Reader) -> AtHand:
+    found = replace(sheet_at_hand(plan, files), no_matrix=_no_matrix(plan, files))
+    dataset = read(plan, found.cohort) if found.cohort and not found.no_matrix else None
+    return _completed(plan, files, found, dataset)
+
+
+def assay_at_hand(plan: Plan, own: Plan, files: Files, read: Reader) -> AtHand:
+    """`own` is the assay's plan."""
+    no_sheet, no_matrix = _no_sheet(own, files), _no_matrix(own, files)
+    cohort = None if no_sheet else assay_cohort(plan, own)
+    dataset = read_assay(own, cohort, read) if cohort and not no_matrix else None
+    return _completed(own, files, AtHand(cohort, no_sheet=no_sheet, no_matrix=no_matrix), dataset)
+
+
+def _completed(plan: Plan, files: Files, found: AtHand, dataset: "Dataset | None") -> AtHand:
+    if dataset:
+        dataset = after_exclusions(dataset, blind=files != "all")
+        found = replace(found, cohort=dataset.cohort, dataset=dataset)
+    if (method := plan.gene_sets) is None:
+        return found
+    named = [method.file, *method.files.values()]
+    no_sets = next(filter(None, (_lacking(plan, files, "file of gene sets", file) for file in named)), "")
+    return replace(found, sets=None if no_sets else read_collection(plan, method), no_sets=no_sets)
+
+
+def _lacking(plan: Plan, files: Files, what: str, file: str | None) -> str:
+    if files != "available":
+        return "the data were not read" if files == "none" else ""
+    if file is None:
+        return f"the plan names no {what}"
+    return "" if exists(plan, file) else f"{file} does not exist yet"
+
+
+def _no_matrix(plan: Plan, files: Files) -> str:
+    matrix, sheet = plan.data.matrix, plan.data.samples
+    own = _lacking(plan, files, "matrix", matrix.file if matrix else None)
+    return own or _lacking(plan, files, "sample sheet", sheet.file if sheet else None)
+
+
+def _no_sheet(plan: Plan, files: Files) -> str:
+    file = plan.data.samples.file if plan.data.samples else None
+    no_sheet = _lacking(plan, files, "sample sheet", file)
+    if file and not no_sheet and is_cls(file) and (no_matrix := _no_matrix(plan, files)):
+        return f"{file} takes its ids from the matrix, and {no_matrix}"
+    return no_sheet

@@ -1,0 +1,1 @@
+"""The final model, and the new samples and external cohorts that it scores."""

@@ -1,0 +1,226 @@
+"""Scores the external cohorts with the locked model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from studyplan.data.assays import in_assay
+from studyplan.data.dataset import Dataset
+from studyplan.data.external import External, Keyed, keys_of
+from studyplan.data.samples import Samples
+from studyplan.engine.failures import place_of
+from studyplan.engine.locked.locking import columns_by_assay
+from studyplan.engine.locked.new_samples import (
+    clinical_of,
+    gap_notes,
+    judge_range,
+    known_batches,
+    positions_of,
+    prepare,
+    why_needed,
+)
+from studyplan.engine.performance.chapter import cohort_items
+from studyplan.engine.prediction.modelling import FinalModel, Modelled
+from studyplan.engine.prediction.scoring import prediction_rows, scored_by
+from studyplan.engine.preparing.pipeline import Pipeline
+from studyplan.errors import DataError, MethodError
+from studyplan.methods.context import Context
+from studyplan.methods.metrics.intervals import Figures, of_fixed_model
+from studyplan.methods.training import Note
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.plan.decision import decided
+from studyplan.record.exhibits import Exhibits, Section
+from studyplan.record.locked import ONLY_MATRIX, LockedModel, ModelInput
+from studyplan.wording import counted, listed
+
+_REMEDY = (
+    "match features by a column of the annotation with `match_on`, or keep the study to those that both have with "
+    "`data.matrix.columns`"
+)
+
+
+@dataclass
+class Externally:
+    figures: dict[str, Figures] = field(default_factory=dict)
+    samples: dict[str, int] = field(default_factory=dict)
+    rows: list[pd.DataFrame] = field(default_factory=list)
+    exhibits: Exhibits = field(default_factory=Exhibits)
+
+
+def score_cohorts(final: FinalModel, locked: LockedModel, cohorts: Sequence[External]) -> Externally:
+    """Nothing of a cohort reaches the model."""
+    found = Externally()
+    for at, name in enumerate(dict.fromkeys(each.name for each in cohorts)):
+        _score(found, final, locked, [each for each in cohorts if each.name == name], f"external-{at + 1}")
+    return found
+
+
+def with_cohorts(modelled: Modelled, found: Externally) -> Modelled:
+    """The model's results with those on each cohort."""
+    if not found.figures:
+        return modelled
+    summary = modelled.summary.model_copy(update={"external": found.figures, "external_samples": found.samples})
+    table = _stacked([*([own] if (own := modelled.tables.get("predictions")) is not None else []), *found.rows])
+    tables = modelled.tables | {"predictions": table}
+    return replace(modelled, summary=summary, tables=tables, exhibits=modelled.exhibits + found.exhibits)
+
+
+def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """Folds that the sheet gives are text, and one column cannot hold numbers too."""
+    as_text = not all(pd.api.types.is_numeric_dtype(each["fold"]) for each in tables)
+    return pd.concat([each.astype({"fold": str}) if as_text else each for each in tables], ignore_index=True)
+
+
+def _score(found: Externally, final: FinalModel, locked: LockedModel, assays: list[External], figure: str) -> None:
+    """`assays` are those of one cohort, and hold the same samples."""
+    cohort, dataset = assays[0], _dataset(assays[0])
+    plan, samples = final.pipeline.samples.plan, Samples(dataset.plan, dataset.cohort.sheet)
+    sheet, rows, blocks, notes = samples.sheet, samples.analysed, [], list[Note]()
+    by_name = {each.assay or ONLY_MATRIX: each for each in assays}
+    for own in locked.inputs:
+        part = by_name[own.name]
+        with in_assay(part.assay):
+            block, of_block = _prepared(own, final, part)
+        blocks.append(block)
+        notes += [(f"{part.assay}: {what}" if part.assay else what, why) for what, why in of_block]
+    values = np.hstack(blocks)
+    clinical, of_clinical = clinical_of(locked, sheet)
+    predicted = locked.model.predict(values, Context.plain(len(sheet)), clinical)[rows]
+    scored = scored_by(locked.model, plan, samples.model_target, rows, predicted)
+    found.figures[cohort.name] = of_fixed_model(scored, samples.units, plan.study.seed)
+    found.samples[cohort.name] = len(rows)
+    found.rows.append(
+        prediction_rows(cohort.name, Samples(dataset.plan.replaced(("model",), plan.model), sheet), scored)
+    )
+
+    notes += [*of_clinical, *_outcome_notes(locked, samples)]
+    method = _sentence(cohort, samples)
+    shown = found.exhibits
+    shown.methods.append(method)
+    shown.citations += [paper for step in cohort.written.preprocess or () for paper in step.cited()]
+    shown.decisions.append(decided("validation", "plan", method, "`validation.external` names the cohort."))
+    shown.decisions += [cohort.named(decided("validation", "data", what, why)) for what, why in notes]
+    items = [method, *(f"{what} {why}" for what, why in notes), *cohort_items(shown, plan, scored, figure)]
+    shown.sections.append(Section(chapter="prediction", title=f"External cohort: {cohort.name}", items=items))
+
+
+def _dataset(cohort: External) -> Dataset:
+    if cohort.dataset is None:
+        raise TypeError("this review did not read all files")
+    return cohort.dataset
+
+
+def _prepared(own: ModelInput, final: FinalModel, cohort: External) -> tuple[Floats, list[Note]]:
+    dataset, study = _dataset(cohort), final.pipeline.assays[cohort.assay]
+    samples = Samples(dataset.plan, dataset.cohort.sheet)
+    for row in np.flatnonzero(dataset.survey.tally.sample_gaps[: len(samples.sheet)] == 1)[:1]:
+        raise samples.sheet.error(row, "has no value in the matrix", "list it under the cohort's `exclude`")
+    if cohort.written.preprocess is None:
+        return _by_study_steps(own, study, cohort, samples)
+    return _by_own_steps(own, study, columns_by_assay(final.pipeline, final.model)[cohort.assay], cohort, samples)
+
+
+def _by_study_steps(own: ModelInput, study: Pipeline, cohort: External, samples: Samples) -> tuple[Floats, list[Note]]:
+    match_on, matrix, sheet = cohort.written.match_on, _dataset(cohort).matrix, samples.sheet
+    wanted = _in_study(study.dataset, match_on, own.features)
+    keyed = Keyed.of(keys_of(matrix, match_on))
+    remedy = _REMEDY + ", or give the cohort its own `preprocess`" * bool(why := why_needed(own))
+    columns = positions_of(wanted, keyed.names, _file(cohort), why, remedy)
+    values = keyed.values(matrix.values[: len(sheet)], columns)
+    sides = None
+    if matrix.out_of_range is not None:
+        sides = np.sign(keyed.values(matrix.out_of_range[: len(sheet)].astype(np.float64), columns)).astype(np.int8)
+    empty = np.isnan(values).all(axis=0) & (sides is None or ~sides.any(axis=0))
+    _require_values(cohort, [wanted[at] for at in np.intersect1d(own.columns, np.flatnonzero(empty))])
+    prepared = prepare(own, values, sides, sheet, samples.replicates)
+    return prepared.values, [*_averaged(keyed, columns), *prepared.notes, *_shared_batches(own, samples)]
+
+
+def _by_own_steps(
+    own: ModelInput, study: Pipeline, used: Ints, cohort: External, samples: Samples
+) -> tuple[Floats, list[Note]]:
+    """The cohort's steps are fitted to all of its samples. None reads the outcome: the plan refuses such a step."""
+    match_on, dataset, sheet = cohort.written.match_on, _dataset(cohort), samples.sheet
+    try:
+        pipeline = Pipeline(samples, dataset)
+    except MethodError as error:
+        raise DataError(": ".join(filter(None, [_file(cohort), place_of(error, dataset), str(error)]))) from None
+    whole = pipeline.whole
+    keys = pipeline.features if pipeline.genes and not match_on else keys_of(dataset.matrix, match_on)
+    keyed = Keyed.of(np.where(whole.features, np.array(keys, dtype=object), "").tolist())
+    wanted = _in_study(study.dataset, match_on, [own.features[at] for at in own.columns])
+    wanted = wanted if match_on in study.dataset.matrix.annotation else list(own.learner_features)
+    columns = positions_of(wanted, keyed.names, f"{_file(cohort)}, after the cohort's steps,", "", _REMEDY)
+    values = keyed.values(whole.scaled_matrix()[: len(sheet)], columns)
+    _require_values(cohort, [wanted[at] for at in np.flatnonzero(np.isnan(values).all(axis=0))])
+    notes = [*(note for own_notes in pipeline.notes for note in own_notes), *_averaged(keyed, columns)]
+    if _standardises(pipeline) and not _standardises(study):
+        training = study.whole.values(study.whole.rows, used)
+        values = values * np.nanstd(training, axis=0, ddof=1) + np.nanmean(training, axis=0)
+        what = "Gave each standardised feature the mean and standard deviation that it has in the study."
+        notes.append((what, "The model was trained on values that were not standardised."))
+    return values, [*notes, *judge_range(own, values, sheet)[1], *gap_notes(np.isnan(values), sheet)]
+
+
+def _standardises(pipeline: Pipeline) -> bool:
+    return any(step.erases_spread for step in pipeline.steps)
+
+
+def _file(cohort: External) -> str:
+    return f"{cohort.written.files['matrix', 'file']} (the cohort {cohort.name})"
+
+
+def _in_study(study: Dataset, match_on: str | None, features: Sequence[str]) -> list[str]:
+    """The names under which the cohort should have these features of the study."""
+    key_of = dict(zip(study.matrix.features, keys_of(study.matrix, match_on), strict=True))
+    return [key_of[feature] or feature for feature in features]
+
+
+def _require_values(cohort: External, empty: list[str]) -> None:
+    if empty:
+        message = f"{_file(cohort)} has no value in {counted(len(empty), 'feature')} that the model needs"
+        raise DataError(
+            f"{message}: {listed(empty, 10)}\n   remedy: leave them out of the study with `data.matrix.columns`"
+        )
+
+
+def _averaged(keyed: Keyed, columns: Ints) -> list[Note]:
+    several = int(np.count_nonzero(np.bincount(keyed.codes + 1)[1:][columns] > 1))
+    what = f"For {counted(several, 'feature')} of the model, took the mean of several of the cohort's."
+    return [(what, "They have the same value in the column of `match_on`.")] * bool(several)
+
+
+def _shared_batches(own: ModelInput, samples: Samples) -> list[Note]:
+    return [
+        (
+            f"`{step.keyword}` corrected the batch {listed(shared)} as it did in the study.",
+            "The study has a batch of that name. If the cohort's is another, give it another name.",
+        )
+        for step in own.steps
+        if (shared := known_batches(step, samples.sheet))
+    ]
+
+
+def _outcome_notes(locked: LockedModel, samples: Samples) -> list[Note]:
+    target = samples.model_target
+    if absent := [level for code, level in enumerate(locked.levels) if code not in target.values]:
+        return [(f"No sample is of the class {listed(absent)}.", "Figures that need that class are left out.")]
+    if locked.horizon and target.events is not None and (longest := target.values.max()) < locked.horizon:
+        what = f"The longest follow-up, {longest:g}, ends before the horizon, {locked.horizon:g}."
+        return [(what, "Risks cannot be judged there. Check that the times are in the study's unit.")]
+    return []
+
+
+def _sentence(cohort: External, samples: Samples) -> str:
+    written = cohort.written
+    matched = f", with features matched by {written.match_on}" if written.match_on else ""
+    size = counted(len(samples.analysed), "sample")
+    start = f"The final model was applied unchanged to the {size} of the external cohort {cohort.name}{matched}"
+    if written.preprocess is None:
+        return f"{start}; any filters and preprocessing were as fitted to the study."
+    if not written.preprocess:
+        return f"{start}, whose values were taken as they came, without the study's filters and preprocessing."
+    steps = " ".join(step.sentence() for _, step in cohort.plan.steps())
+    return f"{start}. In place of the study's steps, the cohort was prepared on its own, without its outcome. {steps}"

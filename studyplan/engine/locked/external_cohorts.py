@@ -1,0 +1,137 @@
+"""Reads the external cohorts, each by the study's plan except where the cohort says otherwise."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from studyplan.data.assays import Reader
+from studyplan.data.cohort import read_cohort, read_sheet
+from studyplan.data.external import EXTERNAL, IN_COHORT_TERMS, External
+from studyplan.data.formats.opening import exists
+from studyplan.data.rewording import in_other_terms
+from studyplan.data.sheet import Sheet
+from studyplan.engine.checking.exclusions import after_exclusions
+from studyplan.engine.locked.external_outcome import with_study_labels
+from studyplan.engine.resolving.choices import Choices
+from studyplan.engine.resolving.external import cohort_plan
+from studyplan.engine.resolving.steps import resolve_steps
+from studyplan.methods.method import Step
+from studyplan.methods.options import Conditions
+from studyplan.plan.decision import Decision, decided
+from studyplan.plan.external import ExternalCohort
+from studyplan.plan.loader import plan_from_values, plan_values
+from studyplan.plan.model import Plan
+from studyplan.plan.source import Place
+from studyplan.rules.checker import excluding_rules
+from studyplan.rules.evidence import RunEvidence
+from studyplan.wording import listed
+
+if TYPE_CHECKING:
+    from studyplan.data.dataset import Dataset
+    from studyplan.engine.checking.at_hand import Files
+
+
+def read_cohorts(plan: Plan, study: "Dataset | None", files: "Files", read: Reader) -> list[External]:
+    """`plan` is resolved."""
+    with in_other_terms(IN_COHORT_TERMS):
+        cohorts = [_read(plan, (*EXTERNAL, at), files, read) for at in range(len(plan.external_cohorts))]
+    for each in cohorts:
+        if (column := each.written.match_on) and each.dataset and study:
+            known = [*each.dataset.matrix.annotation, *study.matrix.annotation]
+            if column not in known:
+                remedy = f"use {listed(known, 20, 'or')}" if known else "name an `annotation` under its `matrix`"
+                message = f"neither the cohort's annotation nor the study's has a column `{column}`"
+                raise plan.error((*each.place, "match_on"), message, remedy)
+    return cohorts
+
+
+def _read(plan: Plan, place: Place, files: "Files", read: Reader) -> External:
+    written: ExternalCohort = plan.value_at(place)
+
+    def lacking(key: str) -> str:
+        file = written.files.get((key, "file"))
+        if files == "all" and file is None:
+            raise plan.error(place, f"the cohort {written.name} has no `{key}`", f"add `{key}: FILE`")
+        if files != "available":
+            return "the data were not read" if files == "none" else ""
+        if file is None:
+            return f"the cohort {written.name} names no `{key}`"
+        return "" if exists(plan, file) else f"{file} does not exist yet"
+
+    own = cohort_plan(plan, place)
+    for rule, _ in (each for each in excluding_rules(own) if each[0].reads is RunEvidence):
+        message = f"`{rule.name}` would choose the cohort's samples by their outcome"
+        raise plan.error((*place, "exclude"), message, "remove it")
+    no_sheet, no_matrix = lacking("samples"), lacking("matrix")
+    if no_sheet:
+        return External(place, written, own, lacking=no_sheet)
+    own, notes = _fitted_to_sheet(plan, written, own, read_sheet(own))
+    own, cohort = with_study_labels(plan, written, own, read_cohort(own))
+    if written.preprocess:
+        resolve_steps(choices := Choices(own), cohort.sheet)
+        own, notes = choices.plan, [*notes, *choices.decisions]
+    dataset = None if no_matrix else after_exclusions(read(own, cohort), blind=True)
+    return External(place, written, own, dataset.cohort if dataset else cohort, dataset, no_matrix, tuple(notes))
+
+
+def _fitted_to_sheet(plan: Plan, written: ExternalCohort, own: Plan, sheet: Sheet) -> tuple[Plan, list[Decision]]:
+    """Of the study's conditions, units, batches and controls, the cohort takes those whose columns it has."""
+    notes = []
+
+    def has(column: str | None, otherwise: str) -> bool:
+        if column and column not in sheet.columns:
+            notes.append(decided("data", "data", otherwise, f"{sheet.name} has no column {column}."))
+        return column in sheet.columns
+
+    if written.include is None:
+        own = own.replaced(("data", "include"), _inherited(plan, written, sheet, has))
+    for key, column in plan.design.units.items():
+        if has(column, f"Took no two samples to share a {key.replace('_', ' ')}."):
+            own = own.replaced(("design", key), column)
+    if batches := plan.batches:
+        columns = tuple(column for column in batches.columns if column in sheet.columns)
+        order = batches.run_order if batches.run_order in sheet.columns else None
+        own = own.replaced(
+            ("batches",), batches.model_copy(update={"columns": columns, "run_order": order, "planned": None})
+        )
+    if (controls := plan.data.controls) and controls.column in sheet.columns:
+        found = {role: _present(sheet, controls.column, getattr(controls, role)) for role in ("qc", "blank")}
+        own = own.replaced(("data", "controls"), controls.model_copy(update=found) if any(found.values()) else None)
+    clinical = plan.model.clinical if plan.model else ()
+    for column in (column for column in clinical if column not in sheet.columns):
+        message = f"{sheet.name} has no column `{column}`, which the model needs"
+        raise own.error(("data", "samples"), message, "add it to that sheet, or take it out of `model.clinical`")
+    own = own.replaced(("design", "covariates"), clinical)
+    own = own.replaced(("design", "categorical"), {c: v for c, v in plan.design.categorical.items() if c in clinical})
+    if written.preprocess is not None:
+        plan_from_values(plan_values(own), own.source)  # refuses a step that needs what the cohort lacks
+        return own, notes
+    return own.replaced(("preprocess",), _as_applied(plan, own, sheet, has)), notes
+
+
+def _present(sheet: Sheet, column: str, values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(value for value in values if value in sheet.columns[column])
+
+
+def _inherited(plan: Plan, written: ExternalCohort, sheet: Sheet, has: Callable[[str, str], bool]) -> Conditions:
+    conditions = {}
+    for column, values in plan.data.include.items():
+        if column in plan.outcome.columns and written.outcome and (written.outcome.labels or written.outcome.reference):
+            continue
+        if has(column, f"Did not ask that {column} be {listed(values, 99, 'or')}, as the study does."):
+            conditions[column] = _present(sheet, column, values) or values
+    return conditions
+
+
+def _as_applied(plan: Plan, own: Plan, sheet: Sheet, has: Callable[[str, str], bool]) -> tuple[Step, ...]:
+    """The study's steps, for the rules on data and the groups of replicates. None of them is fitted to the cohort."""
+    renamed = dict(zip(plan.outcome.columns, own.outcome.columns, strict=True))
+    steps = []
+    for _, step in plan.steps():
+        if step.merges_replicates:
+            by = [renamed.get(column, column) for column in step.replicate_columns]
+            if has(by[0], "Took no two samples to be replicates."):
+                shared = (column for column in (*by, *own.outcome.columns) if column in sheet.columns)
+                steps.append(step.model_copy(update={"by": tuple(dict.fromkeys(shared))}))
+        elif not (step.needs or step.reads_outcome or step.merges_features):
+            steps.append(step)
+    return tuple(steps)

@@ -1,0 +1,1 @@
+"""Trains, tunes and validates a plan's model."""

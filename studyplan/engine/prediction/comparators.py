@@ -1,0 +1,32 @@
+"""The models that a plan's model must beat. They know columns of the sheet alone, and get the same splits."""
+
+from studyplan.engine.prediction.crossvalidation import CrossValidation
+from studyplan.engine.prediction.staging import SheetStager
+from studyplan.plan.prediction import Model
+
+_SLIGHT_PENALTY = 0.01
+"""Keeps the risks of a batch that holds one class away from 0 and 1."""
+
+
+def clinical_only(loops: CrossValidation) -> CrossValidation | None:
+    """An unpenalised regression. Its classes are balanced and its risks adjusted as the model's are."""
+    if not loops.model.clinical:
+        return None
+    plain = Model.model_validate({"learner": "regression"})
+    model = loops.model.model_copy(
+        update={"select": None, "reduce": None, "integration": None, "learner": plain.learner}
+    )
+    return CrossValidation(SheetStager(loops.pipeline, model), loops.scheme)
+
+
+def batch_only(loops: CrossValidation) -> CrossValidation | None:
+    """None where all samples share their batches."""
+    sheet = loops.samples.sheet
+    columns = [column for column in loops.samples.plan.batch_columns if len(sheet.levels(column)) > 1]
+    if not columns:
+        return None
+    threshold = loops.model.threshold if isinstance(loops.model.threshold, float) else None
+    model = Model.model_validate(
+        {"learner": {"method": "ridge", "lambda": _SLIGHT_PENALTY}, "clinical": columns, "threshold": threshold}
+    )
+    return CrossValidation(SheetStager(loops.pipeline, model, penalises_clinical=True), loops.scheme)

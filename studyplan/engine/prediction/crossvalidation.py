@@ -1,0 +1,164 @@
+"""The outer loop."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import groupby
+from math import ceil
+
+import numpy as np
+
+from studyplan.engine.machines.blocks import Workers
+from studyplan.engine.prediction.scoring import pooled, scored_by
+from studyplan.engine.prediction.staging import Stager
+from studyplan.engine.prediction.trainer import Choice, Trained, Trainer
+from studyplan.engine.prediction.tuning import Outer, Tuner
+from studyplan.errors import MethodError
+from studyplan.methods.metrics.scored import Scored
+from studyplan.methods.schemes.base import Scheme
+from studyplan.methods.schemes.split import Split
+from studyplan.methods.training import Note
+from studyplan.numerics.arrays import Mask
+from studyplan.numerics.splitting import divided
+from studyplan.wording import counted
+
+_MOST_NESTED_AT_ONCE = 5
+_FEWEST_BLOCKS = 10
+"""So that a single repeat, too, is shared among workers and shows its progress."""
+
+
+@dataclass(frozen=True)
+class Fold:
+    """What was fitted to one outer training set, and its predictions for the others."""
+
+    split: Split
+    scored: Scored
+    choice: Choice
+    selected: Mask
+    """The features that filters and selection left."""
+    used: Mask
+    """Those that the model reads."""
+    notes: tuple[Note, ...]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    repeats: list[Scored]
+    """Splits that overlap are pooled as the folds of one repeat."""
+    folds: list[Fold]
+
+
+@dataclass(frozen=True)
+class Final:
+    """The whole procedure, run on all samples."""
+
+    choice: Choice
+    trained: Trained
+    apparent: Scored
+
+
+class CrossValidation:
+    def __init__(self, stager: Stager, scheme: Scheme) -> None:
+        self.trainer, self.scheme, self.model = Trainer(stager), scheme, stager.model
+        self.pipeline, self.samples = stager.pipeline, stager.pipeline.samples
+        self.tuner = Tuner(self.trainer)
+        self.everything = Outer(Split(0, 0, np.ones(len(self.samples.sheet))), self.samples.model_target)
+        self.outers = [Outer(split, self.samples.model_target) for split in self.samples.splits]
+        self.block_size = stager.sets_at_once
+        if self.model.has_inner_loop:
+            self.block_size = min(ceil(stager.sets_at_once / (self.model.tuning.folds or 2)), _MOST_NESTED_AT_ONCE)
+        self.in_lockstep = all(learner.in_lockstep for learner in self.model.learner)
+        self._seconds_a_fit = 0.0
+        self._require_feasible()
+
+    def run(self, workers: Workers, title: str) -> HeldOut:
+        fixed = None
+        if self.model.tuning.fit_on == "all" and self.model.has_choices:
+            repeats = [list(own) for _, own in groupby(self.outers, lambda outer: self._pool(outer.split))]
+            fixed = self.tuner.choose_on(self.everything, repeats)
+        size = self.block_size
+        if not (self.in_lockstep and self.model.has_inner_loop):
+            size = min(size, ceil(len(self.outers) / _FEWEST_BLOCKS)) or 1
+        folds = workers.map(title, partial(self.fit_block, fixed=fixed), self.outers, size, self._seconds_a_fit)
+        return HeldOut(self.repeats(folds), folds)
+
+    @cached_property
+    def final(self) -> Final:
+        started = time.perf_counter()
+        try:
+            (choice,) = self.tuner.choose([self.everything])
+            (trained,) = self.trainer.fit([self.everything.task(self.tuner.seed)], [choice])
+        except MethodError as error:
+            raise _located(error, "in the fit to all samples") from None
+        self._seconds_a_fit = time.perf_counter() - started
+        rows = self.samples.analysed
+        apparent = scored_by(trained.model, self.samples.plan, self.everything.target, rows, trained.predict(rows))
+        return Final(choice, trained, apparent)
+
+    def fit_block(self, outers: Sequence[Outer], fixed: Choice | None = None) -> list[Fold]:
+        try:
+            choices = [fixed] * len(outers) if fixed else self.tuner.choose(outers)
+            fits = self.trainer.fit([outer.task(self.tuner.seed) for outer in outers], choices)
+            return list(map(self._fold, outers, choices, fits))
+        except MethodError as error:
+            if len(outers) > 1:  # fitted alone, the fold at fault names itself
+                for outer in outers:
+                    self.fit_block([outer], fixed)
+                raise
+            permuted = f" of permutation {outers[0].permutation}" * bool(outers[0].permutation)
+            split = outers[0].split
+            raise _located(error, f"in fold {self.label(split)} of repeat {split.repeat}{permuted}") from None
+
+    def repeats(self, folds: Sequence[Fold]) -> list[Scored]:
+        grouped = (list(own) for _, own in groupby(folds, lambda fold: self._pool(fold.split)))
+        return [
+            pooled(
+                [fold.scored for fold in own],
+                [(fold.split.repeat if self.scheme.overlaps else fold.split.fold) - 1 for fold in own],
+            )
+            for own in grouped
+        ]
+
+    def label(self, split: Split) -> str | int:
+        """A fold's name in the sheet, or its number."""
+        labels = self.samples.splittable.labels
+        return labels[split.fold - 1] if labels else split.fold
+
+    def _pool(self, split: Split) -> int:
+        return 1 if self.scheme.overlaps else split.repeat
+
+    def _fold(self, outer: Outer, choice: Choice, trained: Trained) -> Fold:
+        rows, model = self.samples.analysed, trained.model
+        rows = rows[outer.split.weights[rows] == 0]
+        if not np.isfinite(predicted := trained.predict(rows)).all():
+            raise MethodError("the model gave a prediction that is no finite number")
+        used = np.zeros(len(trained.view.features), dtype=bool)
+        used[model.columns] = True
+        own = scored_by(model, self.samples.plan, outer.target, rows, predicted)
+        return Fold(outer.split, own, choice, trained.view.features, used, trained.notes)
+
+    def _require_feasible(self) -> None:
+        """No waiver gets past this, and a mended plan has met no rule."""
+        samples, plan, among = self.samples, self.samples.plan, self.samples.splittable
+        if among.given is not None and divided(samples.replicates, among.given).any():
+            message = "replicates that are averaged lie in different folds"
+            raise plan.error(("validation", self.scheme.given_key), message, "give them one fold, or draw the folds")
+        units, folds = len(np.unique(among.units)), self.scheme.drawn_folds or 2
+        if self.scheme.holds_out and (units < folds or not self.outers):
+            message = f"{counted(units, 'independent unit')} cannot fill {folds} folds"
+            raise plan.error(("validation", "folds"), message, "use fewer folds, or add subjects")
+        inner = (self.model.tuning.folds or 2) if self.model.has_inner_loop else 0
+        # Each inner training set needs a unit of each class or an event, or two units of a continuous outcome.
+        needed = 1 + bool(inner) + (not among.has_classes)
+        which = {"continuous": "", "survival": " with an event"}.get(among.target.kind, " of one class")
+        for split in samples.splits or [self.everything.split]:
+            rows = split.weights > 0
+            if samples.most_folds(rows) < needed or len(np.unique(among.units[rows])) < inner:
+                holder = f"fold {self.label(split)} leaves" if split.fold else "the study has"
+                message = f"{holder} too few independent units{which} to train on"
+                raise plan.error(("validation",), message, "add subjects, change the folds, or leave the model out")
+
+
+def _located(error: MethodError, where: str) -> MethodError:
+    return MethodError(f"{where}, {error}", row=error.row, column=error.column)

@@ -1,0 +1,120 @@
+"""What the decision log says of a model and its folds."""
+
+from collections import Counter
+
+import numpy as np
+
+from studyplan.engine.prediction.crossvalidation import CrossValidation, HeldOut
+from studyplan.engine.prediction.selection import selection_decisions
+from studyplan.methods.metrics.catalogue import metrics_for
+from studyplan.methods.metrics.intervals import Figures
+from studyplan.methods.training import Note, Target
+from studyplan.numerics.arrays import Floats
+from studyplan.plan.decision import Decision, decided
+from studyplan.wording import counted, listed
+
+
+def opening_decisions(loops: CrossValidation, changes: list[str], unmendable: list[str]) -> list[Decision]:
+    plan, model, decisions = loops.samples.plan, loops.model, []
+    if unmendable:
+        why = f"No way of validating can mend {listed(unmendable)}."
+        decisions.append(decided("validation", "rule", "Gave the model's figures as written only.", why))
+    elif changes and not loops.scheme.holds_out:
+        why = "`fit_on: all` never reaches an external cohort."
+        decisions.append(decided("validation", "rule", "Fitted every step to the study's own samples.", why))
+    elif changes:
+        what = f"Validated the model again with {listed(changes)}. {loops.scheme.sentence()}"
+        why = "The reported figure always comes from complete validation; the plan's own stands beside it."
+        decisions.append(decided("validation", "rule", what, why))
+    if loops.pipeline.whole.has_gaps:
+        what = "Filled the gaps that reached the learner with their feature's mean in each training set."
+        decisions.append(decided("model", "data", what, "A learner needs every value, and the matrix has gaps."))
+    if unused := [each for each in (*plan.design.covariates, *plan.batch_columns) if each not in model.clinical]:
+        why = "It predicts from the features" + (" and `model.clinical`." if model.clinical else " alone.")
+        decisions.append(decided("model", "rule", f"The model does not adjust for {listed(unused)}.", why))
+    if not model.has_choices:
+        decisions.append(decided("model", "plan", "Ran no inner loop.", "The plan fixes every setting."))
+    notes = _of_clinical(loops, loops.trainer.stager.clinical)
+    return [*decisions, *selection_decisions(loops.pipeline), *(decided("model", "data", *note) for note in notes)]
+
+
+def _of_clinical(loops: CrossValidation, values: Floats) -> list[Note]:
+    model, target, notes = loops.model, loops.samples.model_target, []
+    for column, cells in zip(model.clinical, values.T, strict=True):
+        levels = loops.trainer.stager.categorical.get(column, ())
+        if gaps := int(np.isnan(cells).sum()):
+            what = f"Filled {counted(gaps, 'gap')} in {column} with the {'commonest level' if levels else 'mean'}"
+            notes.append((f"{what} of each training set.", "The model must score every sample."))
+        if bare := [level for code, level in enumerate(levels) if _lacks_an_outcome(target.take(cells == code))]:
+            lack = "lacks a class" if target.classes else "has no event"
+            why = "Its coefficient against any other level is then set by no data. Merge it with another in the sheet."
+            notes.append((f"In {column}, the level {listed(bare)} {lack}.", why))
+    if model.clinical and (alike := [each.keyword() for each in model.learner if not each.takes_penalty_factors]):
+        what = f"For {listed(alike)}, the clinical columns count like features, though no selection drops them."
+        notes.append((what, "The learner has no penalty from which they could be exempt."))
+    return notes
+
+
+def _lacks_an_outcome(target: Target) -> bool:
+    """An ordinal outcome needs only two of its classes."""
+    if not len(target.values) or target.kind == "ordinal":
+        return len(np.unique(target.values)) == 1
+    return not target.units_in_scarcest(np.arange(len(target.values)))
+
+
+def final_decisions(loops: CrossValidation) -> list[Decision]:
+    model, setting = loops.final.trained.model, loops.trainer.setting(loops.final.choice)
+    words = ", ".join(value if isinstance(value, str) else f"{name} {value:.4g}" for name, value in setting.items())
+    what = f"The final model uses {counted(len(model.columns), 'feature')}: {words}."
+    notes = [(what, "The whole procedure, tuning included, was run on all samples.")]
+    if line := model.recalibration:
+        what = f"Its log odds are multiplied by {line.slope:.3g} and shifted by {line.intercept:.3g}."
+        notes.append((what, "That line fits the held-out risks of its inner folds best."))
+    if not model.predictor.weights():
+        notes.append(("The table of the model lists its features only.", "The learner gives none a weight of its own."))
+    notes += [(f"In the final model, {what}.", why) for what, why in model.predictor.notes()]
+    return [decided("model", "data", what, why) for what, why in notes]
+
+
+def fold_decisions(loops: CrossValidation, held_out: HeldOut, figures: Figures) -> list[Decision]:
+    notes, total = [], len(held_out.folds)
+    if loops.model.has_choices:
+        settings = [loops.trainer.setting(fold.choice) for fold in held_out.folds]
+        names = dict.fromkeys(name for each in settings for name in each)
+        what = "; ".join(_spread(name, [each[name] for each in settings if name in each]) for name in names)
+        notes.append(
+            (f"Over {counted(total, 'fold')} the choices were: {what}.", "`tables/folds.csv` lists each fold's.")
+        )
+    notes += _counted_notes(held_out, "folds")
+    if empty := sum(not fold.used.any() for fold in held_out.folds):
+        instead = "uses the clinical columns alone" if loops.model.clinical else "predicts the training mean"
+        what = f"{empty} of {total} folds have a model without features, which {instead}."
+        notes.append((what, "Nothing was selected there, or the penalty left nothing."))
+    for metric in metrics_for(held_out.repeats[0].kind).values():
+        if metric.pairs and (ranked := sum(map(metric.ranked_folds, held_out.repeats))) < total:
+            how = f"is the mean of {ranked} of {total} folds" if ranked else "pools the folds"
+            notes.append(
+                (f"The {metric.title} {how}.", "A fold without a pair of samples to rank has none of its own.")
+            )
+    if absent := [name for name, figure in figures.items() if figure.estimate is None]:
+        why = "The predictions are all alike, all on one side of the threshold, or separate the classes perfectly."
+        notes.append((f"There is no estimate of {listed(absent)}.", why))
+    return [decided("validation", "data", what, why) for what, why in notes]
+
+
+def baseline_decisions(held_out: HeldOut) -> list[Decision]:
+    return [decided("validation", "data", *note) for note in _counted_notes(held_out, "folds of the clinical model")]
+
+
+def _counted_notes(held_out: HeldOut, folds: str) -> list[Note]:
+    counts = Counter(note for fold in held_out.folds for note in fold.notes)
+    return [(f"In {count} of {len(held_out.folds)} {folds}, {what}.", why) for (what, why), count in counts.items()]
+
+
+def _spread(name: str, values: list[str | float]) -> str:
+    counts = Counter(values)
+    if len(counts) > 5 and not isinstance(values[0], str):
+        low, middle, high = np.quantile(np.array(values, dtype=float), [0, 0.5, 1])
+        return f"{name} {low:.3g} to {high:.3g}, median {middle:.3g}"
+    each = (f"{value if isinstance(value, str) else f'{value:.4g}'} ({n}×)" for value, n in counts.most_common())
+    return f"{name} {', '.join(each)}"

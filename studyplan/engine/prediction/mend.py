@@ -1,0 +1,83 @@
+"""From a resolved plan to the same analysis with complete validation, leak by leak."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from studyplan.data.samples import Samples
+from studyplan.data.sheet import Sheet
+from studyplan.engine.resolving.resolve import resolve
+from studyplan.methods.schemes.base import Scheme
+from studyplan.methods.schemes.kfold import KFold
+from studyplan.numerics.splitting import divided
+from studyplan.plan.model import Plan
+from studyplan.plan.source import Place
+
+
+@dataclass(frozen=True)
+class Leak:
+    place: Place
+    words: str
+    """What is done in its place."""
+    mend: Callable[[Plan], Plan]
+    """From a resolved plan to a resolved plan without this leak, whichever others it has."""
+
+
+def leaks(samples: Samples) -> list[Leak]:
+    """The folds stay as they are unless they are the leak."""
+    plan = samples.plan
+    if plan.model is None or plan.validation is None:
+        return []
+    return [*fitted_on_all(plan), *_of_folds(samples, plan.validation, plan.model.has_inner_loop)]
+
+
+def mend(samples: Samples) -> tuple[Plan, list[str]]:
+    """The plan without any leak, and each change in words."""
+    plan, found = samples.plan, leaks(samples)
+    for leak in found:
+        plan = leak.mend(plan)
+    return plan, [leak.words for leak in found]
+
+
+def fitted_on_all(plan: Plan) -> Iterator[Leak]:
+    def leak(place: Place, words: str) -> Leak:
+        return Leak((*place, "fit_on"), words, lambda own: own.replaced((*place, "fit_on"), "training"))
+
+    for place, step in plan.model_steps():
+        if step.fit_on == "all" and step.learns:
+            yield leak(place, f"{step.keyword()} refitted in every training set")
+    if model := plan.model:
+        if model.balance and model.balance.fit_on == "all":
+            yield leak(("model", "balance"), "classes balanced in every training set")
+        if model.tuning.fit_on == "all" and model.has_choices:
+            yield leak(("model", "tuning"), "settings chosen in an inner loop")
+
+
+def _of_folds(samples: Samples, scheme: Scheme, has_inner_loop: bool) -> Iterator[Leak]:
+    regrouped = partial(_regrouped, sheet=samples.sheet)
+    loose = divided(samples.independent, samples.fold_groups).any()
+    if not scheme.holds_out and not scheme.external:
+        yield Leak(("validation", "scheme"), "samples held out by cross-validation", partial(regrouped, redraw=True))
+    elif scheme.given_folds and any(
+        divided(samples.independent, each.weights.astype(int)).any() for each in samples.splits
+    ):
+        yield Leak(("validation", scheme.given_key), "each unit kept in one fold", partial(regrouped, redraw=True))
+    elif loose and scheme.holds_out and not scheme.given_folds:
+        yield Leak(("validation", "group_by"), "each unit kept in one fold", regrouped)
+    elif loose and has_inner_loop:
+        yield Leak(("validation", "group_by"), "each unit kept in one inner fold", regrouped)
+
+
+def _regrouped(plan: Plan, *, sheet: Sheet, redraw: bool = False) -> Plan:
+    """`redraw` puts drawn folds in place of the plan's scheme."""
+    scheme: Scheme = plan.value_at(("validation",))
+    grouping = tuple(dict.fromkeys([*plan.design.units.values(), *scheme.grouping]))
+    scheme = scheme.model_copy(update={"group_by": grouping or None})
+    folds, repeats = (scheme.folds, scheme.repeats) if isinstance(scheme, KFold) else (None, None)
+    if redraw:
+        shared = {name: getattr(scheme, name) for name in Scheme.model_fields}
+        scheme = KFold(scheme="kfold", repeats=repeats).model_copy(update=shared)
+    plan = plan.replaced(("validation",), scheme).replaced(("model", "tuning", "folds"), None)
+    if folds and scheme.drawn_folds:
+        plan = plan.replaced(("validation", "folds"), max(min(folds, Samples(plan, sheet).most_folds()), 2))
+    return resolve(plan, sheet)[0]

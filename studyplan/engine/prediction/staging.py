@@ -1,0 +1,127 @@
+"""Brings training sets as far as the learner: steps, selection, gaps, reduction and clinical columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, product
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from studyplan.data.clinical import clinical_values
+from studyplan.engine.prediction.sources import SheetSource, Source, grid_of, source_of
+from studyplan.engine.prediction.sources import Task as Task
+from studyplan.engine.preparing.pipeline import Preparation
+from studyplan.methods.clinical import ClinicalCoding, clinical_coding, with_terms
+from studyplan.methods.reduce.base import Projection, Reduced, Reducer
+from studyplan.methods.training import TrainingSet, sharing_a_matrix
+from studyplan.plan.prediction import Model
+
+_CELLS_AT_ONCE = 4_000_000
+_SETS_AT_ONCE = 55
+
+
+@dataclass(frozen=True)
+class Staged:
+    selected: TrainingSet
+    """The prepared features after selection, without gaps."""
+    training: TrainingSet
+    """What the learner gets: features or components, and from `clinical_start` on the clinical terms."""
+    projection: Projection | None = None
+    coding: ClinicalCoding | None = None
+    clinical_start: int = 0
+
+
+class Stager:
+    def __init__(self, pipeline: Preparation, model: Model, *, penalises_clinical: bool = False) -> None:
+        self.pipeline, self.model, self.penalises_clinical = pipeline, model, penalises_clinical
+        self.categorical = self._categorical()
+        self.clinical = clinical_values(pipeline.samples.sheet, model.clinical, self.categorical)
+        self.source = self._source()
+        self.settings = [first | second for first, second in product(self.source.settings, grid_of(model.reduce))]
+        """Of each variant of the selection, the penalties of assays and the reduction."""
+        self.everyone = pipeline.with_outcome(pipeline.whole)
+        self._reduced_on_all: list[list[Projection]] | None = None
+        if model.reduce and model.reduce.fit_on == "all":
+            samples = pipeline.samples
+            (variants,) = self.source.selected(
+                [Task(np.ones(len(samples.sheet)), samples.model_target, self.everyone.seed)]
+            )
+            self._reduced_on_all = [
+                [one.projection for one in self._components(model.reduce, each)] for each in variants
+            ]
+        fitting = min(max(_CELLS_AT_ONCE // len(self.everyone.features), 1), _SETS_AT_ONCE)
+        self.sets_at_once = 1 if self.source.gives_own_matrices else fitting
+
+    def stage(self, tasks: Sequence[Task]) -> list[list[Staged]]:
+        """For each task, each of `settings`."""
+        staged = [
+            [each for at, selected in enumerate(variants) for each in self._reduced(at, selected)]
+            for variants in self.source.selected(tasks)
+        ]
+        return self._with_clinical(staged) if self.model.clinical else staged
+
+    def balanced(self, training: TrainingSet) -> TrainingSet:
+        if (balancer := self.model.balance) is None:
+            return training
+        return balancer.balanced(training, self.everyone if balancer.fit_on == "all" else None)
+
+    def _categorical(self) -> dict[str, tuple[str, ...]]:
+        plan, sheet = self.pipeline.samples.plan, self.pipeline.samples.sheet
+        return {column: tuple(sheet.levels(column)) for column in plan.batch_columns} | plan.design.categorical
+
+    def _source(self) -> Source:
+        return source_of(self.pipeline, self.model)
+
+    def _reduced(self, variant: int, selected: TrainingSet) -> list[Staged]:
+        if self.model.reduce is None:
+            return [Staged(selected, selected)]
+        if self._reduced_on_all is not None:
+            return [Staged(selected, each.onto(selected), each) for each in self._reduced_on_all[variant]]
+        reduced = self._components(self.model.reduce, selected)
+        return [Staged(selected, each.training, each.projection) for each in reduced]
+
+    def _components(self, reducer: Reducer, selected: TrainingSet) -> list[Reduced]:
+        """Each assay is reduced alone: the components of all together would be those of the largest."""
+        if len(widths := [len(each.whole.features) for each in self.pipeline.assays.values()]) == 1:
+            return reducer.reduced(selected)
+        assays = np.repeat(np.arange(len(widths)), widths)
+        own = (replace(selected, features=selected.features & (assays == at)) for at in range(len(widths)))
+        return [_side_by_side(each) for each in zip(*map(reducer.reduced, own), strict=True)]
+
+    def _with_clinical(self, staged: list[list[Staged]]) -> list[list[Staged]]:
+        counts, size = [len(self.categorical.get(column, ())) for column in self.model.clinical], len(self.settings)
+        codings = [
+            clinical_coding(self.clinical[variants[0].training.rows], counts, full_rank=not self.penalises_clinical)
+            for variants in staged
+        ]
+        terms = (block for coding in codings for block in [coding.apply(self.clinical)] * size)
+        widened = (
+            each
+            for run in sharing_a_matrix([each.training for variants in staged for each in variants])
+            for each in with_terms(run, list(islice(terms, len(run))), float(self.penalises_clinical))
+        )
+        return [
+            [
+                replace(each, training=training, coding=coding, clinical_start=start)
+                for each, (training, start) in zip(variants, islice(widened, size), strict=True)
+            ]
+            for variants, coding in zip(staged, codings, strict=True)
+        ]
+
+
+class SheetStager(Stager):
+    """For a model that knows the columns of the sheet alone."""
+
+    def _source(self) -> Source:
+        return SheetSource(self.pipeline)
+
+
+def _side_by_side(parts: Sequence[Reduced]) -> Reduced:
+    projections = [each.projection for each in parts]
+    projection = Projection(
+        np.concatenate([each.columns for each in projections]),
+        np.concatenate([each.means for each in projections]),
+        block_diag(*(each.loadings for each in projections)),
+    )
+    scores = np.hstack([each.training.matrix for each in parts])
+    return Reduced(projection, projection.holding(parts[0].training, scores))

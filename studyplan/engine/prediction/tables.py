@@ -1,0 +1,59 @@
+"""The tables of a model: its predictions, its folds and its terms."""
+
+import numpy as np
+import pandas as pd
+
+from studyplan.engine.prediction.anatomy import MOST_PANEL_TERMS, model_exhibits
+from studyplan.engine.prediction.crossvalidation import CrossValidation, HeldOut
+from studyplan.engine.prediction.scoring import prediction_rows
+from studyplan.record.exhibits import Exhibits
+from studyplan.record.run_record import TEXT
+
+
+def prediction_table(loops: CrossValidation, held_out: HeldOut) -> pd.DataFrame:
+    tables = []
+    for repeat, own in enumerate(held_out.repeats, 1):
+        labels = loops.samples.splittable.labels
+        folds = np.array(labels)[own.folds] if labels else own.folds + 1
+        places = (folds, 1) if loops.scheme.overlaps else (repeat, folds)
+        tables.append(prediction_rows("study", loops.samples, own, *places))
+    return pd.concat(tables).sort_values("repeat", kind="stable", ignore_index=True)
+
+
+def fold_table(loops: CrossValidation, held_out: HeldOut) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "repeat": fold.split.repeat,
+            "fold": loops.label(fold.split),
+            **loops.trainer.setting(fold.choice),
+            "features": int(fold.used.sum()),
+        }
+        for fold in held_out.folds
+    )
+
+
+def anatomy(loops: CrossValidation, held_out: HeldOut | None) -> Exhibits:
+    """The final model's terms, and how the folds' models differ from it."""
+    trained, features = loops.final.trained, np.array(loops.pipeline.features, dtype=object)
+    model, stager = trained.model, loops.trainer.stager
+    clinical = model.clinical.names(loops.model.clinical, stager.categorical) if model.clinical else []
+    names = np.array(
+        [*(model.reduction.names if model.reduction else features[model.columns]), *clinical], dtype=object
+    )
+    weights = {name.format(*loops.samples.model_levels): each for name, each in model.predictor.weights().items()}
+    table = pd.DataFrame({"feature": pd.array(names[model.predictor.columns], dtype=TEXT), **weights})
+    # One fold's components are not another's.
+    used = [[*features[fold.used], *clinical] for fold in held_out.folds] if held_out and not model.reduction else []
+    values = trained.terms(loops.samples.analysed) if len(table) <= MOST_PANEL_TERMS else None
+    repeats = held_out.repeats if held_out else []
+    shown = model_exhibits(loops.samples, table, used, values, loops.final.apparent, repeats)
+    if projection := model.reduction:
+        components = dict(zip(projection.names, projection.loadings.T, strict=True))
+        loadings = pd.DataFrame({"feature": pd.array(features[model.columns], dtype=TEXT), **components})
+        if "coefficient" in weights:
+            own = model.predictor.columns < len(projection.names)
+            loadings["coefficient"] = projection.feature_weights(
+                model.predictor.columns[own], weights["coefficient"][own]
+            )
+        shown.tables["loadings"] = loadings
+    return shown

@@ -1,0 +1,197 @@
+"""Fits a plan's learners to lists of training sets."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product, repeat
+
+import numpy as np
+
+from studyplan.engine.machines.blocks import cut
+from studyplan.engine.prediction.staging import Staged, Stager, Task
+from studyplan.errors import MethodError
+from studyplan.methods.fitted import Predictor
+from studyplan.methods.fitted_model import FittedModel
+from studyplan.methods.learners.base import Learner
+from studyplan.methods.risks import Recalibration
+from studyplan.methods.training import Note, Target, TrainingSet
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.hazard import BaselineHazard, breslow
+
+Setting = dict[str, str | float]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A learner with its grid options fixed, after one variant of the selection and the reduction."""
+
+    learner: Learner
+    variant: int
+    setting: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A candidate, by its position, one point of its path, and what is done to its risks."""
+
+    candidate: int
+    value: float
+    recalibration: Recalibration | None = None
+    threshold: float | None = None
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """A predictor along its path, with the set that it was fitted to."""
+
+    staged: Staged
+    training: TrainingSet
+    """After balancing."""
+    predictor: Predictor
+    learner: Learner
+    path: Floats
+
+    def predict(self, rows: Ints) -> Floats:
+        training = self.staged.training
+        return self.predictor.apply(training.values(rows, self.predictor.columns), training.context.take(rows))
+
+    def training_scores(self) -> Floats:
+        training, rows = self.training, self.training.rows
+        values = training.values(rows, self.predictor.columns)
+        return self.predictor.training_scores(values, training.context.take(rows))
+
+    def hazard(self, scores: Floats) -> BaselineHazard:
+        """For these scores of the training rows."""
+        outcome = self.training.outcome.take(self.training.rows)
+        return breslow(scores, outcome.values, outcome.strata > 0)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`view` is the matrix after the steps that were fitted to this training set, held-out rows included."""
+
+    view: TrainingSet
+    clinical: Floats
+    model: FittedModel
+
+    def predict(self, rows: Ints) -> Floats:
+        values = self.view.values(rows, self.model.columns)
+        return self.model.predict(values, self.view.context.take(rows), self.clinical[rows])
+
+    def terms(self, rows: Ints) -> Floats:
+        values = self.view.values(rows, self.model.columns)
+        return self.model.terms(values, self.view.context.take(rows), self.clinical[rows])
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(dict.fromkeys([*self.view.fold_notes, *self.model.predictor.notes()]))
+
+
+class Trainer:
+    def __init__(self, stager: Stager) -> None:
+        self.stager, self.model = stager, stager.model
+        self.candidates = [
+            Candidate(variant, at, setting | variant.setting())
+            for learner in self.model.learner
+            for (at, setting), variant in product(enumerate(stager.settings), learner.variants())
+        ]
+
+    def setting(self, choice: Choice) -> Setting:
+        candidate = self.candidates[choice.candidate]
+        setting: Setting = {"learner": candidate.learner.keyword(), **candidate.setting}
+        setting |= candidate.learner.point(choice.value)
+        if choice.threshold is not None and not isinstance(self.model.threshold, float):
+            setting["threshold"] = choice.threshold
+        return setting
+
+    def paths(self, tasks: Sequence[Task]) -> list[list[Floats]]:
+        """For each task, the path of each candidate."""
+        runs = cut(tasks, self.stager.sets_at_once)
+        return [paths for some in runs for paths in map(self._paths, self.stager.stage(some))]
+
+    def along_paths(self, tasks: Sequence[Task], paths: Sequence[list[Floats]]) -> Iterator[tuple[int, Learnt]]:
+        """Each candidate's fit to each task, with that task's position. A task's candidates come in order."""
+        for positions in cut(range(len(tasks)), self.stager.sets_at_once):
+            run = self.stager.stage([tasks[position] for position in positions])
+            for at, candidate in enumerate(self.candidates):
+                fits = self._learn(candidate, run, [paths[position][at] for position in positions])
+                yield from zip(positions, fits, strict=True)
+            del run  # its matrices would stay while the next are made
+
+    def fit(self, tasks: Sequence[Task], choices: Sequence[Choice]) -> Iterator[Trained]:
+        size = self.stager.sets_at_once
+        for some, chosen in zip(cut(tasks, size), cut(choices, size), strict=True):
+            yield from self._fit_together(self.stager.stage(some), chosen)
+
+    def _paths(self, staged: list[Staged]) -> list[Floats]:
+        return [each.learner.path(self.stager.balanced(staged[each.variant].training)) for each in self.candidates]
+
+    def _fit_together(self, run: list[list[Staged]], choices: Sequence[Choice]) -> list[Trained]:
+        trained: dict[int, Trained] = {}
+        for at, candidate in enumerate(self.candidates):
+            own = [position for position, choice in enumerate(choices) if choice.candidate == at]
+            paths = [np.array([choices[position].value]) for position in own]
+            for position, fit in zip(own, self._learn(candidate, [run[each] for each in own], paths), strict=True):
+                trained[position] = Trained(
+                    fit.staged.selected, self.stager.clinical, _assembled(fit, choices[position])
+                )
+        return [trained[position] for position in range(len(run))]
+
+    def _learn(self, candidate: Candidate, run: list[list[Staged]], paths: list[Floats]) -> Iterator[Learnt]:
+        one_by_one = self.model.balance is not None and self.model.balance.oversamples
+        for positions in cut(range(len(run)), 1 if one_by_one else max(len(run), 1)):
+            staged = [run[position][candidate.variant] for position in positions]
+            try:
+                trainings = [self.stager.balanced(each.training) for each in staged]
+                own = [paths[position] for position in positions]
+                fits = candidate.learner.fit_each(trainings, own)
+                yield from map(Learnt, staged, trainings, fits, repeat(candidate.learner), own)
+            except MethodError as error:
+                # Components, clinical terms and made-up rows have no place in the user's matrix.
+                if self.model.reduce or self.model.clinical or one_by_one:
+                    raise MethodError(str(error)) from None
+                raise
+
+
+def _assembled(learnt: Learnt, choice: Choice) -> FittedModel:
+    """Renumbers the predictor's columns, so that nothing is as wide as the matrix."""
+    staged, used = learnt.staged, learnt.predictor.columns
+    clinical = used >= staged.clinical_start if staged.coding else np.zeros(len(used), dtype=bool)
+    if projection := staged.projection:
+        columns, width, places = projection.columns, len(projection.names), used
+        projection = replace(projection, columns=np.arange(len(columns)))
+    else:
+        columns = np.sort(used[~clinical])
+        width, places = len(columns), np.searchsorted(columns, used)
+    model = FittedModel(
+        steps=(),
+        selection=staged.selected.columns,
+        columns=columns,
+        fill=_means(staged.selected, columns),
+        reduction=projection,
+        clinical=staged.coding,
+        predictor=replace(learnt.predictor, columns=np.where(clinical, used - staged.clinical_start + width, places)),
+        recalibration=choice.recalibration,
+        threshold=choice.threshold,
+    )
+    if learnt.training.outcome.kind != "survival":
+        return model
+    return with_hazard(model, learnt.training_scores()[:, 0], learnt.training.outcome.take(learnt.training.rows))
+
+
+def with_hazard(model: FittedModel, scores: Floats, outcome: Target) -> FittedModel:
+    """From the scores of the training samples, and their outcome."""
+    centred = scores - scores.mean()
+    hazard, percentiles = (
+        breslow(centred, outcome.values, outcome.strata > 0),
+        np.percentile(centred, np.arange(0.5, 100)),
+    )
+    return replace(model, centre=float(scores.mean()), hazard=hazard, percentiles=percentiles)
+
+
+def _means(training: TrainingSet, columns: Ints) -> Floats:
+    few = 2 * len(columns) < len(training.features)
+    sums = training.weights @ training.matrix[:, columns] if few else (training.weights @ training.matrix)[columns]
+    means: Floats = sums / training.weights.sum()
+    if training.rescaling is None:
+        return means
+    return np.asarray((means - training.rescaling[0][columns]) / training.rescaling[1][columns])

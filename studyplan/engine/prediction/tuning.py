@@ -1,0 +1,179 @@
+"""The inner loop: chooses settings, a recalibration and a threshold from a training set alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from studyplan.engine.prediction.scoring import pooled, scored
+from studyplan.engine.prediction.staging import Task
+from studyplan.engine.prediction.trainer import Choice, Learnt, Trainer
+from studyplan.errors import MethodError
+from studyplan.methods.metrics.catalogue import METRICS
+from studyplan.methods.metrics.scored import CLOSEST, Scored
+from studyplan.methods.risks import learnt_threshold, recalibration
+from studyplan.methods.schemes.split import Split
+from studyplan.methods.training import Target
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.follow_up import RiskSets
+from studyplan.numerics.splitting import Purpose, seeds, stratified_folds, stream
+
+
+@dataclass(frozen=True)
+class Outer:
+    """An outer split with the outcome that it learns: the study's, or from 1 on that of a permutation."""
+
+    split: Split
+    target: Target
+    permutation: int = 0
+
+    @property
+    def place(self) -> tuple[int, ...]:
+        return self.split.repeat, self.split.fold, *filter(None, [self.permutation])
+
+    def task(self, seed: int) -> Task:
+        return Task(self.split.weights, self.target, seeds(seed, Purpose.FITS, self.place, 1)[0])
+
+
+class Tuner:
+    def __init__(self, trainer: Trainer) -> None:
+        self.trainer, self.model, self.tuning = trainer, trainer.model, trainer.model.tuning
+        self.samples = trainer.stager.pipeline.samples
+        self.seed = self.samples.plan.study.seed
+        self.by_criterion = self.tuning.by_criterion and self.model.has_settings
+        self.metric = METRICS.get(self.tuning.metric or "")
+        self.threshold = self.model.threshold if isinstance(self.model.threshold, float) else None
+
+    def choose(self, outers: Sequence[Outer]) -> list[Choice]:
+        tasks = [outer.task(self.seed) for outer in outers]
+        paths = self.trainer.paths(tasks)
+        positions = self._by_criterion(tasks, paths) if self.by_criterion else [None] * len(tasks)
+        if not self.model.has_inner_loop:
+            return [self._setting(own, at or 0) for own, at in zip(paths, positions, strict=True)]
+        scores = self._score_settings(tasks, [self._inner_tasks(outer) for outer in outers], paths)
+        return [self._choice([each], own, at) for each, own, at in zip(scores, paths, positions, strict=True)]
+
+    def choose_on(self, everything: Outer, repeats: list[list[Outer]]) -> Choice:
+        """As an analysis does that takes the folds that it reports for its inner ones."""
+        if not self.model.has_inner_loop:
+            return self.choose([everything])[0]
+        whole, count = everything.task(self.seed), len(repeats)
+        (paths,) = self.trainer.paths([whole])
+        (position,) = self._by_criterion([whole], [paths]) if self.by_criterion else [None]
+        inner = [[outer.task(self.seed) for outer in repeat] for repeat in repeats]
+        return self._choice(self._score_settings([whole] * count, inner, [paths] * count), paths, position)
+
+    def inner_folds(self, outer: Outer) -> Ints:
+        """The fold of each row that has weight, and -1 for the others. Copies of a row are one row, and so together."""
+        rows, among = outer.split.weights > 0, self.samples.splittable
+        rng, count = stream(self.seed, Purpose.INNER_FOLDS, *outer.place), self.tuning.folds or 2
+        folds = np.full(len(rows), -1, dtype=np.intp)
+        folds[rows] = stratified_folds(
+            outer.target.strata[rows], among.units[rows], count, rng, classes=among.has_classes
+        )
+        return folds
+
+    def _inner_tasks(self, outer: Outer) -> list[Task]:
+        folds = self.inner_folds(outer)
+        own = seeds(self.seed, Purpose.FITS, outer.place, folds.max() + 2)[1:]
+        return [Task(outer.split.weights * (folds != fold), outer.target, seed) for fold, seed in enumerate(own)]
+
+    def _setting(self, paths: list[Floats], position: int) -> Choice:
+        """At this position of all candidates' paths in a row."""
+        candidate = np.searchsorted(np.cumsum([len(path) for path in paths]), position, side="right")
+        return Choice(int(candidate), float(np.concatenate(paths)[position]), None, self.threshold)
+
+    def _score_settings(self, outers: list[Task], inner: list[list[Task]], paths: list[list[Floats]]) -> list[Scored]:
+        """Cross-validate every setting within each of some training sets, all in one call."""
+        owners, tasks = [at for at, own in enumerate(inner) for _ in own], [task for own in inner for task in own]
+        rows = self.samples.analysed
+        held_out = [
+            rows[(task.weights[rows] == 0) & (outers[at].weights[rows] > 0)]
+            for at, task in zip(owners, tasks, strict=True)
+        ]
+        parts: list[list[Scored]] = [[] for _ in tasks]
+        for at, learnt in self.trainer.along_paths(tasks, [paths[owner] for owner in owners]):
+            parts[at].append(self._scored(learnt, tasks[at].target, held_out[at]))
+            del learnt  # it may hold a matrix of its own, which would stay while the next is made
+        folds = map(_side_by_side, parts)
+        return [pooled([next(folds) for _ in own], range(len(own))) for own in inner]
+
+    def _scored(self, learnt: Learnt, target: Target, rows: Ints) -> Scored:
+        predicted, hazard = learnt.predict(rows), None
+        if target.kind == "survival":
+            scores = learnt.training_scores()
+            predicted = predicted - scores.mean(axis=0)
+            hazard = learnt.hazard(scores - scores.mean(axis=0)) if self.metric and self.metric.needs_risks else None
+        return scored(self.samples.plan, target, rows, predicted, self.threshold, hazard)
+
+    def _choice(self, repeats: list[Scored], paths: list[Floats], position: int | None) -> Choice:
+        if position is None:
+            position = self._best(repeats) if self.model.has_settings else 0
+        choice = self._setting(paths, position)
+        if not self.model.adjusts_risks:
+            return choice
+        risks = np.concatenate([each.predicted[position] for each in repeats])
+        cases = np.concatenate([each.cases for each in repeats])
+        if self.model.recalibrate:
+            line = recalibration(risks, cases, self.model.recalibrate)
+            choice, risks = replace(choice, recalibration=line), line.apply(risks)
+        if isinstance(self.model.threshold, float | None):
+            return choice
+        return replace(choice, threshold=learnt_threshold(risks, cases, self.model.threshold))
+
+    def _best(self, repeats: list[Scored]) -> int:
+        metric = METRICS[self.tuning.metric or ""]
+        gains = metric.tuning_sign * np.mean([metric.of(each) for each in repeats], axis=0)
+        if np.isnan(gains).all():
+            raise MethodError(f"no setting has a `{self.tuning.metric}` in the inner loop; tune by another metric")
+        best = int(np.nanargmax(gains))
+        margin = 1e-12 * abs(gains[best])
+        if self.tuning.rule == "one-se":
+            margin += np.mean([_standard_error(each, lambda part: metric.of(part)[best]) for each in repeats])
+        return int(np.argmax(gains >= gains[best] - margin))
+
+    def _by_criterion(self, tasks: list[Task], paths: list[list[Floats]]) -> Sequence[int | None]:
+        criteria: list[list[Floats]] = [[] for _ in tasks]
+        for at, learnt in self.trainer.along_paths(tasks, paths):
+            free = learnt.learner.degrees_of_freedom(learnt.training, learnt.predictor, learnt.path)
+            outcome = learnt.training.outcome.take(learnt.training.rows)
+            size = len(outcome.values) if outcome.events is None else outcome.events.sum()
+            weights = np.ones(len(outcome.values))
+            if learnt.training.importance is not None:
+                weights = learnt.training.importance[learnt.training.rows]
+            cost = 2.0 if self.tuning.rule == "aic" else np.log(size)
+            criteria[at].append(deviance(outcome, learnt.training_scores(), weights / weights.mean()) + cost * free)
+        return [int(np.nanargmin(np.concatenate(each))) for each in criteria]
+
+
+def deviance(outcome: Target, predicted: Floats, weights: Floats) -> Floats:
+    """Minus twice the log likelihood at each setting, but for a constant. `predicted` is rows by settings."""
+    if outcome.events is not None:
+        return -2 * RiskSets(outcome.values, outcome.events).log_likelihoods(predicted.T) @ outcome.events
+    if not outcome.classes:
+        squares = weights @ (predicted - outcome.values[:, None]) ** 2
+        return np.asarray(len(weights) * np.log(np.maximum(squares, np.finfo(float).tiny)))
+    folds = np.zeros(len(weights), dtype=np.intp)
+    own = Scored(outcome.values, predicted.T, folds, kind=outcome.kind).own_probability
+    return np.asarray(-2 * np.log(np.maximum(own, CLOSEST)) @ weights)
+
+
+def _side_by_side(candidates: list[Scored]) -> Scored:
+    """One fold's predictions at the settings of all candidates."""
+    first = candidates[0]
+    if len(candidates) == 1:
+        return first
+    risks = None if first.risks is None else np.concatenate([each.risk_curves[1] for each in candidates], axis=-2)
+    return replace(first, predicted=np.concatenate([each.predicted for each in candidates], axis=-2), risks=risks)
+
+
+def _standard_error(whole: Scored, score: Callable[[Scored], float]) -> float:
+    """Of the mean over folds, each weighted by its size. A fold in which the score does not exist is passed over."""
+    folds, sizes = np.unique(whole.folds, return_counts=True)
+    values = np.array([score(whole.of(whole.folds == fold)) for fold in folds])
+    values, sizes = values[np.isfinite(values)], sizes[np.isfinite(values)]
+    if len(values) < 2:
+        return 0.0
+    return float(
+        np.sqrt(np.average((values - np.average(values, weights=sizes)) ** 2, weights=sizes) / (len(values) - 1))
+    )

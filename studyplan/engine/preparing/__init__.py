@@ -1,0 +1,1 @@
+"""Filters and preprocessing: fits them, accounts for them, and shows what they did."""

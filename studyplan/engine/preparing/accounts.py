@@ -1,0 +1,101 @@
+"""Accounts for what became of every sample and feature before the tests and the model."""
+
+import numpy as np
+import pandas as pd
+
+from studyplan.data.assays import Measured, absent_from
+from studyplan.data.samples import Samples
+from studyplan.engine.preparing.genes import Genes
+from studyplan.engine.preparing.pipeline import Pipeline
+from studyplan.methods.preprocess.collapse import MergedFeatures
+from studyplan.numerics.arrays import Mask
+from studyplan.plan.decision import Decision, decided, dropped
+from studyplan.record.run_record import TEXT
+from studyplan.wording import counted
+
+
+def step_decisions(pipeline: Pipeline) -> list[Decision]:
+    features = pipeline.dataset.matrix.features
+    samples, names = pipeline.samples, np.array(features, dtype=object)
+    decisions, before = _unfilled_cells(pipeline), np.ones(len(features), dtype=bool)
+    places = [place for place, _ in samples.plan.steps()]
+    for place, step, after, notes in zip(places, pipeline.steps, pipeline.features_after, pipeline.notes, strict=True):
+        why = f"The plan asks for `{step.keyword()}`."
+        if (
+            place[0] == "preprocess"
+            and place == places[-1]
+            and any(not each.judges_raw_values for each in samples.plan.filters)
+        ):
+            why += " It ran after the filters, which could rank nothing after it."
+        decision = decided("prepare", "plan", step.sentence(), why)
+        if step.merges_replicates:
+            merged = np.delete(samples.sheet.ids, samples.analysed).tolist()
+            decision = dropped(decision, "samples", len(samples.sheet), merged)
+        else:
+            decision = dropped(decision, "features", int(before.sum()), names[before & ~after].tolist())
+        decisions += [decision, *(decided("prepare", "data", *note) for note in notes)]
+        if step.merges_features and pipeline.genes:
+            decisions.append(_collapsed(pipeline.genes, before, after))
+        before = after
+    return decisions
+
+
+def _unfilled_cells(pipeline: Pipeline) -> list[Decision]:
+    beyond = pipeline.dataset.context.out_of_range
+    if beyond is None or not beyond.any() or any(step.fills_out_of_range for step in pipeline.steps):
+        return []
+    what = (
+        f"Treated {counted(int((beyond < 0).sum()), 'cell')} below the assay's range and {(beyond > 0).sum():,} above "
+        "it as gaps, as if not measured."
+    )
+    why = "The plan has no `out-of-range` step. Leaving out the lowest or highest values biases means and effects."
+    return [decided("prepare", "default", what, why)]
+
+
+def _collapsed(genes: Genes, before: Mask, after: Mask) -> Decision:
+    nameless = int((before & (genes.codes < 0)).sum())
+    what = (
+        f"Collapsed {counted(int(before.sum()) - nameless, 'feature')} into {counted(int(after.sum()), 'gene')}, and "
+        f"dropped {nameless:,} without a gene."
+    )
+    return decided("prepare", "data", what, f"The genes are those in the annotation's column {genes.column}.")
+
+
+def feature_table(pipeline: Pipeline) -> pd.DataFrame:
+    features = pipeline.dataset.matrix.features
+    # Masks only shrink, so the number of steps that a feature survived names the one that dropped it.
+    survived = np.sum(pipeline.features_after, axis=0) if pipeline.steps else np.zeros(len(features), dtype=int)
+    for fit in pipeline.fitted_to_all:
+        if isinstance(fit, MergedFeatures):  # its members live on in their gene, and share its fate
+            survived[fit.members] = survived[fit.carriers]
+    steps = pd.array([*(step.keyword() for step in pipeline.steps), ""], dtype=TEXT)
+    reasons = pd.array([*(step.sentence() for step in pipeline.steps), ""], dtype=TEXT)
+    names = {"feature": features, **({"gene": pipeline.genes.names} if pipeline.genes else {})}
+    used = survived == len(pipeline.steps)
+    return pd.DataFrame({**names, "used": used, "step": steps[survived], "reason": reasons[survived]})
+
+
+def sample_table(samples: Samples, dataset: Measured, untested: dict[str, list[str]]) -> pd.DataFrame:
+    """`untested` says, for samples that stay in the study, which tests they left and why."""
+    cohort, ids = dataset.cohort, samples.sheet.ids.tolist()
+    notes = {sample: list(untested.get(sample, ())) for sample in ids}
+    first_of = {int(samples.replicates[row]): ids[row] for row in samples.analysed}
+    for sample, group in zip(ids, samples.replicates.tolist(), strict=True):
+        if first_of[group] != sample:
+            notes[sample].insert(0, f"Averaged with {first_of[group]}.")
+    for name, each in dataset.assays.items():
+        for sample in absent_from(cohort, each.cohort):
+            notes[sample].append(f"Not in the assay {name}. {each.cohort.dropped[sample].reason}")
+    rows = [
+        (sample, False, gone.step, gone.reason)
+        if (gone := cohort.dropped.get(sample))
+        else (sample, True, "test" * (sample in untested), " ".join(notes[sample]))
+        for sample in cohort.listed
+    ]
+    unlisted = dict.fromkeys(sample for each in dataset.assays.values() for sample in each.matrix.unlisted)
+    rows += [(sample, False, "matrix", "The sheet does not list it.") for sample in unlisted]
+    table = pd.DataFrame(rows, columns=["sample", "used", "step", "reason"])
+    for name, each in dataset.assays.items():
+        if name is not None:
+            table[f"in_{name}"] = table["sample"].isin(each.cohort.sheet.ids)
+    return table

@@ -1,0 +1,117 @@
+"""The data before and after each batch correction."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from studyplan.data.factors import Factor, association, outcome_factor
+from studyplan.data.samples import Samples, TextTable
+from studyplan.data.survey import Survey
+from studyplan.engine.preparing.pipeline import Pipeline
+from studyplan.methods.batch.base import BatchCorrection
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.components import centred
+from studyplan.progress import Progress
+from studyplan.record.exhibits import CaptionedTable, Chart, Exhibits, Section
+from studyplan.record.scatter import Colouring, Panel, scatter
+from studyplan.wording import counted, listed
+
+_MOMENTS = ("before", "after")
+_SHOWN_AS = {"counts": "log2 value", "intensity": "log2 value", "numeric": "Standardised value"}
+_SHOWN_CHANGE = 0.9
+"""The feature that is traced along the run changed more than this share of all."""
+
+
+def show_corrections(pipeline: Pipeline, progress: Progress) -> Exhibits:
+    exhibits = Exhibits()
+    for at, step in enumerate(pipeline.steps):
+        if isinstance(step, BatchCorrection):
+            progress(f"Comparing the data before and after {step.keyword()}", 0, 0)
+            notes = [f"{what} {why}" for what, why in pipeline.notes[at]]
+            items = [" ".join([step.sentence(), *notes]), *_comparison(exhibits, pipeline, at, step)]
+            exhibits.sections.append(Section(chapter="data", title=f"Before and after {step.keyword()}", items=items))
+    return exhibits
+
+
+def _comparison(
+    exhibits: Exhibits, pipeline: Pipeline, at: int, step: BatchCorrection
+) -> Iterator[str | CaptionedTable | Chart]:
+    samples, start = pipeline.samples, pipeline.before(at)
+    if not start.features.any():
+        return
+    surveys = [_survey(samples, each) for each in (start, pipeline.fitted_to_all[at].onto(start))]
+    before, name = surveys[0], f"correction-{at + 1}"
+    corrected = step.corrected_columns(samples.plan.batch_columns)
+    batches = [each for each in before.batches if each.name in corrected]
+    outcome = [each for each in [outcome_factor(samples)] if each and each.varies]
+    ids = pipeline.dataset.ids
+    if min(each.components.scores.shape[1] for each in surveys) >= 2:
+        colourings: list[Colouring | None] = [_colouring(each) for each in (*batches[:2], *outcome)]
+        caption = (
+            f"The first two principal components of {counted(len(before.columns), 'feature')}, before (left) and after "
+            "(right) the correction. Batches that stood apart should now mix."
+        )
+        if step.reads_outcome:
+            caption += " The correction knew the outcome, so groups that part only on the right are no evidence."
+        panels = [
+            _components(survey, moment, colouring, ids)
+            for colouring in colourings or [None]
+            for survey, moment in zip(surveys, _MOMENTS, strict=True)
+        ]
+        yield scatter(exhibits, f"{name}-components", caption, panels)
+    if before.columns.size:
+        factors = [replace(each, beside=tuple(outcome)) for each in batches]
+        if factors := [*factors, *filter(None, [before.drift]), *outcome]:
+            yield _shares(surveys, factors)
+        if before.drift:
+            yield _along_the_run(exhibits, f"{name}-run", surveys, np.array(pipeline.features)[start.columns], ids)
+
+
+def _survey(samples: Samples, training: TrainingSet) -> Survey:
+    values = training.values(np.arange(len(training.weights)), training.columns)
+    return Survey(values, training.scale, training.context, samples.units)
+
+
+def _colouring(factor: Factor) -> Colouring:
+    return Colouring(factor.name, factor.labels if factor.levels else factor.values, factor.levels)
+
+
+def _components(survey: Survey, moment: str, colouring: Colouring | None, ids: list[str]) -> Panel:
+    scores, shares = survey.components.scores, survey.components.shares
+    x_label, y_label = (f"PC{at + 1} ({shares[at]:.0%})" for at in range(2))
+    title = moment.capitalize() + (f", by {colouring.title}" if colouring else "")
+    return Panel(scores[:, 0], scores[:, 1], x_label, y_label, colouring, title, ids[survey.study])
+
+
+def _shares(surveys: list[Survey], factors: list[Factor]) -> CaptionedTable:
+    rows = [[factor.name] for factor in factors]
+    for survey in surveys:
+        values = centred(survey.shown[survey.study])
+        for row, factor in zip(rows, factors, strict=True):
+            excess = association(values, factor, survey.units).excess
+            row.append("–" if np.isnan(excess).all() else f"{max(0.0, np.nanmean(excess)):.1%}")
+    caption = "The share of a feature's variance that each explains beyond chance, averaged over the features."
+    if beside := [each.name for each in factors if each.levels and each.beside]:
+        caption += f" For {listed(beside)}, that is also beyond what the outcome explains."
+    return CaptionedTable(caption=caption, table=TextTable(columns=["source", *_MOMENTS], rows=rows))
+
+
+def _along_the_run(exhibits: Exhibits, name: str, surveys: list[Survey], features: np.ndarray, ids: list[str]) -> Chart:
+    before, context = surveys[0], surveys[0].context
+    change = (centred(surveys[1].for_display(before.columns) - before.shown) ** 2).sum(axis=0)
+    column = before.columns[np.argsort(change, kind="stable")[[int(_SHOWN_CHANGE * len(change))]]]
+    order = np.asarray(context.run_order)
+    if context.qc.any():
+        colouring = Colouring("", np.where(context.qc, "QC", "sample"), ("sample", "QC"))
+    else:
+        colouring = Colouring("", next(iter(context.batches.values()), np.full(len(order), "")))
+    panels, y_label = [], _SHOWN_AS.get(before.scale, "Value")
+    for survey, moment in zip(surveys, _MOMENTS, strict=True):
+        values = survey.for_display(column)[:, 0]
+        rows = np.flatnonzero(np.isfinite(values + order) & ~context.blank)
+        own = replace(colouring, values=colouring.values[rows])
+        names = [ids[row] for row in rows]
+        panels.append(Panel(order[rows], values[rows], "Run order", y_label, own, moment.title(), names))
+    caption = f"The feature {features[column[0]]} along the run. The correction changed nine in ten features less."
+    return scatter(exhibits, name, caption, panels)

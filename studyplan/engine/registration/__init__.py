@@ -1,0 +1,1 @@
+"""Freezes a plan, and compares a later one with it."""

@@ -1,0 +1,143 @@
+"""The analysis as registered, which stands beside the amended one, and the labels of what was added later."""
+
+from dataclasses import dataclass, field, replace
+from itertools import starmap
+
+import pandas as pd
+
+from studyplan.engine.analysis import Analysis
+from studyplan.engine.checking.review import Review
+from studyplan.engine.registration.standing import Standing, adds_analysis
+from studyplan.engine.testing.cohorts import pooling_title
+from studyplan.engine.testing.regions import regions_title
+from studyplan.plan.model import Plan
+from studyplan.record.exhibits import Exhibits, Section
+from studyplan.record.results import TestingSummary
+from studyplan.wording import listed
+
+_BESIDE_THE_ANALYSIS = ("alternatives", "explore", "waive", "power")
+_ON_TESTS = ("cohorts", "regions", "gene_sets")
+
+
+def plan_as_registered(standing: Standing) -> Plan | None:
+    """None if it would only repeat the primary analysis. Waivers change no figure, so it has the later ones too."""
+    comparison = standing.comparison
+    if all(each.old_place[0] in _BESIDE_THE_ANALYSIS for each in comparison.settings):
+        return None
+    waivers = tuple(dict.fromkeys((*comparison.registered.waive, *comparison.plan.waive)))
+    return comparison.registered.model_copy(update={"alternatives": (), "explore": (), "waive": waivers})
+
+
+def why_not_repeated(standing: Standing) -> str:
+    if files := standing.comparison.files:
+        return f"the registered data ({listed(each.path for each in files)}) have been replaced"
+    return "no deviation changes the primary analysis" if standing.changes else ""
+
+
+def why_blocked(review: Review) -> str:
+    errors = [f"{each.message} (`{each.rule}`)" for each in review.findings if each.blocks]
+    return f"it is stopped by the error that {listed(errors, 3)}" if errors else ""
+
+
+@dataclass(frozen=True)
+class Additions:
+    """The analyses that the registration does not have."""
+
+    sections: frozenset[str | int] = frozenset()
+    tests: frozenset[str] = frozenset()
+    contrasts: dict[str, list[set[str]]] = field(default_factory=dict)
+    """The pairs of levels that a registered test has gained."""
+    alternatives: frozenset[str] = frozenset()
+    """One with other changes than were registered is a new analysis under an old name."""
+    explorers: frozenset[str] = frozenset()
+    """By their titles."""
+
+    @classmethod
+    def of(cls, standing: Standing | None) -> "Additions":
+        if standing is None:
+            return cls()
+        plan, changes = standing.comparison.plan, standing.comparison.settings
+        added = [each.new_place for each in changes if adds_analysis(each)]
+        contrasts = {
+            plan.value_at(each.new_place[:2]).name: [
+                set(pair) for pair in each.after if {*pair} not in map(set, each.before)
+            ]
+            for each in changes
+            if each.new_place[-1] == "contrasts" and isinstance(each.before, list) and isinstance(each.after, list)
+        }
+        of_alternatives = [each.new_place for each in changes if each.new_place[0] == "alternatives"]
+        return cls(
+            frozenset(place[0] for place in added),
+            frozenset(plan.value_at(place).name for place in added if place[0] == "test"),
+            {name: pairs for name, pairs in contrasts.items() if pairs},
+            frozenset(plan.value_at(place[:2]).name for place in of_alternatives if len(place) > 1),
+            frozenset(plan.value_at(place).title for place in added if place[0] == "explore"),
+        )
+
+    def labelled(self, analysis: Analysis) -> Analysis:
+        """With `post_hoc` on each test, contrast, model and table that was added, or builds on what was."""
+        results, tested = analysis.results, analysis.tested
+        tests = {name: self._labelled_test(name, each) for name, each in results.tests.items()}
+        is_late = {(name, each.contrast): each.post_hoc for name, test in tests.items() for each in test.contrasts}
+        added = [pair for pair, late in is_late.items() if late]
+        pooled, regions, sets = ([*is_late] if key in self.sections else added for key in _ON_TESTS)
+        titles = (*starmap(pooling_title, pooled), *starmap(regions_title, regions))
+        across = replace(
+            _labelled_sections(analysis.across, "results", titles),
+            tables={
+                name: _labelled_rows(table, pooled if name in tested.of_cohorts.tables else regions)
+                for name, table in analysis.across.tables.items()
+            },
+        )
+        validation = results.validation and results.validation.model_copy(update={"post_hoc": "model" in self.sections})
+        return replace(
+            analysis,
+            tested=replace(tested, table=_labelled_rows(tested.table, added)),
+            across=across,
+            gene_sets=_labelled_sets(analysis.gene_sets, sets),
+            results=results.model_copy(update={"tests": tests, "validation": validation}),
+        )
+
+    def labelled_exploration(self, shown: Exhibits) -> Exhibits:
+        return _labelled_sections(shown, "exploration", tuple(f"{title} (" for title in self.explorers))
+
+    def _labelled_test(self, name: str, test: TestingSummary) -> TestingSummary:
+        is_new, pairs = name in self.tests, self.contrasts.get(name, [])
+        contrasts = [each.model_copy(update={"post_hoc": is_new or {*each.levels} in pairs}) for each in test.contrasts]
+        return test.model_copy(update={"post_hoc": is_new, "contrasts": contrasts})
+
+
+def _labelled_rows(table: pd.DataFrame, late: list[tuple[str, str]]) -> pd.DataFrame:
+    """`late` holds pairs of a test and a contrast."""
+    return table.assign(post_hoc=pd.MultiIndex.from_frame(table[["test", "contrast"]]).isin(late)) if late else table
+
+
+def _labelled_sets(shown: Exhibits, late: list[tuple[str, str]]) -> Exhibits:
+    """A section holds all contrasts, so it names those that were added unless all were."""
+    if not (late and shown.tables):
+        return shown
+    table = _labelled_rows(shown.tables["gene_sets"], late)
+    shown, rows = replace(shown, tables={"gene_sets": table}), table[table["post_hoc"]]
+    if len(rows) == len(table):
+        return replace(shown, sections=[*map(_labelled_section, shown.sections)])
+    names = dict.fromkeys(rows["contrast"] + " (" + rows["test"] + ")")
+    notes = [f"Post hoc: the gene sets in {listed(names, len(names))}."] if names else []
+    sections = [
+        each.model_copy(update={"items": [*notes, *each.items], "in_brief": [*each.in_brief, *notes]})
+        for each in shown.sections
+    ]
+    return replace(shown, sections=sections)
+
+
+def _labelled_sections(shown: Exhibits, chapter: str, openings: tuple[str, ...]) -> Exhibits:
+    """Those of the chapter whose titles start so."""
+    sections = [
+        _labelled_section(each) if each.chapter == chapter and each.title.startswith(openings) else each
+        for each in shown.sections
+    ]
+    return replace(shown, sections=sections)
+
+
+def _labelled_section(section: Section) -> Section:
+    in_brief = [f"Post hoc: {line}" for line in section.in_brief]
+    return section.model_copy(update={"title": f"{section.title} (post hoc)", "in_brief": in_brief})

@@ -1,0 +1,154 @@
+"""Freezes a plan's meaning, and restores it whatever defaults the present release has."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from studyplan.data.cohort import read_cohort
+from studyplan.data.formats.opening import IN_MEMORY, exists
+from studyplan.data.formats.per_sample import files_of
+from studyplan.data.sheet import Sheet
+from studyplan.engine.resolving.resolve import resolve
+from studyplan.errors import PlanError, StudyplanError
+from studyplan.methods.method import Method
+from studyplan.methods.options import Options
+from studyplan.plan.alternatives import alternative_plans, with_plain_nulls
+from studyplan.plan.differences import Difference, differences
+from studyplan.plan.loader import plan_from_values, plan_values
+from studyplan.plan.model import Plan
+from studyplan.plan.registration_file import sha256_of_values
+from studyplan.plan.settings import locations, settings_of
+from studyplan.plan.source import Place, Source
+from studyplan.record.folder import sha256_of
+from studyplan.record.registration import FileState, Frozen
+
+NOT_A_FILE = "data passed in Python"
+"""Stands for the hash of a DataFrame, which no file's hash can be compared with."""
+
+
+@dataclass(frozen=True)
+class KeptDefault:
+    """A default of the release that made the registration, which the present one would not give."""
+
+    change: Difference
+    registered: Plan
+
+    def applied(self, plan: Plan) -> Plan:
+        """The plan with that default, if it has the same method there and leaves the option out."""
+        at_path = {path: each.place for path, each in settings_of(plan).walk()}
+        for path, each in settings_of(self.registered).walk():
+            if each.place != self.change.old_place[: len(each.place)]:
+                continue
+            place = at_path.get(path)
+            if place is None:
+                # A default method is known by its position alone.
+                place = each.place if each.place == self.change.old_place and value_at(plan, each.place) else None
+            if place is None:
+                return plan
+            if each.place == self.change.old_place or value_at(plan, place) is None:
+                is_written = plan.source.holds(_keys(plan, place))
+                return plan if is_written else plan.replaced(place, self.registered.value_at(each.place))
+            if each.method and type(each.method) is not type(plan.value_at(place)):
+                return plan
+        return plan
+
+
+def value_at(plan: Plan, place: Place) -> Any:
+    """None where the plan has no such place."""
+    try:
+        return plan.value_at(place)
+    except (AttributeError, LookupError, TypeError):
+        return None
+
+
+def _keys(plan: Plan, place: Place) -> Place:
+    """The place as the plan's text spells it."""
+    holders = (value_at(plan, place[:depth]) for depth in range(len(place)))
+    return tuple(
+        type(holder).model_fields[str(name)].alias or name if isinstance(holder, Options) else name
+        for holder, name in zip(holders, place, strict=True)
+    )
+
+
+def sheet_of(plan: Plan) -> Sheet | None:
+    """None if it does not exist, or does not fit this plan; the plan's own review says why."""
+    if plan.data.samples and exists(plan, plan.data.samples.file):
+        with suppress(StudyplanError):
+            return read_cohort(plan).sheet
+    return None
+
+
+def freeze(plan: Plan) -> Frozen:
+    plan, sheet = with_plain_nulls(plan), sheet_of(plan)
+    return Frozen(
+        written=_chosen(plan),
+        plan=plan_values(resolve(plan, None)[0]),
+        settled=None if sheet is None else plan_values(resolve(plan, sheet)[0]),
+        alternatives={name: plan_values(resolve(each, None)[0]) for name, each in alternative_plans(plan).items()},
+        files=file_states(plan),
+    )
+
+
+def _chosen(plan: Plan) -> dict[str, Any]:
+    """The plan's values without defaults, not even those that a method fills in itself."""
+    for _, setting in settings_of(plan).walk():
+        if (method := setting.method) and plan.source.holds(setting.place):
+            own = method.model_dump(mode="json", exclude_unset=True)
+            left_out = {key for key in own if key != method.tag and not plan.source.holds((*setting.place, key))}
+            if left_out and _remade(method, own, left_out) == method.model_dump():
+                fields = {name for name, info in type(method).model_fields.items() if (info.alias or name) in left_out}
+                bare = type(method).model_construct(method.model_fields_set - fields, **dict(method))
+                plan = plan.replaced(setting.place, bare)
+    return plan.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+
+
+def _remade(method: Method, values: dict[str, Any], without: set[str]) -> dict[str, Any]:
+    return type(method).model_validate({key: values[key] for key in values.keys() - without}).model_dump()
+
+
+def thaw(values: dict[str, Any], source: Source) -> Plan:
+    """`source` is that of the present plan, whose folder and data the registered one shares."""
+    try:
+        return plan_from_values(values, replace(source, name="the registration", text="", root=Source().root))
+    except PlanError as error:
+        problem = str(error).partition("\n")[0]
+        raise StudyplanError(
+            f"this release cannot read the registered plan: {problem}\n   remedy: upgrade studyplan"
+        ) from None
+
+
+def kept_defaults(stored: dict[str, Any], written: Plan, sheet: Sheet | None = None) -> Iterator[KeptDefault]:
+    """`stored` is what the registering release made of `written` and this sheet.
+
+    A key that it did not know is no difference, since both sides take its default.
+    """
+    then = thaw(stored, written.source)
+    for change in differences(then, resolve(written, sheet)[0]):
+        if change.in_place and value_at(then, change.old_place) is not None:
+            yield KeptDefault(change, then)
+
+
+def file_states(plan: Plan) -> dict[str, FileState]:
+    """Of the plan's files, and of those that only an alternative names."""
+    named = {path: each.file for path, each in locations(plan).items()}
+    for name, other in alternative_plans(plan).items():
+        named |= {f"alternatives.{name}.{path}": file for path, file in own_files(other, plan).items()}
+    states = {file: _state(plan, file) for file in set(named.values()) if file}
+    return {path: states[file] for path, file in named.items() if file}
+
+
+def own_files(alternative: Plan, plan: Plan) -> dict[str, str | None]:
+    """Those that an alternative does not share with the plan, by the setting that names each."""
+    shared = {path: plan.path(each.file or "").resolve() for path, each in locations(plan).items()}
+    named = {path: each.file for path, each in locations(alternative).items()}
+    return {path: file for path, file in named.items() if plan.path(file or "").resolve() != shared.get(path)}
+
+
+def _state(plan: Plan, file: str) -> FileState:
+    if file.endswith(IN_MEMORY):
+        return FileState(file=file, sha256=NOT_A_FILE if exists(plan, file) else None)
+    if plan.path(file).is_file():
+        return FileState(file=file, sha256=sha256_of(plan.path(file)))
+    parts = {key: sha256_of(plan.path(name)) for name, key in files_of(plan, file).items()} if "*" in file else {}
+    return FileState(file=file, sha256=sha256_of_values(parts) if parts else None, parts=parts)

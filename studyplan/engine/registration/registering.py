@@ -1,0 +1,72 @@
+"""Makes a registration, and compares plans and registrations with each other."""
+
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from studyplan.engine.checking.branches import review_branches
+from studyplan.engine.checking.review import BlockedError
+from studyplan.engine.description import references
+from studyplan.engine.registration.freezing import file_states, freeze, thaw
+from studyplan.engine.registration.open_choices import open_choices
+from studyplan.engine.registration.protocol import protocol
+from studyplan.engine.registration.standing import compare, deviation
+from studyplan.engine.sizing import power_chart, show_size, size_before_the_study
+from studyplan.plan.alternatives import with_relative_paths
+from studyplan.plan.amendments import Deviation
+from studyplan.plan.model import Plan
+from studyplan.plan.registration_file import sealed, sha256_of_values
+from studyplan.plan.settings import settings_of
+from studyplan.plan.source import Source
+from studyplan.progress import Progress
+from studyplan.record.exhibits import Exhibits
+from studyplan.record.registration import Frozen, Registered, Registration
+
+
+def make_registration(plan: Plan, progress: Progress) -> Registered:
+    """`plan` has no registration yet."""
+    plan = with_relative_paths(plan)
+    branches = review_branches(plan, "available", progress)
+    if not (review := branches.combined).ok:
+        raise BlockedError(review)
+    frozen = freeze(plan)
+    # What the planned counts would settle stays open, since the real ones may differ.
+    resolved = thaw(frozen.settled or frozen.plan, plan.source)
+    paths = {each.place: path for path, each in settings_of(resolved).walk()}
+    choices = {} if frozen.settled else open_choices(resolved)
+    cited = [each for method in (*plan.explore, plan.gene_sets) if method for each in method.cited()]
+    size = show_size(size_before_the_study(plan, progress)[0]) if plan.power else Exhibits()
+    registration = Registration(
+        **dict(frozen),
+        plan_sha256=sha256_of_values(settings_of(resolved).meaning),
+        created=datetime.now(UTC).replace(microsecond=0),
+        version=version("studyplan"),
+        findings=review.findings,
+        not_checked=review.not_checked,
+        text=protocol(resolved, [each for section in size.sections for each in section.items if isinstance(each, str)]),
+        power_chart={
+            part: {column: frame[column].tolist() for column in frame.columns}
+            for part, frame in power_chart(size).items()
+        },
+        open_choices={paths.get(place, ".".join(map(str, place))): rule for place, rule in choices.items()},
+        references=sorted(
+            {*cited, *size.citations, *(each for own in branches.reviews.values() for each in references(own.plan))}
+        ),
+    )
+    content = registration.model_dump(mode="json")
+    return Registered(
+        content=sealed({key: content[key] for key in sorted(content, key=lambda key: key in Frozen.model_fields)})
+    )
+
+
+def differences_between(first: Plan | Registration, second: Plan | Registration) -> list[Deviation]:
+    """Of a plan and a registration, the plan takes the registration's defaults, whichever comes first."""
+    turned = isinstance(first, Plan) and isinstance(second, Registration)
+    old, new = (second, first) if turned else (first, second)
+    frozen = freeze(old) if isinstance(old, Plan) else old
+    if isinstance(new, Plan):
+        found = compare(frozen, new, file_states(new))
+    else:
+        found = compare(frozen, thaw(new.settled or new.plan, Source()), new.files, reads_data=False)
+    changes = [*found.settings, *found.undecided, *found.files]
+    amendments = new.amendments if isinstance(new, Plan) and isinstance(old, Registration) else ()
+    return [deviation(each.reversed() if turned else each, amendments) for each in changes]

@@ -1,0 +1,141 @@
+"""Settles the outcome's type, levels and reference from the sheet, and refuses cells that contradict the plan."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+from studyplan.data.sheet import Sheet, is_number
+from studyplan.engine.resolving.choices import Choices
+from studyplan.plan.source import Place
+from studyplan.wording import listed, offer
+
+_OUTCOME: Place = ("design", "outcome")
+BASELINES = (
+    *("control", "controls", "ctrl", "normal", "healthy", "untreated", "placebo", "vehicle", "baseline"),
+    *("wt", "wildtype", "wild-type", "negative", "neg", "no", "false", "0", "0.0"),
+)
+_MOST_LEVELS = 100
+_MOST_CODES = 10
+
+
+def usual_reference(levels: Sequence[str]) -> str | None:
+    """The level whose name marks a baseline."""
+    return next((level for name in BASELINES for level in levels if level.casefold() == name), None)
+
+
+def resolve_outcome(choices: Choices, sheet: Sheet | None) -> None:
+    outcome = choices.plan.outcome
+    if outcome.time:
+        choices.fill((*_OUTCOME, "type"), "survival", "The outcome has `time` and `event`.")
+        ones = _spellings("1", sheet.levels(outcome.columns[1]) if sheet is not None else [])
+        choices.fill(
+            (*_OUTCOME, "event_value"), min(ones, key=len, default="1"), "An event is usually coded 1.", "default"
+        )
+        if sheet is not None:
+            _check_survival(choices, sheet)
+        return
+    column = outcome.columns[0]
+    found = sheet.levels(column) if sheet is not None else []
+    levels = list(outcome.levels or found)
+    if outcome.type is None and levels:
+        _resolve_type(
+            choices, levels, is_counted=bool(outcome.levels or outcome.reference or (sheet and sheet.planned))
+        )
+    if choices.plan.outcome.type == "continuous":
+        _check_continuous(choices, sheet)
+    elif levels:
+        if sheet is not None:
+            _check_levels(choices, sheet, found)
+        choices.fill((*_OUTCOME, "levels"), tuple(levels), f"These are the values of {column}.", "data")
+        usual = usual_reference(levels)
+        if outcome.levels or not usual:
+            choices.fill((*_OUTCOME, "reference"), levels[0], "No reference is named, so the first level is taken.")
+        else:
+            choices.fill((*_OUTCOME, "reference"), usual, "No reference is named, and this name marks a baseline.")
+        _check_planned(choices, levels, sheet)
+
+
+def _resolve_type(choices: Choices, levels: Sequence[str], *, is_counted: bool) -> None:
+    numbers = sum(map(is_number, levels))
+    if len(levels) <= 2:
+        choices.fill((*_OUTCOME, "type"), "binary", "The outcome has two values.")
+    elif is_counted or not numbers:
+        choices.fill((*_OUTCOME, "type"), "multiclass", f"The outcome has {len(levels)} labels.")
+    elif numbers > _MOST_CODES:
+        choices.fill((*_OUTCOME, "type"), "continuous", f"The outcome has more than {_MOST_CODES} different numbers.")
+    else:
+        message = f"the outcome's values ({listed(levels)}) could be labels or amounts"
+        raise choices.plan.error(_OUTCOME, message, "add `type: multiclass` or `type: continuous`")
+
+
+def _check_continuous(choices: Choices, sheet: Sheet | None) -> None:
+    plan = choices.plan
+    if len({place[-1] for place in _planned_levels(choices)}) > 1:
+        place = _planned_levels(choices)[0]
+        raise plan.error(place, "planned counts by level need an outcome with levels", "give one count: `{all: N}`")
+    if sheet is not None and not np.ptp(sheet.numbers(plan.outcome.columns[0], "correct the cell, or leave it empty")):
+        raise plan.error(_OUTCOME, "the outcome is the same in every sample", "check `column` and `data.include`")
+
+
+def _check_levels(choices: Choices, sheet: Sheet, found: list[str]) -> None:
+    plan, outcome = choices.plan, choices.plan.outcome
+    column = outcome.columns[0]
+    named = [((*_OUTCOME, "levels", at), level) for at, level in enumerate(outcome.levels or ())]
+    for place, level in chain([((*_OUTCOME, "reference"), outcome.reference)] if outcome.reference else [], named):
+        if level not in found:
+            raise plan.error(place, f"no sample of {sheet.name} has `{level}` as its `{column}`", offer(level, found))
+    if not 2 <= len(found) <= _MOST_LEVELS:
+        message = f"`{column}` has {len(found)} values, and an outcome needs 2 to {_MOST_LEVELS}: {listed(found, 5)}"
+        raise plan.error((*_OUTCOME, "column"), message, "check `column`, `type` and `data.include`")
+    cells = sheet.columns[column]
+    by_size = sorted(found, key=lambda level: (level != outcome.reference, -np.count_nonzero(cells == level)))
+    allowed = outcome.levels or (by_size[:2] if outcome.type == "binary" else found)
+    for row in np.flatnonzero(~np.isin(cells, allowed))[:1]:
+        message = f"has `{cells[row]}` as its `{column}`, beside the {outcome.type} outcome's {listed(allowed)}"
+        if sheet.planned:
+            raise plan.error(_OUTCOME, f"a planned sample {message}", "make the planned levels and the outcome agree")
+        remedy = f"correct the cell, or keep to some levels: `data: {{include: {{{column}: [{', '.join(allowed)}]}}}}`"
+        raise sheet.error(row, message, remedy)
+
+
+def _planned_levels(choices: Choices) -> list[Place]:
+    design, batches = choices.plan.design, choices.plan.batches
+    subjects = (design.planned.subjects if design.planned else None) or {}
+    layout = (batches.planned if batches else None) or {}
+    places: list[Place] = [("design", "planned", "subjects", level) for level in subjects]
+    return places + [("batches", "planned", batch, level) for batch, counts in layout.items() for level in counts]
+
+
+def _check_planned(choices: Choices, levels: list[str], sheet: Sheet | None) -> None:
+    for place in _planned_levels(choices):
+        included = choices.plan.data.include.get(choices.plan.outcome.columns[0], (place[-1],))
+        if place[-1] in included and place[-1] not in levels and choices.plan.value_at(place):
+            message = f"`{place[-1]}` is not a level of the outcome{f' in {sheet.name}' if sheet else ''}"
+            raise choices.plan.error(place, message, offer(str(place[-1]), levels))
+
+
+def _spellings(code: str, cells: Sequence[str]) -> list[str]:
+    """The cells that are `code` but for letter case, or the `.0` that pandas writes in a column with gaps."""
+    plain = {cell: re.sub(r"[.,]0+$", "", cell.casefold()) for cell in (code, *cells)}
+    return [cell for cell in cells if plain[cell] == plain[code]]
+
+
+def _check_survival(choices: Choices, sheet: Sheet) -> None:
+    outcome = choices.plan.outcome
+    time, event = outcome.columns
+    for row in np.flatnonzero(sheet.numbers(time, "correct the cell, or leave it empty") < 0)[:1]:
+        raise sheet.error(row, f"has the negative time {sheet.columns[time][row]} in `{time}`", "correct the cell")
+    codes = sheet.levels(event)
+    if outcome.event_value not in codes:
+        message = f"no sample has `{outcome.event_value}` as its `{event}`, which holds {listed(codes)}"
+        raise choices.plan.error((*_OUTCOME, "event_value"), message, "say which marks an event: `event_value: ...`")
+    others = [code for code in codes if code != outcome.event_value]
+    doubtful = [code for code in _spellings(outcome.event_value, others) if code not in (outcome.censored or ())]
+    for row in np.flatnonzero(np.isin(sheet.columns[event], doubtful))[:1]:
+        message = f"has `{sheet.columns[event][row]}` in `{event}`, where the event is `{outcome.event_value}`"
+        raise sheet.error(row, message, "spell the event alike in all rows")
+    for row in np.flatnonzero(~np.isin(sheet.columns[event], [outcome.event_value, *(outcome.censored or others[:1])])):
+        message = f"has `{sheet.columns[event][row]}` in `{event}`, which is neither the event nor known as censored"
+        raise sheet.error(row, message, f"correct the cell, or add `censored: [{', '.join(others)}]` to the outcome")

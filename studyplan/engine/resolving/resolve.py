@@ -1,0 +1,77 @@
+"""Plan to resolved plan: every open choice is made by a stated rule. The matrix is never read here."""
+
+import numpy as np
+
+from studyplan.data.sheet import Sheet, is_number
+from studyplan.design.situation import require_fitting_assumptions
+from studyplan.engine.resolving.across import require_tests_fit, resolve_cohorts
+from studyplan.engine.resolving.assays import resolve_integration
+from studyplan.engine.resolving.choices import Choices
+from studyplan.engine.resolving.external import resolve_external
+from studyplan.engine.resolving.model import resolve_model
+from studyplan.engine.resolving.outcome import resolve_outcome
+from studyplan.engine.resolving.steps import resolve_steps
+from studyplan.engine.resolving.tests import resolve_modifiers, resolve_tests
+from studyplan.methods.method import Method
+from studyplan.plan.decision import Decision
+from studyplan.plan.model import Plan
+from studyplan.plan.source import Place
+from studyplan.wording import listed
+
+
+def resolve(plan: Plan, sheet: Sheet | None) -> tuple[Plan, list[Decision]]:
+    """Without a sheet, what depends on it stays open."""
+    choices = Choices(plan)
+    real = sheet if sheet is not None and not sheet.planned else None
+    if real is not None:
+        if real.id_column:  # R leaves the first header empty
+            choices.fill(("data", "samples", "id"), real.id_column, "The first column holds the ids.", "default")
+        if plan.design.planned or (plan.batches and plan.batches.planned):
+            choices.note("Judged the data in place of the planned counts.", "The sample sheet exists.")
+    resolve_cohorts(choices)
+    if plan.design.outcome:
+        resolve_outcome(choices, sheet)
+        _check_methods_fit(choices.plan)
+        require_fitting_assumptions(choices.plan)
+    if plan.power and plan.power.leaves_sd_open:
+        choices.fill(("power", "sd"), 1.0, "The effect then counts in standard deviations.", "default")
+    if real is not None:
+        resolve_modifiers(choices, real)
+        _resolve_covariates(choices, real)
+    resolve_steps(choices, real)
+    resolve_tests(choices, real)
+    require_tests_fit(choices.plan)
+    if plan.model:
+        resolve_integration(choices)
+        resolve_model(choices, sheet)
+        resolve_external(choices)
+    choices.log_defaults()
+    return choices.plan, choices.decisions
+
+
+def _check_methods_fit(plan: Plan) -> None:
+    methods: list[tuple[Place, Method]] = [*(plan.model_steps() or plan.steps())]
+    methods += [(("model", "learner", at), each) for at, each in enumerate(plan.model.learner if plan.model else ())]
+    for place, method in methods:
+        if plan.outcome.type not in (None, *method.outcomes):
+            message = f"`{method.keyword()}` does not serve a {plan.outcome.type} outcome"
+            raise plan.error(
+                place, message, f"use another method; this one is for {listed(sorted(method.outcomes))} ones"
+            )
+
+
+def _resolve_covariates(choices: Choices, sheet: Sheet) -> None:
+    for column in choices.plan.terms():
+        found, place = sheet.levels(column), ("design", "categorical", column)
+        if declared := choices.plan.design.categorical.get(column):
+            for row in np.flatnonzero((sheet.codes(column, declared) < 0) & ~sheet.gaps(column))[:1]:
+                message = f"has `{sheet.columns[column][row]}` as its `{column}`, which the plan does not list"
+                raise sheet.error(row, message, f"correct the cell, or add it to `design.categorical.{column}`")
+        elif column in choices.plan.batch_columns and found:
+            choices.fill(place, tuple(found), "Batches are always categories.")
+        elif 2 * sum(is_number(level.replace(",", ".")) for level in found) >= len(found):
+            remedy = "correct the cell or leave it empty; for categories, list the levels under `design.categorical`"
+            sheet.numbers(column, remedy)
+            choices.note(f"{column} is fitted as a slope.", "It holds numbers, and is not listed as categorical.")
+        else:
+            choices.fill(place, tuple(found), f"{column} holds text.", "data")

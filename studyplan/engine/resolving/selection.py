@@ -1,0 +1,51 @@
+"""Refuses a selection that could not be made, and reads its list of features."""
+
+from typing import TYPE_CHECKING
+
+from studyplan.data.comparisons import plan_objection
+from studyplan.data.feature_list import PLACE, FeatureList, read_list
+from studyplan.data.formats.opening import exists
+from studyplan.engine.preparing.genes import feature_names
+from studyplan.plan.model import Plan
+from studyplan.wording import offer
+
+if TYPE_CHECKING:
+    from studyplan.data.matrix import Matrix
+
+
+def require_selector_fits(plan: Plan) -> None:
+    if (selector := plan.model.select if plan.model else None) is None:
+        return
+    if not selector.needs_study:
+        return
+    # These import every test, which other plans need not wait for.
+    from studyplan.methods.select.given import Hits, Listed
+    from studyplan.methods.select.named_tests import ByTestOfUnits
+
+    if isinstance(selector, Listed) and selector.file is None:
+        raise plan.error(PLACE, "the plan names no list", "write `{method: list, file: FILE, source: independent}`")
+    uncorrected = plan.replaced(("multiplicity",), None)
+    if isinstance(selector, ByTestOfUnits) and (objection := plan_objection(uncorrected, selector.own_test())):
+        raise plan.error(PLACE, objection[0], "declare the unit under `design`, or select with `auto`")
+    if not isinstance(selector, Hits):
+        return
+    if not plan.test:
+        raise plan.error(PLACE, "`test-hits` needs the plan's `test`", "add `test: auto`, or select with `auto`")
+    if not (tests := selector.among(plan.test)):
+        names = [test.name for test in plan.test]
+        raise plan.error((*PLACE, "test"), f"there is no test `{selector.test}`", offer(selector.test or "", names))
+    for test in tests:
+        if test.finds_equivalence or test.baseline is not None:
+            message = f"the hits of `{test.keyword()}` are not features that differ with the outcome"
+            raise plan.error(PLACE, message, "name another test with `test: NAME`, or select with `auto`")
+
+
+def checked_list(plan: Plan, matrix: "Matrix | None", *, required: bool) -> FeatureList | None:
+    """The plan's list, if it has one that is required or exists."""
+    file = plan.model.select.list_file if plan.model and plan.model.select else None
+    if file is None or not (required or exists(plan, file)):
+        return None
+    features = read_list(plan, file)
+    if matrix:
+        features.among(feature_names(plan, matrix.features, matrix.annotation))
+    return features

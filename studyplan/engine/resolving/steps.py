@@ -1,0 +1,70 @@
+"""Settles which samples are replicates, and refuses steps that could not do what the plan asks."""
+
+from itertools import dropwhile
+
+from studyplan.data.samples import Samples
+from studyplan.data.sheet import Sheet
+from studyplan.engine.resolving.choices import Choices
+from studyplan.methods.batch.base import ByBatch
+from studyplan.methods.method import Step
+from studyplan.numerics.splitting import divided
+from studyplan.plan.model import Plan
+
+
+def resolve_steps(choices: Choices, sheet: Sheet | None) -> None:
+    if choices.plan.data.assays:  # the order of steps is each assay's own affair
+        _resolve_replicates(choices, sheet)
+        return
+    for place, _ in [each for each in choices.plan.steps() if each[1].merges_features][1:]:
+        raise choices.plan.error(place, "features can be collapsed once only", "remove this step")
+    _refuse_reading_survival(choices.plan)
+    _resolve_replicates(choices, sheet)
+    _refuse_averaging_too_early(choices.plan, sheet)
+
+
+def _refuse_reading_survival(plan: Plan) -> None:
+    """A step would get the times alone, and take the censored ones for events."""
+    for place, step in plan.steps():
+        if step.reads_outcome and plan.outcome.type == "survival":
+            remedy = "remove `protect_outcome`; `cox` adjusts for batch" if step.corrects_batches else "remove the step"
+            raise plan.error(place, f"`{step.keyword()}` cannot use a survival outcome, which is censored", remedy)
+
+
+def _resolve_replicates(choices: Choices, sheet: Sheet | None) -> None:
+    plan = choices.plan
+    outcome = plan.design.outcome.columns if plan.design.outcome else ()
+    for place, step in plan.steps():
+        if not step.merges_replicates:
+            continue
+        if not (step.replicate_columns or plan.design.subject):
+            raise plan.error(
+                place, "nothing says which samples are replicates", "add `design.subject`, or `by: [COLUMN]`"
+            )
+        # A test's subset must be made of whole groups, or the mean would carry left-out samples into it.
+        kept_apart = (*outcome, *(column for test in plan.test for column in test.include or ()))
+        by = (*filter(None, [plan.design.subject]), *kept_apart, *plan.terms())
+        why = "Replicates share subject, outcome, covariates and whatever a test selects by."
+        choices.fill((*place, "by"), tuple(dict.fromkeys(by)), why)
+        for column in kept_apart:
+            if sheet is not None and divided(Samples(choices.plan, sheet).replicates, sheet.codes(column)).any():
+                message = f"samples that differ in `{column}` would be averaged"
+                raise plan.error((*place, "by"), message, f"add `{column}` to `by`")
+
+
+def _refuse_averaging_too_early(plan: Plan, sheet: Sheet | None) -> None:
+    """A mean has no one batch, place in the run or mark of being out of range."""
+    for place, step in dropwhile(lambda placed: not placed[1].merges_replicates, plan.steps()):
+        remedy = "move this step above `average-replicates`"
+        if step.fills_out_of_range:
+            raise plan.error(place, f"replicates are averaged before `{step.keyword()}` has filled their cells", remedy)
+        for column in _columns_read_by(step, plan):
+            if sheet is not None and divided(Samples(plan, sheet).replicates, sheet.codes(column)).any():
+                message = f"replicates that differ in {column} are averaged before `{step.keyword()}`"
+                raise plan.error(place, message, remedy)
+
+
+def _columns_read_by(step: Step, plan: Plan) -> list[str]:
+    if not isinstance(step, ByBatch) or plan.batches is None:
+        return []
+    order = plan.batches.run_order if "batches.run_order" in step.needs else None
+    return [*step.corrected_columns(plan.batch_columns), *filter(None, [order])]

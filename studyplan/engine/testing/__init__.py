@@ -1,0 +1,1 @@
+"""The tests of each feature, and what builds on them."""

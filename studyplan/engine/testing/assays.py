@@ -1,0 +1,69 @@
+"""The tests of several assays as one result: each test holds its contrasts once for each assay."""
+
+from collections.abc import Mapping
+
+from studyplan.engine.assay_exhibits import named_paragraphs, side_by_side, stacked
+from studyplan.engine.assay_log import named_decisions
+from studyplan.engine.preparing.pipeline import Pipeline
+from studyplan.engine.testing.stage import Tested
+from studyplan.engine.testing.text import sentences_of_tests
+from studyplan.plan.model import Plan
+from studyplan.record.results import Results, TestingSummary, figure_name
+from studyplan.wording import counted, listed
+
+
+def as_one(pipelines: Mapping[str | None, Pipeline], assays: Mapping[str | None, Tested]) -> Tested:
+    if None in assays:
+        return assays[None]
+    result = Tested(
+        table=stacked({name: each.table for name, each in assays.items()}),
+        of_cohorts=side_by_side({name: each.of_cohorts for name, each in assays.items()}),
+    )
+    for name, own in assays.items():
+        result.contrasts += own.contrasts
+        result.decisions += named_decisions(name, own.decisions)
+        for sample, reasons in own.untested.items():
+            result.untested[sample] = list(dict.fromkeys([*result.untested.get(sample, ()), *reasons]))
+        for at, test in enumerate(pipelines[name].samples.plan.test):
+            of_assay = {"assay": name, "method": test.keyword(), "reads_counts": test.reads_raw_counts}
+            summary, earlier = own.summaries[test.name], result.summaries.get(test.name)
+            contrasts = [each.model_copy(update=of_assay) for each in summary.contrasts]
+            result.summaries[test.name] = _summed(earlier, summary.model_copy(update={"contrasts": contrasts}))
+            for position in range(len(contrasts)):
+                old = f"{figure_name(at, position)}-"
+                new = f"{figure_name(at, position + (len(earlier.contrasts) if earlier else 0))}-"
+                result.chart_data |= {
+                    key.replace(old, new): frame for key, frame in own.chart_data.items() if key.startswith(old)
+                }
+    for key, summary in result.summaries.items():
+        methods = dict.fromkeys(each.summaries[key].method for each in assays.values())
+        result.summaries[key] = summary.model_copy(update={"method": listed(methods, 12)})
+    return result
+
+
+def _summed(earlier: TestingSummary | None, own: TestingSummary) -> TestingSummary:
+    if earlier is None:
+        return own
+    return TestingSummary(
+        method=own.method,
+        samples=max(earlier.samples, own.samples),
+        features_tested=earlier.features_tested + own.features_tested,
+        significant=earlier.significant + own.significant,
+        contrasts=earlier.contrasts + own.contrasts,
+    )
+
+
+def assay_paragraphs(plan: Plan, pipelines: Mapping[str | None, Pipeline], results: Results) -> list[str]:
+    """For the methods text: each assay's steps and tests, and what makes a family."""
+    if results.assays is None:
+        return []
+    texts: dict[str | None, list[str]] = {}
+    for name, summary in results.assays.items():
+        own = pipelines[name].samples.plan
+        size = f"There were {counted(summary.samples, 'sample')} and {counted(summary.features, 'feature')}."
+        tests = sentences_of_tests(own, results.model_copy(update={"tests": summary.tests}))
+        texts[name] = [" ".join([size, *(step.sentence() for _, step in own.steps()), *tests])]
+    if (correction := plan.multiplicity) is None:
+        return named_paragraphs(texts)
+    family = "All assays made one family." if correction.family == "all" else "Each assay was a family of its own."
+    return [*named_paragraphs(texts), correction.sentence() + f" {family}" * correction.corrects]

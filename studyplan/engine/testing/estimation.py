@@ -1,0 +1,174 @@
+"""Hands one test its values and comparisons."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from studyplan.data.comparisons import Fit, fits_of, nuisance_of, plan_objection, sheet_objection
+from studyplan.data.layout import Contrast, Layout
+from studyplan.data.samples import Samples
+from studyplan.engine.preparing.pipeline import Pipeline
+from studyplan.engine.testing.imputation import imputed_covariates, pooled
+from studyplan.engine.testing.pooling import ByCohort, by_cohort
+from studyplan.errors import MethodError
+from studyplan.methods.batch.sva import Surrogates
+from studyplan.methods.multiplicity.base import Correction
+from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest
+from studyplan.methods.tests.estimates import UNSIGNED, EffectType
+from studyplan.methods.tests.tested import TestedContrast
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.arrays import Floats, Ints, Mask, group_means
+from studyplan.numerics.linear import span
+from studyplan.plan.source import Place
+from studyplan.wording import counted
+
+
+@dataclass(frozen=True)
+class Found:
+    """One contrast before the correction: a row of a fit's estimates."""
+
+    test: FeatureTest
+    layout: Layout
+    fit: Fit
+    contrast: Contrast
+    comparison: Comparison
+    values: Callable[..., Floats]
+    """Of all tested features, or of those at the rising positions that it is given."""
+    adjusted_for: list[str]
+    estimates: Estimates
+    row: int
+    evidence: Floats
+    """What the correction asked to keep."""
+    by_cohort: ByCohort | None = None
+
+    @property
+    def effect_type(self) -> EffectType:
+        return self.estimates.effect_type or ("mean-difference" if self.comparison.grouped else "slope")
+
+    @property
+    def compared(self) -> Mask:
+        return self.test.rows_compared(self.comparison) & self.layout.compared(self.contrast)
+
+    def finished(self, columns: Ints, significant: Mask) -> TestedContrast:
+        estimates, row = self.estimates, self.row
+        return TestedContrast(
+            self.test,
+            self.contrast.label,
+            self.comparison,
+            self.values,
+            columns,
+            self.effect_type not in UNSIGNED,
+            estimates.effect[row],
+            estimates.statistic[row],
+            None if estimates.df is None else np.broadcast_to(estimates.df, estimates.effect.shape)[row],
+            estimates.p_value[row],
+            significant,
+        )
+
+
+def estimate(pipeline: Pipeline, at: int, layout: Layout, correction: Correction) -> Iterator[list[Found]]:
+    """The contrasts of each fit of the test at this position."""
+    test = pipeline.samples.plan.test[at]
+    hidden = _surrogate_variables(pipeline)[layout.rows] if test.adjusts else None
+    return estimate_in(pipeline.samples, pipeline.whole, test, ("test", at), layout, correction, hidden)
+
+
+def estimate_in(
+    samples: Samples,
+    whole: TrainingSet,
+    test: FeatureTest,
+    place: Place,
+    layout: Layout,
+    correction: Correction,
+    surrogates: Floats | None = None,
+) -> Iterator[list[Found]]:
+    """The same for any samples and their values."""
+    plan, hidden = samples.plan, np.empty((len(layout.rows), 0)) if surrogates is None else surrogates
+
+    def refuse(objection: tuple[str, str] | None) -> None:
+        if objection:
+            raise plan.error(place, f"{objection[0]}; it cannot run, waived or not", objection[1])
+
+    refuse(plan_objection(plan, test))
+    get_values = partial(_values, whole, test, layout.rows)
+    values, imputations = get_values(), []
+    if layout.unknown:
+        features = np.log1p(values) if test.reads_raw_counts else values
+        imputations = list(imputed_covariates(samples, layout, features))
+
+    def completed(comparison: Comparison) -> Comparison:
+        comparison = replace(comparison, nuisance=np.hstack([comparison.nuisance, hidden]))
+        if test.reads_raw_counts and (depths := whole.depths):
+            factors = depths.factors[layout.rows]
+            return replace(comparison, size_factors=factors, library_sizes=factors * depths.common)
+        return comparison
+
+    for fit in fits_of(samples, test, layout):
+        refuse(sheet_objection(plan, test, fit))
+        comparison = completed(fit.comparison)
+        if hidden.size and span(np.hstack([comparison.nuisance, comparison.terms])).shape[1] >= len(hidden):
+            message = "the surrogate variables and the other terms leave the test no degrees of freedom"
+            refuse((message, "lower `variables` of `sva`, or remove the step"))
+        drawn = [
+            completed(replace(fit.comparison, nuisance=nuisance_of(test, layout, fit.fixed, each)))
+            for each in imputations
+        ]
+        estimate_among, parts = partial(_estimate, test, values, comparison, drawn), None
+        with _in_the_matrix(layout.rows, whole.columns):
+            if plan.cohorts and test.adjusts and test.pools:
+                estimates, parts = by_cohort(samples, plan.cohorts, test, layout, comparison, estimate_among)
+            else:
+                estimates = estimate_among(None)
+            evidence = correction.evidence(test, values, comparison, estimates.p_value)
+        names = [*layout.covariates, *(layout.batches if layout.adjusts_for_batch or test.permutes else ())]
+        names += [plan.design.units[key] for key in fit.fixed]
+        names += [counted(hidden.shape[1], "surrogate variable")] if hidden.size else []
+        names = list(dict.fromkeys(names))
+        yield [
+            Found(test, layout, fit, contrast, completed(own), get_values, names, estimates, row, evidence[row], parts)
+            for row, (contrast, own) in enumerate(fit.rows)
+        ]
+
+
+def _estimate(
+    test: FeatureTest, values: Floats, comparison: Comparison, imputed: list[Comparison], rows: Mask | None
+) -> Estimates:
+    own = values if rows is None else np.asfortranarray(values[rows])
+    results = (test.estimate(own, each if rows is None else each.take(rows)) for each in imputed or [comparison])
+    return pooled(test, results) if imputed else next(results)
+
+
+@contextmanager
+def _in_the_matrix(rows: Ints, columns: Ints) -> Iterator[None]:
+    """A test knows positions among its own samples and features only."""
+    try:
+        yield
+    except MethodError as error:
+        raise error.among(rows, columns) from None
+
+
+def _values(whole: TrainingSet, test: FeatureTest, rows: Ints, features: Ints | slice = slice(None)) -> Floats:
+    """A test of counts gets them raw, and a step's normalisation as factors beside them."""
+    values = whole.values(rows, whole.columns[features])
+    if not (test.reads_raw_counts and whole.depths):
+        return values
+    return values * whole.depths.factors[rows, None]
+
+
+def _surrogate_variables(pipeline: Pipeline) -> Floats:
+    """One row for each sample.
+
+    The values have lost these variables' effects already. With the variables in its design, a test gives what it would
+    have given on the values that still had them, and pays their degrees of freedom.
+    """
+    samples = pipeline.samples
+    found = [
+        fit.variables(pipeline.before(at).scaled_matrix())[: len(samples.sheet)]
+        for at, fit in enumerate(pipeline.fitted_to_all)
+        if isinstance(fit, Surrogates)
+    ]
+    variables = np.hstack([np.empty((len(samples.sheet), 0)), *found])
+    return group_means(variables, samples.replicates)[samples.replicates]

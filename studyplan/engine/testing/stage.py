@@ -1,0 +1,187 @@
+"""Runs the plan's tests on the prepared matrix, and corrects their p-values."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from studyplan.data.layout import Layout, layout_of
+from studyplan.engine.failures import failing_in
+from studyplan.engine.preparing.pipeline import Pipeline
+from studyplan.engine.testing.charts import chart_data, mean_levels
+from studyplan.engine.testing.cohorts import show_cohorts
+from studyplan.engine.testing.estimation import Found, estimate
+from studyplan.engine.testing.text import directions, fit_decisions
+from studyplan.errors import MethodError
+from studyplan.methods.multiplicity.base import Correction
+from studyplan.methods.multiplicity.null_share import null_share
+from studyplan.methods.tests.base import STATUSES, FeatureTest
+from studyplan.methods.tests.tested import TestedContrast
+from studyplan.numerics.arrays import Floats, Mask
+from studyplan.plan.decision import Decider, Decision, decided, dropped
+from studyplan.record.exhibits import Exhibits
+from studyplan.record.results import ContrastSummary, TestingSummary
+from studyplan.record.run_record import TEXT
+from studyplan.wording import counted, listed
+
+
+@dataclass
+class Tested:
+    summaries: dict[str, TestingSummary] = field(default_factory=dict)
+    table: pd.DataFrame = field(default_factory=pd.DataFrame)
+    contrasts: list[TestedContrast] = field(default_factory=list)
+    chart_data: dict[str, pd.DataFrame] = field(default_factory=dict)
+    decisions: list[Decision] = field(default_factory=list)
+    untested: dict[str, list[str]] = field(default_factory=dict)
+    """For each sample that left a test, why."""
+    of_cohorts: Exhibits = field(default_factory=Exhibits)
+
+
+@dataclass(frozen=True)
+class _Corrected:
+    found: Found
+    adjusted: Floats
+    significant: Mask
+    family_size: int
+
+
+def run_tests(pipelines: Mapping[str | None, Pipeline], correction: Correction) -> dict[str | None, Tested]:
+    """For each assay. A family of all contrasts spans the assays too."""
+    results, found = {name: Tested() for name in pipelines}, dict[str | None, list[Found]]()
+    for name, pipeline in pipelines.items():
+        with failing_in(name, pipeline.dataset):
+            found[name] = _estimates(pipeline, correction, results[name])
+    named = [(name, each) for name, own in found.items() for each in own]
+    corrected: dict[str | None, list[_Corrected]] = {name: [] for name in pipelines}
+    for family in [named] if correction.family == "all" else [[each] for each in named]:
+        first = family[0][0]
+        try:
+            for (name, _), each in zip(family, _correct(family, correction, results[first]), strict=True):
+                corrected[name].append(each)
+        except MethodError as error:
+            remedy = "use `bh`, which suits any number of features"
+            raise pipelines[first].samples.plan.error(("multiplicity",), str(error), remedy) from None
+    for name, pipeline in pipelines.items():
+        _finish(pipeline, corrected[name], results[name])
+    return results
+
+
+def _estimates(pipeline: Pipeline, correction: Correction, result: Tested) -> list[Found]:
+    plan = pipeline.samples.plan
+    if not pipeline.whole.columns.size:
+        raise plan.error(("filters",), "no feature is left to test", "loosen the filters")
+    found: list[Found] = []
+    for at, test in enumerate(plan.test):
+        layout = layout_of(pipeline.samples, test)
+        if not len(layout.rows):
+            raise plan.error(("test", at), "no sample is left for this test", "loosen `include`, or drop a covariate")
+        _account_for_samples(pipeline, test, layout, result)
+        for of_one_fit in estimate(pipeline, at, layout, correction):
+            result.decisions += fit_decisions(plan, of_one_fit)
+            found += of_one_fit
+    return found
+
+
+def _finish(pipeline: Pipeline, corrected: list[_Corrected], result: Tested) -> None:
+    plan, columns = pipeline.samples.plan, pipeline.whole.columns
+    names, parts = pd.Index(pipeline.features, dtype=TEXT)[columns], []
+    for at, test in enumerate(plan.test):
+        own = [each for each in corrected if each.found.test is test]
+        result.summaries[test.name] = summary = _summary(pipeline, own)
+        result.chart_data |= chart_data(pipeline, at, [each.found for each in own], names)
+        means = mean_levels(own[0].found)
+        parts += [_rows(each, shown, names, means) for each, shown in zip(own, summary.contrasts, strict=True)]
+    result.table = pd.concat(parts, ignore_index=True)
+    result.contrasts = [each.found.finished(columns, each.significant) for each in corrected]
+    result.of_cohorts = show_cohorts(plan.cohorts, [each.found for each in corrected], names)
+
+
+def _account_for_samples(pipeline: Pipeline, test: FeatureTest, layout: Layout, result: Tested) -> None:
+    sheet = pipeline.samples.sheet
+    leaving: list[tuple[Mask, Decider, str]]
+    leaving = [(gaps, "data", f"There is no value in {column}.") for column, gaps in layout.incomplete.items()]
+    if test.include:
+        leaving.insert(0, (~sheet.meets(test.include), "plan", "The test's `include` asks for other samples."))
+    remaining = len(sheet)
+    for rows, by, why in leaving:
+        ids = sheet.ids[rows].tolist()
+        decision = decided("test", by, f"Left {counted(len(ids), 'sample')} out of the test {test.name}.", why)
+        result.decisions.append(dropped(decision, "samples", remaining, ids))
+        remaining -= len(ids)
+        for sample in ids:
+            result.untested.setdefault(sample, []).append(f"Not in the test {test.name}. {why}")
+
+
+def _correct(named: list[tuple[str | None, Found]], correction: Correction, result: Tested) -> Iterator[_Corrected]:
+    family = [each for _, each in named]
+    p_values = np.concatenate([each.estimates.p_value[each.row] for each in family])
+    size, labels = (
+        int(np.isfinite(p_values).sum()),
+        listed(f"{each.contrast.label} ({each.test.name}{f', {assay}' * bool(assay)})" for assay, each in named),
+    )
+    what = f"The family of {labels} holds {counted(size, 'p-value')}."
+    notes = [(what, "A feature that could not be tested does not count."), *correction.notes(p_values)]
+    result.decisions += [decided("test", "data", *note) for note in notes]
+    for each, adjusted in zip(family, correction.adjust_family([each.evidence for each in family]), strict=True):
+        yield _Corrected(each, adjusted, adjusted <= correction.level, size)
+
+
+def _rows(corrected: _Corrected, summary: ContrastSummary, names: pd.Index, means: Floats) -> pd.DataFrame:
+    estimates, row = corrected.found.estimates, corrected.found.row
+    effect = estimates.effect[row]
+    words = pd.array(["", *(summary.directions or ["", ""])], dtype=TEXT)
+    return pd.DataFrame(
+        {
+            "test": corrected.found.test.name,
+            "contrast": summary.contrast,
+            "feature": names,
+            "n": estimates.n[row].astype(np.int64),
+            "effect": effect,
+            "effect_type": summary.effect_type,
+            **{name: getattr(estimates, name)[row] for name in ("se", "low", "high", "statistic", "p_value")},
+            "p_adjusted": corrected.adjusted,
+            "significant": corrected.significant,
+            "status": pd.array(list(STATUSES), dtype=TEXT)[estimates.status[row]],
+            "direction": words[(effect > 0) + 2 * (effect < 0)],
+            "mean": means,
+        }
+    )
+
+
+def _contrast_summary(pipeline: Pipeline, corrected: _Corrected) -> ContrastSummary:
+    found, plan = corrected.found, pipeline.samples.plan
+    test, contrast, p_values = found.test, found.contrast, found.estimates.p_value[found.row]
+    words = directions(found)
+    hits = found.estimates.effect[found.row][corrected.significant & bool(words)]
+    statuses = np.bincount(found.estimates.status[found.row], minlength=len(STATUSES))
+    return ContrastSummary(
+        contrast=contrast.label,
+        levels=list(contrast.levels),
+        within=list(contrast.within),
+        effect_type=found.effect_type,
+        directions=words,
+        adjusted_for=found.adjusted_for,
+        random_unit=plan.design.units[found.fit.random] if found.fit.random else None,
+        imputed=list(found.layout.unknown),
+        samples=int(found.compared.sum()),
+        features_tested=int(np.isfinite(p_values).sum()),
+        family_size=corrected.family_size,
+        null_share=null_share(p_values) if test.uniform_under_null else None,
+        significant=int(corrected.significant.sum()),
+        higher=int((hits > 0).sum()),
+        lower=int((hits < 0).sum()),
+        untested={name: int(n) for name, n in zip(STATUSES, statuses, strict=True) if n and name != "ok"},
+    )
+
+
+def _summary(pipeline: Pipeline, own: list[_Corrected]) -> TestingSummary:
+    found = [each.found for each in own]
+    test = found[0].test
+    return TestingSummary(
+        method=test.keyword(),
+        samples=int(np.any([each.compared | test.pools_groups for each in found], axis=0).sum()),
+        features_tested=int(np.isfinite([each.estimates.p_value[each.row] for each in found]).any(axis=0).sum()),
+        significant=sum(int(each.significant.sum()) for each in own),
+        contrasts=[_contrast_summary(pipeline, each) for each in own],
+    )

@@ -1,0 +1,93 @@
+"""The tests in words: directions, the decision log and the methods text."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from studyplan.engine.testing.estimation import Found
+from studyplan.engine.testing.imputation import IMPUTATIONS
+from studyplan.methods.tests.base import STATUSES, FeatureTest
+from studyplan.methods.tests.estimates import UNSIGNED
+from studyplan.plan.decision import Decision, decided
+from studyplan.plan.model import Plan
+from studyplan.record.results import Results
+from studyplan.wording import counted, listed
+
+
+def directions(found: Found) -> list[str]:
+    """A positive and a negative effect."""
+    levels, within, slope_on = found.contrast.levels, found.contrast.within, found.contrast.subject
+    if found.effect_type in UNSIGNED or found.test.finds_equivalence:
+        return []
+    if len(within) == 2:
+        return [f"effect more {sign} in {within[0]}" for sign in ("positive", "negative")]
+    if found.comparison.times is not None:
+        return ["higher hazard", "lower hazard"]
+    if len(levels) == 1:
+        return [f"{side} {found.test.baseline:g}" for side in ("above", "below")]
+    return (
+        [f"higher in {levels[0]}", f"lower in {levels[0]}"]
+        if levels
+        else [f"rises with {slope_on}", f"falls with {slope_on}"]
+    )
+
+
+def fit_decisions(plan: Plan, contrasts: list[Found]) -> Iterator[Decision]:
+    first = contrasts[0]
+    test, fit, labels = first.test, first.fit, listed(each.contrast.label for each in contrasts)
+    what = f"Tested {labels} with {test.keyword()}, adjusted for {listed(first.adjusted_for, 30) or 'nothing'}."
+    why = "The plan asks for this test." if test.adjusts else "The plan asks for this test, which takes no covariates."
+    why += " The contrast varies within a unit, so it is compared there." * bool(fit.fixed)
+    yield decided("test", "plan", what, why)
+    if fit.random:
+        what = f"In {labels}, {_treatment(test, plan.design.units[fit.random], fit.random in fit.fixed)}."
+        yield decided("test", "rule", what, "Its samples repeat an observation of the contrast.")
+    for column, gaps in first.layout.unknown.items():
+        what = f"Imputed {counted(int(gaps.sum()), 'gap')} in {column} {IMPUTATIONS} times, and pooled the results."
+        yield decided("test", "plan", what, "The plan says `missing: impute`.")
+    yield from (decided("test", "data", *note) for note in first.estimates.notes)
+    for each in contrasts:
+        for code, (status, meaning) in enumerate(STATUSES.items()):
+            if code and (count := int(np.count_nonzero(each.estimates.status[each.row] == code))):
+                what = f"{counted(count, 'feature')} in {each.contrast.label} ({test.name}) got the status {status}."
+                yield decided("test", "data", what, f"{meaning[0].upper()}{meaning[1:]}.")
+
+
+def _treatment(test: FeatureTest, column: str, also_fixed: bool) -> str:
+    cell = listed([column, test.interaction, "outcome"] if test.interaction else [column, "outcome"])
+    if test.merges_clusters:
+        return f"samples of the same {cell} were {'summed' if test.reads_raw_counts else 'averaged'}"
+    if also_fixed:
+        return f"each combination of {cell} was {'permuted whole' if test.permutes else 'a random effect'}"
+    return f"each {column} was permuted whole" if test.permutes else f"{column} was a random effect"
+
+
+def sentences_of_tests(plan: Plan, results: Results) -> list[str]:
+    return [sentence for test in plan.test for sentence in _sentences(plan, test, results)]
+
+
+def _sentences(plan: Plan, test: FeatureTest, results: Results) -> Iterator[str]:
+    summary = results.tests[test.name]
+    yield test.sentence()
+    if test.min_effect:
+        yield f"The null hypothesis was that the effect is at most {test.min_effect:g} in size."
+    if test.interaction:
+        yield f"The effect was allowed to differ by {test.interaction}."
+    subset = listed(f"whose {column} is {listed(values, 12, 'or')}" for column, values in (test.include or {}).items())
+    labels: dict[tuple[tuple[str, ...], str | None], list[str]] = {}
+    for each in summary.contrasts:
+        labels.setdefault((tuple(each.adjusted_for), each.random_unit), []).append(each.contrast)
+    verb = "compared" if summary.contrasts[0].levels else "looked for" if test.omnibus else "related each feature to"
+    for (adjusted, random), some in labels.items():
+        yield (
+            f"The test {verb} {listed(some, 12)} in {counted(summary.samples, 'sample')}"
+            f"{f' {subset}' if subset else ''}, "
+            f"{f'adjusted for {listed(adjusted, 30)}' if adjusted else 'without adjustment'}"
+            f"{f'; {_treatment(test, random, random in adjusted)}' if random else ''}."
+        )
+    if imputed := summary.contrasts[0].imputed:
+        yield (
+            f"Gaps in {listed(imputed, 30)} were imputed {IMPUTATIONS} times by chained equations with predictive mean "
+            "matching, from the other covariates, the outcome, the batches and the features' leading principal "
+            "components; the results were pooled by Rubin's rules, with Barnard and Rubin's degrees of freedom."
+        )
