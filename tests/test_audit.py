@@ -148,6 +148,16 @@ def test_a_figure_that_no_seed_moves_gets_no_allowance(study):
     assert verdicts(audit(study, sections, *claims)) == ["supported", "inconsistent"]
 
 
+def test_a_tuned_figure_is_allowed_its_standard_error(study):
+    study.files(*two_groups(samples=24, features=20, shift=1))
+    tuned = "model: {learner: {method: ridge, lambda: [1, 1.01]}, tuning: {folds: 2}}\nvalidation: {fold_column: fold}"
+    study.files(two_groups(samples=24)[0].assign(fold=np.arange(24) // 12))
+    brier = study.record(tuned).results.validation.metrics["brier"]
+    error = (brier.high - brier.low) / 3.92
+    claims = (f"{{of: validation.metrics.brier, value: {brier.estimate + far * error:.4f}}}" for far in (0.8, 1.5))
+    assert verdicts(audit(study, tuned, *claims)) == ["supported", "inconsistent"]
+
+
 def test_copies_never_enter_the_validated_figure(study):
     sheet, matrix = two_groups(samples=80, features=200, shifted=0)
     matrix.iloc[:, 40:] = matrix.iloc[:, :40].to_numpy()

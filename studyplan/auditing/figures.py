@@ -22,6 +22,7 @@ _MOST_SEEDS = 29
 _MISSED, _UNUSUAL = 0.0005, 0.05
 """The share of seeds whose figure would lie outside the tolerance, and outside the usual range, if it were normal."""
 _LARGEST_LOG = 700
+_ENDS, _ERRORS_IN_INTERVAL = ("low", "high"), 3.92
 _BORDERLINE = 1.1
 """Programs that fit the same count model differ in its adjusted p-values by up to about this factor."""
 
@@ -69,6 +70,7 @@ def match_value(variant: Variant, key: Key, text: str, *, as_written: bool, rese
         return own
     values, match = [float(value)], own
     step = max(slack, 1 if isinstance(value, int) else grain(variant.samples(), key))
+    jump = _jump(variant, key, as_written)
     for shift in range(1, _MOST_SEEDS + 1):
         with suppress(UnavailableError):  # a predictive value, say, need not exist under every seed
             values.append(float(_value(variant, key, shift, as_written)))
@@ -78,10 +80,22 @@ def match_value(variant: Variant, key: Key, text: str, *, as_written: bool, rese
             reach = max(abs(each - mean) for each in values)
             return Match(True, value, _with_range(value, values), rounding + reach, mean, len(values))
         if shift in (FURTHER_SEEDS, _MOST_SEEDS) and len(values) > 2:
-            match = _over_seeds(key, value, values, replace(typed, rounding=rounding), step)
+            match = _over_seeds(key, value, values, replace(typed, rounding=rounding), step, jump)
             if not (match.met and match.is_unusual):
                 break
     return match
+
+
+def _jump(variant: Variant, key: Key, as_written: bool) -> float:
+    """The figure's standard error, if it is tuned: a rare seed chooses a far setting, which ten seeds seldom show."""
+    figure, model = key.figure, variant.plan.model
+    if not (figure and not figure["end"] and model and model.has_settings):
+        return 0.0
+    try:
+        low, high = (float(_value(variant, replace(key, path=f"{key.path}.{end}"), 0, as_written)) for end in _ENDS)
+    except UnavailableError:
+        return 0.0
+    return (high - low) / _ERRORS_IN_INTERVAL
 
 
 def _reach(key: Key, values: list[float], side: int, missed: float) -> float:
@@ -99,10 +113,11 @@ def _reach(key: Key, values: list[float], side: int, missed: float) -> float:
     return abs(end - fmean(values))
 
 
-def _over_seeds(key: Key, own: int | float, values: list[float], typed: Typed, step: float) -> Match:
+def _over_seeds(key: Key, own: int | float, values: list[float], typed: Typed, step: float, jump: float) -> Match:
     """Where most seeds tie, the intervals would be narrower than one `step` of the figure."""
     count, mean = len(values), fmean(values)
     widest, usual = (max(_reach(key, values, 1 if typed.value > mean else -1, p), step) for p in (_MISSED, _UNUSUAL))
+    widest = max(widest, jump)
     met, is_unusual = typed.meets(mean, widest), not typed.meets(mean, usual)
     return Match(met, own, _with_range(own, values), typed.rounding + widest, mean, count, usual, is_unusual)
 
