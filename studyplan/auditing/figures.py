@@ -81,7 +81,8 @@ def match_value(variant: Variant, key: Key, text: str, *, as_written: bool, rese
             return Match(True, value, _with_range(value, values), rounding + reach, mean, len(values))
         if shift in (FURTHER_SEEDS, _MOST_SEEDS) and len(values) > 2:
             match = _over_seeds(key, value, values, replace(typed, rounding=rounding), step, jump)
-            if not (match.met and match.is_unusual):
+            is_near = match.met or typed.meets(float(value), jump * _ERRORS_IN_INTERVAL / 2)
+            if not (is_near and match.is_unusual):
                 break
     return match
 
@@ -118,7 +119,7 @@ def _over_seeds(key: Key, own: int | float, values: list[float], typed: Typed, s
     count, mean = len(values), fmean(values)
     widest, usual = (max(_reach(key, values, 1 if typed.value > mean else -1, p), step) for p in (_MISSED, _UNUSUAL))
     widest = max(widest, jump)
-    met, is_unusual = typed.meets(mean, widest), not typed.meets(mean, usual)
+    met, is_unusual = typed.meets(mean, widest) or typed.meets(own, jump), not typed.meets(mean, usual)
     return Match(met, own, _with_range(own, values), typed.rounding + widest, mean, count, usual, is_unusual)
 
 
