@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import pandas as pd
 
@@ -27,6 +27,7 @@ from studyplan.record.run_record import RunRecord, current_versions
 from studyplan.record.storage import load
 from studyplan.wording import counted, listed
 
+T = TypeVar("T")
 Kind = Literal["folder", "data", "results"]
 _SAID_OF_A_FILE = 3
 
@@ -149,11 +150,12 @@ def _compare_inputs(stored: RunRecord, plan: Plan, found: Verification) -> None:
 
 def _compare_results(stored: RunRecord, repeated: RunRecord, folder: Path, found: Verification) -> None:
     """The files that people read are compared too, since the hashes beside them could have been renewed."""
+    read, recorded = {each.file for each in stored.inputs}, stored.results.as_json()
     for each in repeated.inputs[1:]:
-        if each.file not in {known.file for known in stored.inputs} and repeated.versions == stored.versions:
+        if each.file not in read and repeated.versions == stored.versions:
             found.add("data", each.file, ["the run did not read this file"])
     results = _comparable(repeated.results.as_json())
-    found.add("results", "results.json", value_differences(_comparable(stored.results.as_json()), results))
+    found.add("results", "results.json", value_differences(_comparable(recorded), results))
     for name, table in stored.tables.items():
         found.add("results", f"tables/{name}.csv", _of_tables(table, repeated.tables.get(name)))
     for name, table in stored.chart_data.items():
@@ -165,20 +167,25 @@ def _compare_results(stored: RunRecord, repeated: RunRecord, folder: Path, found
         for name, table in stored.tables.items():
             if (file := f"tables/{name}.csv") not in altered:
                 write_csv(table, copy := Path(scratch, "table.csv"))
-                found.add("folder", file, _against_record(folder / file, copy, stored.results.as_json()))
+                found.add("folder", file, _against_record(_same_table, folder / file, copy))
     if "results.json" not in altered:
-        found.add("folder", "results.json", _against_record(folder / "results.json", None, stored.results.as_json()))
+        found.add("folder", "results.json", _against_record(_same_values, folder / "results.json", recorded))
 
 
-def _against_record(file: Path, table: Path | None, results: dict[str, Any]) -> list[str]:
+def _against_record(same: Callable[[Path, T], bool], file: Path, recorded: T) -> list[str]:
     try:
-        if table is None:
-            agrees = not any(value_differences(json.loads(file.read_bytes()), results))
-        else:
-            agrees = sha256_of(file) == sha256_of(table) or not any(table_differences(*map(_read, (file, table))))
+        agrees = same(file, recorded)
     except (OSError, ValueError, RecursionError):
         agrees = False
     return [] if agrees else ["it does not say what the record holds"]
+
+
+def _same_values(file: Path, recorded: dict[str, Any]) -> bool:
+    return not any(value_differences(json.loads(file.read_bytes()), recorded))
+
+
+def _same_table(file: Path, recorded: Path) -> bool:
+    return sha256_of(file) == sha256_of(recorded) or not any(table_differences(_read(file), _read(recorded)))
 
 
 def _read(file: Path) -> pd.DataFrame:

@@ -18,9 +18,10 @@ _MOST_POINTS = 4000
 
 def show_profiles(pipeline: Pipeline, progress: Progress) -> Exhibits:
     shown, positions = Exhibits(), pipeline.whole.positions
+    if positions is None:
+        return shown
     last = {type(fit): (at, fit) for at, fit in enumerate(pipeline.fitted_to_all)}
-    for at, fit in last.values() if positions else ():
-        assert positions
+    for at, fit in last.values():
         if isinstance(fit, Segmented):
             _show_segments(shown, pipeline, at, fit, positions)
         elif isinstance(fit, PeakHeights):
