@@ -2,13 +2,8 @@
 
 import json
 import os
-import re
-import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
 from statistics import median
@@ -18,38 +13,8 @@ import pandas as pd
 import permutations
 import yaml
 from peers import EXAMPLES, HERE, Row, scaled
+from processes import Used, allowed_megabytes, measured
 from studies import LEUKAEMIA, Sections, two_groups
-
-
-@dataclass(frozen=True)
-class Used:
-    seconds: float
-    """Of the processor."""
-    wall: float
-    megabytes: float
-    """The peak of resident memory."""
-    output: str
-
-
-def measured(folder: Path, *command: object, cores: int = 1, statuses: tuple[int, ...] = (0,)) -> Used:
-    """With bytecode kept, as an installed package has it."""
-    kept = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
-    environment = kept | {"PYTHONPYCACHEPREFIX": str(folder / "bytecode"), "OPENBLAS_NUM_THREADS": "1"}
-    pinned = ["taskset", "--cpu-list", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))]
-    peak, started = 0.0, time.perf_counter()
-    with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen([*pinned, *map(str, command)], env=environment, stdout=log, stderr=log)
-        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            # The peak that `wait4` reports is never less than that of this process.
-            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-            peak = int(found[1]) * 1024 / 1e6 if found else peak
-            time.sleep(0.02)
-        wall, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(ended[1])
-        log.seek(0)
-        output = log.read()
-    if process.returncode not in statuses:
-        sys.exit(f"{command} failed:\n{output}")
-    return Used(ended[2].ru_utime + ended[2].ru_stime, wall, peak, output)
 
 
 def run(folder: Path, plan: Sections, jobs: int = 1) -> Used:
@@ -113,5 +78,5 @@ def two_cores(folder: Path) -> Iterator[Row]:
 
 
 def _memory(used: Used, samples: int, features: int) -> Row:
-    allowed = 3 * 8 * samples * features / 1e6 + 500
+    allowed = allowed_megabytes(samples, features)
     return Row("its peak memory", used.megabytes, "3 times the matrix, plus 500 MB", allowed, 1, unit="MB")

@@ -1,0 +1,2 @@
+bare: {}
+limma: {test: limma}
