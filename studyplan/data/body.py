@@ -20,7 +20,7 @@ from studyplan.data.formats.delimited import Chunk, Delimited
 from studyplan.data.formats.frames import Frame
 from studyplan.data.headings import SUMS
 from studyplan.data.numbers import Numbers, coded, parse_numbers
-from studyplan.data.tables import MOST_CELLS, TOO_LARGE, Row, Table, footer
+from studyplan.data.tables import MOST_CELLS, NO_ROOM, TOO_LARGE, Row, Table, footer
 from studyplan.memory import require_room
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.progress import Progress, silent
@@ -29,7 +29,6 @@ _BLOCK_CELLS = 500_000
 _MOST_THREADS = 8
 _MOST_ARROW_COLUMNS = 20_000
 """Arrow pays a fixed price for each column of each chunk, so wider rows are cut into one list of cells."""
-_NO_ROOM = "ask for more memory, or leave features out of the file"
 _QUOTED = re.compile(r'"[^"]*"')
 _NULLS = sorted({"".join(letters) for gap in GAPS for letters in product(*zip(gap, gap.upper(), strict=True))})
 
@@ -76,7 +75,7 @@ def read_body(
         if end * len(table.header) > MOST_CELLS * share:  # judged by the part read, so as to refuse at once
             raise table.error(None, f"a table may have {MOST_CELLS:,} cells at most", TOO_LARGE)
         if end > len(values):  # growing in place keeps a single copy in memory
-            require_room(8 * len(numbers) * (end / share - filled), f"reading {table.name}", _NO_ROOM)
+            require_room(8 * len(numbers) * (end / share - filled), f"reading {table.name}", NO_ROOM)
             if filled:
                 values.resize((max(end, len(values) * 9 // 8), len(numbers)), refcheck=False)
             else:  # room that stays unused costs nothing, whereas growing writes zeros

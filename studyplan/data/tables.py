@@ -20,6 +20,7 @@ MOST_CELLS = 1_000_000_000
 MOST_LINES = 100_000_000
 MOST_BYTES = 20_000_000_000
 TOO_LARGE = "check that this is the right file; if it is, filter it first"
+NO_ROOM = "ask for more memory, or leave features out of the file"
 
 _HEAD_ROWS, _HEAD_CELLS = 200, 100_000
 _REMARKS = ("#", "!", "```")

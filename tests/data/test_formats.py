@@ -4,6 +4,8 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from support import REFERENCE, two_groups
 
@@ -148,6 +150,15 @@ def test_one_file_a_sample(read, pattern, layout, options):
 @pytest.mark.parametrize("frame", [FRAME, FRAME.T, FRAME.reset_index(), FRAME.astype("Int32"), FRAME.astype("string")])
 def test_parquet(read, frame):
     assert read.matrix(frame.to_parquet(), file="matrix.parquet").rows == ROWS
+
+
+def test_parquet_read_in_parts_keeps_the_order_of_repeated_names(read, monkeypatch):
+    monkeypatch.setattr("studyplan.data.formats.frames._CELLS_AT_ONCE", 6)
+    columns = [["s1", "s2", "s3"], [1, 2, 3], [4, None, 6], [7, 8, 9], [0, 0, 1]]
+    table = pa.table(columns, ["sample", "a", "b.x", "a", "b"])
+    pq.write_table(table, read.folder / "matrix.parquet", row_group_size=2)
+    found = read.matrix(file="matrix.parquet", repeated_ids="number")
+    assert list(found.rows.items()) == list(zip(["a", "b.x", "a (2)", "b"], columns[1:], strict=True))
 
 
 def test_rds(read):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,8 +15,11 @@ import pyarrow.parquet as pq
 
 from studyplan.data.cells import as_text, tidy
 from studyplan.data.formats.base import MATRIX, Request
-from studyplan.data.tables import MOST_CELLS, TOO_LARGE, Grid, Row, Table, is_filled
+from studyplan.data.tables import MOST_CELLS, NO_ROOM, TOO_LARGE, Grid, Row, Table, is_filled
+from studyplan.memory import require_room
 from studyplan.numerics.arrays import Floats, Ints, tiles
+
+_CELLS_AT_ONCE = 1_000_000
 
 
 @dataclass(eq=False)
@@ -91,9 +95,24 @@ def _content_hash(frame: pd.DataFrame) -> str:
 def open_parquet(request: Request) -> Frame:
     try:
         with pq.ParquetFile(request.path) as file:
-            if file.metadata.num_rows * file.metadata.num_columns > MOST_CELLS:
+            if (cells := file.metadata.num_rows * file.metadata.num_columns) > MOST_CELLS:
                 raise request.unreadable(f"a table may have {MOST_CELLS:,} cells at most", TOO_LARGE)
-            frame = file.read(use_pandas_metadata=True).to_pandas(integer_object_nulls=True)
+            require_room(16 * cells, f"reading {request.file}", NO_ROOM)
+            # Arrow's own pool keeps what is freed, whereas the system's gives it back.
+            frame = _by_columns(file).to_pandas(pa.system_memory_pool(), integer_object_nulls=True)
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise request.unreadable(error) from None
+    pa.default_memory_pool().release_unused()
     return frame_grid(request, frame, request.sha256())
+
+
+def _by_columns(file: pq.ParquetFile) -> pa.Table:
+    """Read at one go, a table takes four times its size, since every column's buffers are held to the end."""
+    schema, named = file.schema_arrow, defaultdict[str, deque[pa.ChunkedArray]](deque)
+    names = list(dict.fromkeys(schema.names))
+    step = max(1, _CELLS_AT_ONCE // max(file.metadata.num_rows, 1))
+    for start in range(0, len(names), step):
+        part = file.read(names[start : start + step], use_threads=False)
+        for name, column in zip(part.column_names, part.columns, strict=True):
+            named[name].append(column)
+    return pa.Table.from_arrays([named[name].popleft() for name in schema.names], schema=schema)

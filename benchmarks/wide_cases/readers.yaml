@@ -1,0 +1,1 @@
+parquet: {command: check}
