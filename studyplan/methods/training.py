@@ -51,17 +51,17 @@ class Target:
         return len(np.unique(units if self.events is None else units[self.events]))
 
     def take(self, rows: Ints | Mask) -> "Target":
-        return replace(self, values=self.values[rows], events=None if self.events is None else self.events[rows])
+        return Target(self.values[rows], self.classes, None if self.events is None else self.events[rows], self.ordered)
 
     def only(self, rows: Mask) -> "Target":
         """Every other row reads 0, and so does any row that `rows` has beyond the last."""
 
         def masked(column: NDArray[Any]) -> NDArray[Any]:
-            result = np.zeros(len(rows), dtype=column.dtype)
-            np.copyto(result[: len(column)], column, where=rows[: len(column)])
-            return result
+            padded = column if len(column) == len(rows) else np.pad(column, (0, len(rows) - len(column)))
+            return np.where(rows, padded, column.dtype.type(0))
 
-        return replace(self, values=masked(self.values), events=None if self.events is None else masked(self.events))
+        events = None if self.events is None else masked(self.events)
+        return Target(masked(self.values), self.classes, events, self.ordered)
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class TrainingSet:
             return self.matrix
         values = np.empty((len(rows), len(columns)), order="F")
         for tile in tiles(len(columns), len(self.matrix)):
-            values[:, tile] = self.matrix.T[columns[tile]].take(rows, axis=1).T
+            values.T[tile] = self.matrix.T[columns[tile]].take(rows, axis=1)
         if self.rescaling is not None:
             values -= self.rescaling[0][columns]
             values /= self.rescaling[1][columns]
@@ -159,13 +159,32 @@ class TrainingSet:
     def with_matrix(self, matrix: Floats) -> "TrainingSet":
         return replace(self, matrix=np.asfortranarray(matrix), rescaling=None)
 
+    def with_weights(self, weights: Floats) -> "TrainingSet":
+        return self._with(weights=weights)
+
+    def with_features(self, features: Mask) -> "TrainingSet":
+        return self._with(features=features)
+
+    def with_target(self, target: Target, seed: int) -> "TrainingSet":
+        """Only the outcomes of its own rows are kept."""
+        return self._with(target=target.only(self.weights > 0), seed=seed)
+
+    def _with(self, **changes: object) -> "TrainingSet":
+        """Five times as fast as `replace`, which a permutation test would call a million times."""
+        changed = object.__new__(TrainingSet)
+        changed.__dict__.update(self.__dict__, **changes)
+        return changed
+
     def holds_values_of(self, other: "TrainingSet") -> bool:
         return self.matrix is other.matrix and self.rescaling is other.rescaling
+
+    def _has_features_of(self, other: "TrainingSet") -> bool:
+        return self.features is other.features or np.array_equal(self.features, other.features)
 
     def remembered(self, derive: Callable[[Floats, Ints], T]) -> T:
         """`derive(matrix, columns)`, worked out once for successive training sets that differ only in their rows."""
         source, result = (self.memory or {}).get(derive, (None, None))
-        if source is None or not (self.holds_values_of(source) and np.array_equal(self.features, source.features)):
+        if source is None or not (self.holds_values_of(source) and self._has_features_of(source)):
             result = derive(self.scaled_matrix(), self.columns)
             if self.memory is not None:
                 self.memory[derive] = replace(self, memory=None), result

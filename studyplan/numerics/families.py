@@ -34,10 +34,16 @@ def dot(first: Floats | Singles, second: Floats | Singles) -> float:
 
 @kernel
 def predict(features: Floats, blocks: Ints, beta: Floats, out: Floats) -> None:
+    """Four features at a time where they share a block, since storing a sum costs more than forming it."""
     for k in range(len(out)):
         for i in range(out.shape[1]):
             out[k, i] = 0.0
-    for j in range(len(beta)):
+    together = len(beta) // 4 * 4 if len(out) == 1 else 0
+    for j in range(0, together, 4):
+        a, b, c, d = beta[j], beta[j + 1], beta[j + 2], beta[j + 3]
+        for i in range(out.shape[1]):
+            out[0, i] += a * features[j, i] + b * features[j + 1, i] + c * features[j + 2, i] + d * features[j + 3, i]
+    for j in range(together, len(beta)):
         coefficient, k = beta[j], blocks[j]
         if coefficient != 0.0:
             for i in range(out.shape[1]):
@@ -164,7 +170,14 @@ def bend(curved: Floats, share: Floats, move: Floats) -> None:
 @kernel
 def project(features: Floats, blocks: Ints, pull: Floats, out: Floats) -> None:
     """From a gradient with respect to the cells to that of the coefficients."""
-    for j in range(len(out)):
+    together = len(out) // 4 * 4 if len(pull) == 1 else 0
+    for j in range(0, together, 4):
+        a = b = c = d = 0.0
+        for i in range(pull.shape[1]):
+            a, b = a + features[j, i] * pull[0, i], b + features[j + 1, i] * pull[0, i]
+            c, d = c + features[j + 2, i] * pull[0, i], d + features[j + 3, i] * pull[0, i]
+        out[j], out[j + 1], out[j + 2], out[j + 3] = a, b, c, d
+    for j in range(together, len(out)):
         total, k = 0.0, blocks[j]
         for i in range(pull.shape[1]):
             total += features[j, i] * pull[k, i]

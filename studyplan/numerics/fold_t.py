@@ -3,12 +3,15 @@
 import numpy as np
 
 from studyplan.numerics.arrays import Floats, Ints, Mask, by_feature
-from studyplan.numerics.likelihoods import compiled
+from studyplan.numerics.compiling import jit
 
-_TILE = 128
+_TILE = 256
 _PADDING = 8
 """Rows of a tile that lie a power of two apart would compete for the same lines of the cache."""
 _CANCELLATION = 1e-5
+
+# Rows are indexed and never sliced: counting the references to a slice costs as much as adding it up.
+inlined = jit(error_model="numpy", fastmath={"contract"}, inline="always")
 
 
 def t_in_sets(matrix: Floats, weights: Floats, *, pooled: bool) -> tuple[Floats, Floats]:
@@ -44,26 +47,33 @@ def _changes(weights: Floats) -> tuple[Floats, Mask]:
     return np.vstack(changes), np.array(moves_common)
 
 
-@compiled
-def _add(tile: Floats, changed: Ints, factors: Floats, start: int, stop: int, sums: Floats, squares: Floats) -> None:
-    """Four rows at a time, since storing the sums costs more than forming them."""
-    at = start
-    while at + 4 <= stop:
-        a, b, c, d = tile[changed[at]], tile[changed[at + 1]], tile[changed[at + 2]], tile[changed[at + 3]]
-        fa, fb, fc, fd = factors[at], factors[at + 1], factors[at + 2], factors[at + 3]
-        for j in range(len(sums)):
-            wa, wb, wc, wd = fa * a[j], fb * b[j], fc * c[j], fd * d[j]
-            sums[j] += wa + wb + wc + wd
-            squares[j] += wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]
-        at += 4
-    for last in range(at, stop):
-        a, fa = tile[changed[last]], factors[last]
-        for j in range(len(sums)):
-            sums[j] += fa * a[j]
-            squares[j] += fa * a[j] * a[j]
+@inlined
+def _add(tile: Floats, changed: Ints, factors: Floats, start: int, stop: int, sums: Floats, to: int, base: int) -> None:
+    """Row `to` of `sums` becomes row `base` plus these rows, and likewise the rows of squares below them.
+
+    Four rows at a time, since storing the sums costs more than forming them.
+    """
+    for j in range(_TILE if to != base else 0):
+        sums[to, j], sums[to + 1, j] = sums[base, j], sums[base + 1, j]
+    for at in range(start, stop, 4):
+        a, b, c, d = (
+            changed[at],
+            changed[min(at + 1, stop - 1)],
+            changed[min(at + 2, stop - 1)],
+            changed[min(at + 3, stop - 1)],
+        )
+        fa = factors[at]
+        fb = factors[at + 1] if at + 1 < stop else 0.0
+        fc = factors[at + 2] if at + 2 < stop else 0.0
+        fd = factors[at + 3] if at + 3 < stop else 0.0
+        for j in range(_TILE):
+            va, vb, vc, vd = tile[a, j], tile[b, j], tile[c, j], tile[d, j]
+            wa, wb, wc, wd = fa * va, fb * vb, fc * vc, fd * vd
+            sums[to, j] += wa + wb + wc + wd
+            sums[to + 1, j] += wa * va + wb * vb + wc * vc + wd * vd
 
 
-@compiled
+@jit(error_model="numpy", fastmath={"contract"})
 def _fill(
     features: Floats,
     rows: Ints,
@@ -76,43 +86,43 @@ def _fill(
     size: Floats,
     df: Floats,
 ) -> None:
-    tile = np.zeros((len(rows), _TILE + _PADDING))
-    common, own, largest = np.empty((4, _TILE)), np.empty((4, _TILE)), np.empty(_TILE)
+    tile, sums, largest = np.zeros((len(rows), _TILE + _PADDING)), np.empty((8, _TILE + _PADDING)), np.empty(_TILE)
     for first in range(0, len(features), _TILE):
         end = min(first + _TILE, len(features))
         for j in range(end - first):
-            feature = features[first + j]
-            origin = feature[rows[0]]
+            origin = features[first + j, rows[0]]
             for i in range(len(rows)):
-                tile[i, j] = feature[rows[i]] - origin
-        common[:], largest[:], which = 0.0, 0.0, 0
+                tile[i, j] = features[first + j, np.uintp(rows[i])] - origin
+        sums[:], largest[:], which = 0.0, 0.0, 0
         for step, moves in enumerate(moves_common):
-            sums = common if moves else own
-            for part in range(0 if moves else 4):
-                for j in range(_TILE):
-                    own[part, j] = common[part, j]
             for side in range(2):
                 at = 2 * step + side
-                _add(tile, changed, factors, starts[at], starts[at + 1], sums[side], sums[2 + side])
+                _add(tile, changed, factors, starts[at], starts[at + 1], sums, 2 * side + (0 if moves else 4), 2 * side)
             if moves:
                 for j in range(_TILE):
-                    largest[j] = max(largest[j], common[2, j] + common[3, j])
+                    largest[j] = max(largest[j], sums[1, j] + sums[3, j])
             else:
-                m, n = counts[which]
-                _t(own, largest, m, n, pooled, size[which, first:end], df[which, first:end])
+                _t(
+                    sums,
+                    largest,
+                    counts[which, 0],
+                    counts[which, 1],
+                    pooled,
+                    size[which, first:end],
+                    df[which, first:end],
+                )
                 which += 1
 
 
-@compiled
+@inlined
 def _t(own: Floats, largest: Floats, m: float, n: float, pooled: bool, size: Floats, df: Floats) -> None:
-    """`own` holds the two classes' sums and then their sums of squares, which came by way of the `largest`."""
     both = (1 / m + 1 / n) / (m + n - 2)
     to_first, to_second = (both, both) if pooled else (1 / (m * (m - 1)), 1 / (n * (n - 1)))
     per_m, per_n, per_first_df, per_second_df = 1 / m, 1 / n, 1 / (m - 1), 1 / (n - 1)
     floor = _CANCELLATION if min(m, n) > 1 else np.inf
     for j in range(len(size)):
-        first_mean, second_mean = own[0, j] * per_m, own[1, j] * per_n
-        within_first, within_second = own[2, j] - own[0, j] * first_mean, own[3, j] - own[1, j] * second_mean
+        first_mean, second_mean = own[4, j] * per_m, own[6, j] * per_n
+        within_first, within_second = own[5, j] - own[4, j] * first_mean, own[7, j] - own[6, j] * second_mean
         first, second = within_first * to_first, within_second * to_second
         safe = within_first + within_second > floor * largest[j]
         t = abs(first_mean - second_mean) / np.sqrt(first + second)

@@ -144,7 +144,7 @@ class SheetSource(Source):
 
 
 def _for_task(training: TrainingSet, task: Task) -> TrainingSet:
-    return replace(training, target=task.target.only(training.weights > 0), seed=task.seed)
+    return training.with_target(task.target, task.seed)
 
 
 def _without_gaps(training: TrainingSet) -> TrainingSet:
