@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from studyplan.methods.context import Context
 from studyplan.methods.options import OutcomeType, Scale
 from studyplan.methods.positions import Positions
+from studyplan.methods.remembering import Memory, recalled
 from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
 from studyplan.numerics.moments import Moments, moments
 from studyplan.numerics.ranks import row_quantiles
@@ -99,7 +100,7 @@ class TrainingSet:
     """For a method that draws random numbers: the plan's, and from a model's selector on, one for each fold."""
     fold_notes: tuple[Note, ...] = ()
     """Those of the steps that it has been through."""
-    memory: dict[object, tuple["TrainingSet", Any]] | None = None
+    memory: Memory | None = None
     """Shared by the training sets of one validation; see `remembered`."""
     units: Ints | None = None
     """A code for each row. A method that splits or resamples its rows keeps equal codes together."""
@@ -131,7 +132,11 @@ class TrainingSet:
     @property
     def has_gaps(self) -> bool:
         """In any row of the features that are left."""
-        return self.remembered(_has_gaps)
+        gaps = self.of_matrix(_with_gaps)
+        if self.rescaling is not None:
+            shift, divisor = self.rescaling
+            gaps = np.union1d(gaps, np.flatnonzero(np.isnan(shift + divisor) | (divisor == 0)))
+        return bool(gaps.size and self.features[gaps].any())
 
     def values(self, rows: Ints, columns: Ints) -> Floats:
         """`rows` and `columns` are in order. The result may be the matrix itself."""
@@ -178,21 +183,25 @@ class TrainingSet:
     def holds_values_of(self, other: "TrainingSet") -> bool:
         return self.matrix is other.matrix and self.rescaling is other.rescaling
 
-    def _has_features_of(self, other: "TrainingSet") -> bool:
-        return self.features is other.features or np.array_equal(self.features, other.features)
-
     def remembered(self, derive: Callable[[Floats, Ints], T]) -> T:
         """`derive(matrix, columns)`, worked out once for successive training sets that differ only in their rows."""
-        source, result = (self.memory or {}).get(derive, (None, None))
-        if source is None or not (self.holds_values_of(source) and self._has_features_of(source)):
-            result = derive(self.scaled_matrix(), self.columns)
-            if self.memory is not None:
-                self.memory[derive] = replace(self, memory=None), result
-        return cast(T, result)
+
+        def same(given: tuple[object, Mask]) -> bool:
+            return given[0] is self.rescaling and np.array_equal(given[1], self.features)
+
+        given = self.rescaling, self.features
+        result: T = recalled(
+            self.memory, derive, self.matrix, given, same, lambda: derive(self.scaled_matrix(), self.columns)
+        )
+        return result
+
+    def of_matrix(self, derive: Callable[[Floats], T]) -> T:
+        """`derive(matrix)` without any pending rescaling, worked out once for all training sets that share it."""
+        return cast(T, recalled(self.memory, derive, self.matrix, None, lambda _: True, lambda: derive(self.matrix)))
 
 
-def _has_gaps(values: Floats, columns: Ints) -> bool:
-    return bool(np.isnan(values.sum(axis=0)[columns]).any())
+def _with_gaps(matrix: Floats) -> Ints:
+    return np.flatnonzero(np.isnan(matrix.sum(axis=0)))
 
 
 def sharing_a_matrix(trainings: Sequence[TrainingSet]) -> Iterator[list[TrainingSet]]:
