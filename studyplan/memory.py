@@ -1,5 +1,6 @@
-"""How much more memory this process may take."""
+"""How much more memory this process may take, and giving back what it no longer needs."""
 
+import ctypes
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,6 +27,14 @@ def require_room(needed: float, task: str, remedy: str) -> None:
     if needed > (left := room()):
         message = f"{task} needs about {in_units(needed)} more memory, and {in_units(left)} is available"
         raise StudyplanError(f"{message}\n   remedy: {remedy}")
+
+
+def give_back() -> None:
+    """Hands the system the memory that Arrow and the C library keep after it was freed."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):  # musl has none
+        trim(0)
 
 
 def in_units(size: float) -> str:

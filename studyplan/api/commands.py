@@ -9,10 +9,11 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from studyplan.data.formats.opening import IN_MEMORY, SourceWithData
+from studyplan.data.files import IN_MEMORY, SourceWithData
 from studyplan.engine.checking.branches import review_branches
 from studyplan.engine.checking.review import Review
 from studyplan.errors import StudyplanError
+from studyplan.memory import give_back
 from studyplan.plan.files import MatrixFile, SheetFile
 from studyplan.plan.loader import PlanLike, load_plan
 from studyplan.plan.model import Plan
@@ -141,6 +142,7 @@ def write_run(work: Callable[[], "RunRecord"], folder: Path, jobs: int | None, p
         progress("Writing the report", 0, 0)
         from studyplan.reporting.render import render
 
+        give_back()
         with replacing(folder.resolve()) as draft:
             save(record, draft, folder.resolve())
             _, no_pdf = render(record, draft)

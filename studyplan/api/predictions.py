@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from studyplan.api.commands import AnnDataLike, PathLike, file_errors
-from studyplan.data.formats.opening import IN_MEMORY
+from studyplan.data.files import IN_MEMORY
 from studyplan.errors import StudyplanError
 from studyplan.progress import Progress, silent
 from studyplan.record.folder import RECORD, scratch_beside

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from studyplan.api.commands import PathLike, file_errors
 from studyplan.errors import StudyplanError
@@ -12,7 +13,9 @@ from studyplan.plan.model import Plan
 from studyplan.plan.registration_file import registration_path, registration_text, usual_path
 from studyplan.progress import Progress, silent
 from studyplan.record.folder import scratch_beside
-from studyplan.record.registration import Registration, read_registration
+
+if TYPE_CHECKING:
+    from studyplan.record.registration import Registration
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class RegistrationFiles:
 
     json: Path
     pdf: Path
-    registration: Registration
+    registration: "Registration"
 
 
 def register(plan: PathLike, *, progress: Progress = silent) -> RegistrationFiles:
@@ -55,8 +58,10 @@ def diff(first: PlanLike, second: PlanLike) -> list[Deviation]:
         return differences_between(_plan_or_registration(first), _plan_or_registration(second))
 
 
-def _plan_or_registration(given: PlanLike) -> Plan | Registration:
+def _plan_or_registration(given: PlanLike) -> "Plan | Registration":
     """A plan may be JSON too, but has no hash."""
+    from studyplan.record.registration import read_registration
+
     if isinstance(given, str | os.PathLike) and b'"plan_sha256":' in Path(given).read_bytes():
         return read_registration(Path(given)).registration
     return load_plan(given)

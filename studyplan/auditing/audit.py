@@ -10,7 +10,7 @@ from studyplan.auditing.keys import Scope, UnavailableError
 from studyplan.auditing.questions import questions
 from studyplan.auditing.submission import Submission, errors_of
 from studyplan.auditing.variants import Computed, Runner, Variant, clause
-from studyplan.data.formats.opening import exists
+from studyplan.data.files import exists
 from studyplan.engine.checking.branches import Branches, review_branches
 from studyplan.engine.checking.review import BlockedError, Files
 from studyplan.engine.execute import execute_reviewed

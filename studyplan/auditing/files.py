@@ -12,7 +12,7 @@ from studyplan.auditing.figures import FURTHER_SEEDS, Match
 from studyplan.auditing.keys import Key, UnavailableError
 from studyplan.auditing.variants import Variant
 from studyplan.data.claimed import ClaimedRows, read_claimed
-from studyplan.data.formats.opening import exists
+from studyplan.data.files import exists
 from studyplan.engine.preparing.genes import feature_names
 from studyplan.errors import StudyplanError
 from studyplan.numerics.arrays import Floats, Mask

@@ -10,7 +10,7 @@ from studyplan.auditing.mends import without_steps
 from studyplan.data.assays import Assays
 from studyplan.data.cohort import planned_sheet, read_cohort
 from studyplan.data.dataset import Dataset
-from studyplan.data.formats.opening import exists, is_cls
+from studyplan.data.files import exists, is_cls
 from studyplan.data.samples import Samples
 from studyplan.engine.analysis import analyse, naming_failures
 from studyplan.engine.checking.branches import Branches

@@ -1,6 +1,7 @@
 """The command line: parse, print, and set the exit status."""
 
 import gc
+import os
 import sys
 
 from studyplan.cli import audit, design, predictions, registration, verification  # noqa: F401  (each adds its commands)
@@ -13,8 +14,11 @@ from studyplan.interrupts import stop_promptly
 def main() -> None:
     """Exit status: 0 done; 1 an unwaived error finding; 2 the plan or a file cannot be used."""
     stop_promptly()
-    # What was imported stays to the end, so collecting need not look through it, now or on exit.
+    # The command needs no plugin, and pydantic would look through every installed package for them.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # What is imported stays to the end, so collecting need not look through it, now or on exit.
     gc.freeze()
+    gc.set_threshold(100_000, 20, 20)
     try:
         app(prog_name="studyplan")
     except (StudyplanError, OSError) as error:
@@ -27,3 +31,5 @@ def main() -> None:
         complain(f"error: studyplan failed unexpectedly ({type(error).__name__}: {error})")
         complain("   remedy: please report this with the plan; the Python function of the same name shows where")
         sys.exit(2)
+    finally:
+        gc.freeze()

@@ -1,6 +1,5 @@
 """Checks one plan or several, and prints the findings in each format."""
 
-import gc
 import json
 from collections import Counter
 from contextlib import nullcontext
@@ -35,8 +34,6 @@ def check_plans(plans: list[Path], output: Format, *, data: bool) -> int:
             shown = progress_line() if data and output is Format.TEXT else nullcontext(silent)
             with shown as progress, collector_paused():
                 reviews.append(commands.check(plan, data=data, progress=progress))
-                if len(plans) == 1:
-                    gc.freeze()  # the process ends soon, and need not look through all this first
         except StudyplanError as error:
             failures.append(str(error))
             complain(f"error: {error}")

@@ -11,7 +11,6 @@ from studyplan.api import design
 from studyplan.cli.commands import PlanFile, app
 from studyplan.cli.terminal import progress_line, say
 from studyplan.design import wording
-from studyplan.design.balancing import RANDOM_LAYOUTS
 from studyplan.wording import counted, listed
 
 _BAR = 50
@@ -59,6 +58,8 @@ def allocate(
     plates: Annotated[bool, typer.Option("--plates", help="Add wells, and maps of 96-well plates.")] = False,
 ) -> None:
     """Assign samples to batches and a run order, balanced on the outcome and the covariates."""
+    from studyplan.design.balancing import RANDOM_LAYOUTS
+
     layout = design.allocate(plan, batch_size, out, qc_every=qc_every, plates=plates)
     sizes, kept = layout.sheet["batch"].value_counts(), layout.precision
     each = listed(sorted({sizes.min(), sizes.max()}), joiner="to")

@@ -1,19 +1,11 @@
 """The samples of a study: the sheet after `include`, `exclude` and gaps in the outcome, or the planned counts."""
 
-from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from studyplan.data.formats.base import SHEET, Request
-from studyplan.data.formats.opening import open_sheet
-from studyplan.data.headings import in_other_case, names_ids
-from studyplan.data.questions import OpenQuestionError
-from studyplan.data.roles import worth_a_look
-from studyplan.data.sheet import Dialect, Sheet, sheet_from
+from studyplan.data.sheet import Sheet
 from studyplan.data.spellings import one_spelling, respelling_decisions
-from studyplan.data.tables import Table
 from studyplan.methods.options import Conditions
 from studyplan.numerics.arrays import Mask
 from studyplan.plan.decision import Decider, Decision, decided, dropped
@@ -73,47 +65,11 @@ def read_sheet(plan: Plan) -> Sheet:
 
 
 def _everyone(plan: Plan, *, every_column: bool) -> Cohort:
-    if (spec := plan.data.samples) is None:
-        raise plan.error(("data",), "the plan names no sample sheet", "add `data: {samples: FILE}`")
-    named = named_columns(plan)
-    source = open_sheet(Request(plan, SHEET, spec.file, spec), named)
-    table, id_column = source.table, spec.id or source.id_column
-    expected = {id_column: (*SHEET, "id"), **named} if id_column else named
-    table = _with_names_of(table, expected)
-    for column, place in expected.items():
-        if not table.has(column):
-            remedy = offer(column, [name for name in table.header[:5000] if name])
-            raise plan.error(place, f"{table.name} has no column `{column}`", remedy)
-        table.position(column)
-    unique = [name for name, count in Counter(table.header).items() if name and count == 1]
-    id_at, notes = (table.position(id_column), []) if id_column else _unnamed_ids(table)
-    dialect = Dialect(table.grid.separator, spec.decimal, spec.dates)
-    holds_features = plan.data.matrix is not None and plan.data.matrix.file == spec.file
-    kept = unique if every_column else [*named, *worth_a_look(unique, holds_features=holds_features)]
-    sheet, below = sheet_from(table, id_at, set(kept), dialect)
+    from studyplan.data.sheet_file import sheet_in_file
+
+    sheet, decisions, sha256 = sheet_in_file(plan, named_columns(plan), every_column=every_column)
     sheet = replace(sheet, labels=_named_labels(plan))
-    return Cohort(
-        sheet, sheet, sheet.ids.tolist(), {}, [*table.decisions, *source.notes, *notes, *below], table.grid.sha256
-    )
-
-
-def _unnamed_ids(table: Table) -> tuple[int, list[Decision]]:
-    at, name = table.id_at, table.header[table.id_at]
-    if at != table.first_column:
-        what = f"Took the ids of {table.name} from `{name}`."
-        return at, [decided("data", "data", what, "Its first column only numbers the rows.")]
-    if not names_ids(name) and len({row[at] for row in table.top}) < len(table.top) and table.id_columns:
-        message = f"{table.name}: its first column, `{name}`, repeats itself and so cannot hold the ids"
-        raise OpenQuestionError(message, SHEET, [{"id": table.header[each]} for each in table.id_columns])
-    return at, []
-
-
-def _with_names_of(table: Table, names: Collection[str]) -> Table:
-    if not (name_of := in_other_case(table.header, names)):
-        return table
-    what = f"In {table.name}, took {listed(f'`{heading}` for `{name}`' for heading, name in name_of.items())}."
-    note = decided("data", "data", what, "The names differ in letter case only, and no other column fits.")
-    return replace(table, header=[name_of.get(each, each) for each in table.header], notes=[*table.notes, note])
+    return Cohort(sheet, sheet, sheet.ids.tolist(), {}, decisions, sha256)
 
 
 def _with_days_merged(plan: Plan, cohort: Cohort) -> Cohort:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from studyplan.data.cells import tidy
 from studyplan.data.cohort import read_sheet
-from studyplan.data.formats.base import MATRIX, SHEET
+from studyplan.data.files import MATRIX, SHEET
 from studyplan.data.matching import Names, containing
 from studyplan.data.questions import OpenQuestionError
 from studyplan.data.tables import Table

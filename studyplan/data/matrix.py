@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from studyplan.data.annotation import read_annotation, without_gaps
 from studyplan.data.cohort import Cohort
-from studyplan.data.formats.base import ANNOTATION, MATRIX, Request
+from studyplan.data.files import ANNOTATION, MATRIX
+from studyplan.data.formats.base import Request
 from studyplan.data.formats.opening import open_grid, open_matrix
 from studyplan.data.joining import Join
 from studyplan.data.matching import Names

@@ -9,8 +9,9 @@ import pandas as pd
 
 from studyplan.data.cells import is_gap, is_number, tidy
 from studyplan.data.cohort import read_cohort, read_sheet
-from studyplan.data.formats.base import MATRIX, MatrixSource, Request
-from studyplan.data.formats.opening import IN_MEMORY, SourceWithData, open_matrix
+from studyplan.data.files import IN_MEMORY, MATRIX, SourceWithData
+from studyplan.data.formats.base import MatrixSource, Request
+from studyplan.data.formats.opening import open_matrix
 from studyplan.data.headings import is_summary, names_ids
 from studyplan.data.matching import Names
 from studyplan.data.matrix import Matrix, read_matrix

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from studyplan.data.body import Body, read_body
 from studyplan.data.cells import POINT, AmbiguousNumberError, Notation, is_gap, is_number, spelling_of
 from studyplan.data.cohort import Cohort, named_columns
-from studyplan.data.formats.base import MATRIX, MatrixSource
+from studyplan.data.files import MATRIX
+from studyplan.data.formats.base import MatrixSource
 from studyplan.data.formats.metaboanalyst import LABELS
 from studyplan.data.formats.per_sample import SUMMARY_ROWS
 from studyplan.data.headings import in_other_case, is_summary, is_trait

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from math import ceil
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from studyplan.data.sheet import Sheet
 from studyplan.methods.schemes.split import Split, Splittable
@@ -17,6 +17,8 @@ from studyplan.plan.model import Plan
 
 class TextTable(BaseModel):
     """A small table for people to read."""
+
+    model_config = ConfigDict(defer_build=True)
 
     columns: list[str]
     rows: list[list[str]]
@@ -83,7 +85,7 @@ class Samples:
         return self.sheet.codes(subject) if subject and subject in self.sheet.columns else self.replicates
 
     def subjects(self, rows: Mask | Ints | slice = slice(None)) -> int:
-        return len(np.unique(self.subject_codes[rows]))
+        return len(set(self.subject_codes[rows].tolist()))
 
     @property
     def fold_groups(self) -> Ints:

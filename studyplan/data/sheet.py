@@ -1,31 +1,26 @@
 """The sample sheet: columns of text, one row a sample."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from studyplan.data.cells import GAPS, AmbiguousNumberError, spelling_of, tidy
+from studyplan.data.cells import GAPS, AmbiguousNumberError, spelling_of
 from studyplan.data.cells import is_number as is_number
 from studyplan.data.dates import Reading, readings
-from studyplan.data.formats.base import SHEET
+from studyplan.data.files import SHEET
 from studyplan.data.questions import OpenQuestionError, which_decimal
-from studyplan.data.tables import TOO_LARGE, Table, footer, is_filled, passed_over_notes
 from studyplan.errors import DataError
 from studyplan.numerics.arrays import Floats, Ints, Mask, recode
-from studyplan.plan.decision import Decision
 from studyplan.plan.files import DateOrder, DecimalMark
-from studyplan.wording import listed
 
 T = TypeVar("T")
 Texts = NDArray[np.str_]
 Respellings = dict[str, dict[str, str]]
 """For each column: cells, and the labels that they are read as."""
-MOST_CHARACTERS = 100_000_000
-"""Of one column, with every cell as long as its longest."""
 
 
 @dataclass(frozen=True)
@@ -158,36 +153,3 @@ class Sheet:
         for column, values in conditions.items():
             met &= np.isin(self.columns[column], values)
         return met
-
-
-def sheet_from(table: Table, id_at: int, used: Collection[str], dialect: Dialect) -> tuple[Sheet, list[Decision]]:
-    """Only the columns that are used are kept: the rest may be as untidy as they like."""
-    header, id_column = table.header, table.header[id_at]
-    kept = {id_column: id_at} | {name: at for at, name in enumerate(header) if name in used}
-    rows, firsts, empty = [], [], []
-    for line, cells in table.rows():
-        rows.append((line, [tidy(cells[at]) for at in kept.values()]))
-        firsts.append(tidy(cells[0]))
-        empty.append(not is_filled(cells[1:]))
-    notes = footer(firsts, empty.__getitem__)
-    del rows[notes.start :]
-    if not rows:
-        raise table.error(None, "the sheet has a header but no samples", "add one row for each sample")
-    if len(rows) * max(len(cell) for _, cells in rows for cell in cells) > MOST_CHARACTERS:
-        raise table.error(None, "this is too large for a sample sheet", TOO_LARGE)
-    columns = {name: np.array([cells[at] for _, cells in rows], dtype=np.str_) for at, name in enumerate(kept)}
-    first_line: dict[str, int] = {}
-    for (line, _), sample in zip(rows, columns[id_column].tolist(), strict=True):
-        if not sample:
-            raise table.error(line, f"this row has no id in `{id_column}`", "give it one, or remove the row")
-        if first_line.setdefault(sample, line) != line:
-            message = (
-                f"the id `{sample}` is {f'also on line {first_line[sample]}' if table.grid.has_lines else 'repeated'}"
-            )
-            remedy = (
-                f"give each sample its own id, or name the id column ({listed(header, 6, 'or')}) in `data.samples.id`"
-            )
-            raise table.error(line, message, remedy)
-    lines = np.array([line * table.grid.has_lines for line, _ in rows], dtype=np.intp)
-    sheet = Sheet(table.name, id_column, columns, lines, dialect=replace(dialect, columns=columns))
-    return sheet, passed_over_notes(table, firsts[notes.start :])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from studyplan.data.cohort import Cohort, named_columns, read_sheet
-from studyplan.data.formats.base import MATRIX
+from studyplan.data.files import MATRIX
 from studyplan.data.headings import is_summary, is_trait
 from studyplan.data.orientations import Measured
 from studyplan.data.questions import OpenQuestionError

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from studyplan.data.cohort import planned_sheet, read_sheet, require_named_values
-from studyplan.data.formats.opening import exists
+from studyplan.data.files import exists
 from studyplan.data.sheet import Sheet
 from studyplan.design.allocation import Precision, deal
 from studyplan.errors import StudyplanError

@@ -8,7 +8,7 @@ import numpy as np
 
 from studyplan.data.assays import widths_of
 from studyplan.data.cohort import planned_sheet, read_cohort
-from studyplan.data.formats.opening import exists
+from studyplan.data.files import exists
 from studyplan.data.samples import Samples, TextTable
 from studyplan.design import wording
 from studyplan.design.situation import Situation, UnknownError

@@ -3,6 +3,8 @@
 Units are integer codes, one for each row.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from enum import IntEnum
 

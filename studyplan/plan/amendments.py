@@ -30,7 +30,7 @@ class Amendment(Options):
 class Deviation(BaseModel):
     """One difference in meaning. A value is null on the side that lacks the setting."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     path: str
     registered: Any

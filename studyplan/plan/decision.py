@@ -9,7 +9,7 @@ Decider = Literal["plan", "default", "rule", "data"]
 
 
 class Decision(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     stage: Stage
     what: str

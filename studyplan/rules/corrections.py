@@ -1,6 +1,7 @@
 """Rules on batch corrections."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,7 +9,6 @@ from studyplan.data.layout import Layout
 from studyplan.data.samples import Samples
 from studyplan.data.sheet import Sheet, natural
 from studyplan.methods.batch.base import BatchCorrection, ByBatch, batch_labels
-from studyplan.methods.batch.protection import Protectable
 from studyplan.methods.tests.base import FeatureTest
 from studyplan.numerics.arrays import Floats, Ints, indicators
 from studyplan.numerics.linear import span
@@ -19,6 +19,9 @@ from studyplan.rules.batches import adjust_remedy, balance_evidence, planned_day
 from studyplan.rules.evidence import Analysis, NotAssessableError, PlanEvidence, SheetEvidence
 from studyplan.rules.rule import Example, Flag, Rule
 from studyplan.wording import counted, listed
+
+if TYPE_CHECKING:
+    from studyplan.methods.batch.protection import Protectable
 
 NYGAARD = (
     "Nygaard V, Rødland EA, Hovig E (2016). Methods that remove batch effects while retaining group differences may "
@@ -32,11 +35,15 @@ def _reading_the_outcome(plan: Plan) -> list[tuple[Place, BatchCorrection]]:
     return [(place, step) for place, step in plan.steps() if isinstance(step, BatchCorrection) and step.reads_outcome]
 
 
-def _learning_from_batches(plan: Plan) -> list[tuple[Place, Protectable]]:
-    return [(place, step) for place, step in plan.steps() if isinstance(step, Protectable)]
+def _learning_from_batches(plan: Plan) -> "list[tuple[Place, Protectable]]":
+    if not (corrections := [(place, step) for place, step in plan.steps() if step.corrects_batches]):
+        return []
+    from studyplan.methods.batch.protection import Protectable
+
+    return [(place, step) for place, step in corrections if isinstance(step, Protectable)]
 
 
-def _overrating(step: Protectable, test: FeatureTest, layout: Layout, batches: Floats) -> float:
+def _overrating(step: "Protectable", test: FeatureTest, layout: Layout, batches: Floats) -> float:
     """About how many times too large the test's squared statistic is without any effect, in its worst contrast."""
     # Rescaled errors beside an outcome that stays as it was: no term in the test makes up for that.
     rescaled = step.protect_outcome and step.corrects_spread

@@ -3,18 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from studyplan.data.layout import Layout, layout_of
 from studyplan.data.samples import Samples
 from studyplan.data.sheet import Sheet
-from studyplan.data.survey import Survey
 from studyplan.methods.context import Context
 from studyplan.methods.tests.base import FeatureTest
-from studyplan.methods.tests.tested import TestedContrast
 from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
 from studyplan.rules.balance import Balance, balances
+
+if TYPE_CHECKING:
+    from studyplan.data.survey import Survey
+    from studyplan.methods.tests.tested import TestedContrast
 
 CONFOUNDED = "the batches are confounded"
 
@@ -114,7 +117,7 @@ class Values:
     features: list[str]
     context: Context
     """Batches, run order, and which rows are controls: those come last."""
-    survey: Survey
+    survey: "Survey"
 
 
 @dataclass(frozen=True)
@@ -149,6 +152,6 @@ class RunEvidence(Evidence):
     """The outcome beside the matrix. Only a run builds it, once the plan can no longer change."""
 
     samples: Samples
-    survey: Survey
-    tested: Sequence[TestedContrast] = ()
+    survey: "Survey"
+    tested: "Sequence[TestedContrast]" = ()
     model: ModelRun | None = None

@@ -9,10 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from studyplan.data.external import Keyed, keys_of
-from studyplan.methods.metrics.intervals import Interval
 from studyplan.methods.options import Scale
 from studyplan.numerics.arrays import Floats, Ints
-from studyplan.numerics.likeness import FEWEST_COLUMNS, twins_between
 from studyplan.numerics.robust import evenly_spaced
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
@@ -22,6 +20,7 @@ from studyplan.wording import counted, listed
 
 if TYPE_CHECKING:
     from studyplan.data.matrix import Matrix
+    from studyplan.methods.metrics.intervals import Interval
 
 _MOST_FEATURES = 3000
 _RARE = 1e-3
@@ -57,7 +56,7 @@ class BlindCohorts(Evidence):
 
 @dataclass(frozen=True)
 class CohortResults(RunEvidence):
-    figures: dict[str, dict[str, Interval]] | None = None
+    figures: "dict[str, dict[str, Interval]] | None" = None
     """By cohort and metric."""
 
 
@@ -106,6 +105,8 @@ class ExternalNotIndependent(Rule[BlindCohorts]):
         return bool(plan.external_cohorts)
 
     def check(self, evidence: BlindCohorts) -> Iterator[Flag]:
+        from studyplan.numerics.likeness import FEWEST_COLUMNS
+
         lacking = list(evidence.lacking)
         for first, second in combinations(evidence.found, 2):
             alike = _alike(first, second)
@@ -148,6 +149,8 @@ def _listed_twice(ours: BlindCohort, theirs: BlindCohort) -> dict[str, tuple[str
 
 def _alike(ours: BlindCohort, theirs: BlindCohort) -> dict[str, tuple[str, str]] | None:
     """None if there are too few shared features to tell."""
+    from studyplan.numerics.likeness import FEWEST_COLUMNS, twins_between
+
     match_on = theirs.match_on or ours.match_on
     first, second = (Keyed.of(keys_of(each.matrix, match_on)) for each in (ours, theirs))
     position = {name: at for at, name in enumerate(second.names)}

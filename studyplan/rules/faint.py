@@ -1,16 +1,19 @@
 """The rule on differences among features that should be noise."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from studyplan.data.survey import Survey
 from studyplan.numerics.arrays import Mask
 from studyplan.plan.model import Plan
 from studyplan.rules.evidence import NotAssessableError, RunEvidence
-from studyplan.rules.made_up import noise, sheet_text
+from studyplan.rules.made_up import noise, sheet_text, with_matrix
 from studyplan.rules.rule import Example, Flag, Rule
 from studyplan.wording import percent
+
+if TYPE_CHECKING:
+    from studyplan.data.survey import Survey
 
 _FAINTEST = 0.1
 _FEWEST = 30
@@ -21,16 +24,14 @@ _TOO_MANY = 1 / 3
 def _example(baseline: float) -> Example:
     """320 features on eight levels, of which the lowest rises by `baseline` in cases."""
 
-    def row(feature: int) -> str:
+    def value(at: int, feature: int) -> float:
         level = 10 * (feature % 8)
-        values = (level + noise(at, feature) + baseline * (at % 2) * (not level) for at in range(12))
-        return ",".join([f"f{feature}", *(f"{value:.2f}" for value in values)])
+        return level + noise(at, feature) + baseline * (at % 2) * (not level)
 
-    header = ",".join(["feature", *(f"s{at}" for at in range(12))])
-    return Example("test: limma", sheet_text(12), "\n".join([header, *map(row, range(320))]))
+    return with_matrix("test: limma", sheet_text(12), value, features=320)
 
 
-def _faintest(survey: Survey) -> Mask:
+def _faintest(survey: "Survey") -> Mask:
     """By the highest value, since a feature that is on in one group only has a low mean but is no noise."""
     values = survey.matrix[survey.study]
     highest = np.fmax.reduce(values, axis=0)

@@ -14,7 +14,7 @@ _MOST_TABLE_ROWS = 20
 
 
 class Finding(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     rule: str
     severity: Severity
@@ -46,7 +46,7 @@ class Finding(BaseModel):
 
 
 class RuleState(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     rule: str
     state: State

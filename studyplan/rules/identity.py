@@ -2,13 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from studyplan.data.mismatches import sex_mismatches, strangers
-from studyplan.data.outliers import outliers
-from studyplan.data.survey import Survey
-from studyplan.numerics.likeness import FEWEST_COLUMNS, Twins
 from studyplan.plan.model import Plan
 from studyplan.rules.evidence import BlindMatrix, NotAssessableError, RunEvidence
 from studyplan.rules.made_up import noise, sheet_text, with_matrix
@@ -16,10 +13,14 @@ from studyplan.rules.remedies import exclusion_remedy
 from studyplan.rules.rule import Flag, Rule
 from studyplan.wording import counted, listed, percent
 
+if TYPE_CHECKING:
+    from studyplan.data.survey import Survey
+    from studyplan.numerics.likeness import Twins
+
 _MOST_DESCRIBED = 3
 
 
-def _undeclared(survey: Survey) -> list[Twins]:
+def _undeclared(survey: "Survey") -> "list[Twins]":
     """The samples of a subject may be the same. Those of a family or cage may only be alike."""
     subjects = survey.identities.subjects if survey.identities else survey.units
     return [
@@ -30,7 +31,7 @@ def _undeclared(survey: Survey) -> list[Twins]:
     ]
 
 
-def _copies_flag(pairs: list[Twins], ids: list[str]) -> Flag:
+def _copies_flag(pairs: "list[Twins]", ids: list[str]) -> Flag:
     pairs = sorted(pairs, key=lambda pair: pair.ratio)
     named = [(ids[pair.first], ids[pair.second]) for pair in pairs]
     kind = (
@@ -82,6 +83,8 @@ class DuplicateSamples(Rule[BlindMatrix]):
 
     def check(self, evidence: BlindMatrix) -> Iterator[Flag]:
         survey = evidence.values.survey
+        from studyplan.numerics.likeness import FEWEST_COLUMNS
+
         if len(survey.columns) < FEWEST_COLUMNS:
             raise NotAssessableError(f"it takes {FEWEST_COLUMNS} features to tell copies")
         if pairs := _undeclared(survey):
@@ -97,6 +100,8 @@ class CopiesWithOtherOutcomes(Rule[RunEvidence]):
         return plan.design.outcome is not None
 
     def check(self, evidence: RunEvidence) -> Iterator[Flag]:
+        from studyplan.numerics.likeness import FEWEST_COLUMNS
+
         survey, sheet = evidence.survey, evidence.samples.sheet
         if len(survey.columns) < FEWEST_COLUMNS:
             raise NotAssessableError(f"it takes {FEWEST_COLUMNS} features to tell copies")
@@ -152,6 +157,9 @@ class SampleMismatch(Rule[BlindMatrix]):
 
     def suspects(self, evidence: BlindMatrix) -> dict[str, str]:
         survey, ids = evidence.values.survey, evidence.values.samples
+        from studyplan.data.mismatches import sex_mismatches, strangers
+        from studyplan.data.outliers import outliers
+
         by_sex = by_subject = None
         if identities := survey.identities:
             by_sex = sex_mismatches(survey, identities)

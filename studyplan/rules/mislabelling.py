@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from studyplan.data.factors import covariate_factors
-from studyplan.data.outliers import outliers
 from studyplan.numerics.arrays import Floats, Ints, indicators, recode
-from studyplan.numerics.components import centred
 from studyplan.numerics.linear import span
-from studyplan.numerics.misfits import FEWEST_IN_A_CLASS, Slip, misfits, slip
 from studyplan.numerics.splitting import divided
 from studyplan.plan.model import Plan
 from studyplan.rules.evidence import NotAssessableError, RunEvidence
 from studyplan.rules.made_up import noise, sheet_text, with_matrix
 from studyplan.rules.rule import Example, Flag, Rule
 from studyplan.wording import counted, listed
+
+if TYPE_CHECKING:
+    from studyplan.numerics.misfits import Slip
 
 _PLACE = ("design", "outcome")
 _REMEDY = (
@@ -36,6 +36,8 @@ class _Labelled:
 
     @cached_property
     def values(self) -> Floats:
+        from studyplan.numerics.components import centred
+
         survey = self.evidence.survey
         # The level of a whole sample is technical, except in a small panel.
         levelled = survey.relative - survey.levels[:, None] * (len(survey.columns) >= _MANY_FEATURES)
@@ -55,6 +57,8 @@ class _Labelled:
     @cached_property
     def nuisance(self) -> Floats:
         """Batches, covariates, and the units if most compare within themselves; each unless it hides the outcome."""
+        from studyplan.data.factors import covariate_factors
+
         samples, survey = self.evidence.samples, self.evidence.survey
         blocks = [each.terms() for each in (*survey.batches, *covariate_factors(samples))]
         blocks += [indicators(samples.units)] * bool(divided(samples.units, self.classes).mean() > 0.5)
@@ -68,12 +72,17 @@ class _Labelled:
     def _degrees_beside(self, nuisance: Floats) -> int:
         return int(span(np.hstack([nuisance, self.terms])).shape[1] - span(nuisance).shape[1])
 
-    def slip(self) -> Slip | None:
+    def slip(self) -> "Slip | None":
+        from studyplan.numerics.misfits import slip
+
         units = self.evidence.samples.units
         independent = len(np.unique(np.column_stack([units, self.classes]), axis=0))
         return slip(self.values, self.terms, self.nuisance, independent)
 
     def misfits(self) -> dict[int, int]:
+        from studyplan.data.outliers import outliers
+        from studyplan.numerics.misfits import FEWEST_IN_A_CLASS, misfits
+
         samples, survey = self.evidence.samples, self.evidence.survey
         if not samples.target.classes:
             return {}
@@ -153,7 +162,7 @@ class LabelsSuspect(Rule[RunEvidence]):
                 {"samples": list(found), "table": {"columns": ["sample", column, "values"], "rows": table}},
             )
 
-    def _slipped(self, slipped: Slip, ids: list[str], moved: list[str]) -> Flag:
+    def _slipped(self, slipped: "Slip", ids: list[str], moved: list[str]) -> Flag:
         where = (
             "" if len(slipped.rows) == len(ids) else f" from about {ids[slipped.rows[0]]} to {ids[slipped.rows[-1]]}"
         )

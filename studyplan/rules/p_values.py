@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from statistics import NormalDist
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from studyplan.methods.multiplicity.null_share import null_share
-from studyplan.methods.tests.tested import TestedContrast
 from studyplan.numerics.arrays import Floats
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
@@ -14,6 +14,9 @@ from studyplan.rules.evidence import NotAssessableError, RunEvidence
 from studyplan.rules.made_up import sheet_text, with_matrix
 from studyplan.rules.rule import Example, Flag, Rule
 from studyplan.wording import percent
+
+if TYPE_CHECKING:
+    from studyplan.methods.tests.tested import TestedContrast
 
 _FEWEST = 200
 _BINS = 5
@@ -49,7 +52,7 @@ class _HistogramRule(Rule[RunEvidence]):
     def applies(self, plan: Plan) -> bool:
         return any(not test.finds_equivalence for test in plan.test)
 
-    def histograms(self, evidence: RunEvidence) -> list[tuple[Place, TestedContrast, Floats]]:
+    def histograms(self, evidence: RunEvidence) -> "list[tuple[Place, TestedContrast, Floats]]":
         found: list[tuple[Place, TestedContrast, Floats]] = [
             (("test", evidence.plan.test.index(each.test)), each, each.p_value[np.isfinite(each.p_value)])
             for each in evidence.tested

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from studyplan.data.proxies import proxies
 from studyplan.plan.model import Plan
 from studyplan.rules.evidence import RunEvidence
 from studyplan.rules.made_up import noise, sheet_text, with_matrix
@@ -38,6 +37,8 @@ class OutcomeInFeatures(Rule[RunEvidence]):
         return plan.design.outcome is not None
 
     def check(self, evidence: RunEvidence) -> Iterator[Flag]:
+        from studyplan.data.proxies import proxies
+
         survey = evidence.survey
         if not (found := proxies(survey.matrix[survey.study], evidence.samples)):
             return

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from studyplan.data.factors import Factor, association, outcome_factor
-from studyplan.data.outliers import FEWEST_SAMPLES, can_judge, outliers
-from studyplan.data.survey import FEWEST_FEATURES, Survey
 from studyplan.methods.literature import LEEK
 from studyplan.numerics.arrays import Floats
 from studyplan.plan.model import Plan
@@ -17,6 +15,10 @@ from studyplan.rules.made_up import noise, sheet_text, with_matrix
 from studyplan.rules.remedies import exclusion_remedy
 from studyplan.rules.rule import Example, Flag, Rule
 from studyplan.wording import counted, listed, percent
+
+if TYPE_CHECKING:
+    from studyplan.data.factors import Factor
+    from studyplan.data.survey import Survey
 
 _LEAST_VARIANCE = 0.02
 _LEAST_GAP_DIFFERENCE = 0.05
@@ -34,7 +36,7 @@ def _example(story: str, change: Callable[[int, int], float] = lambda sample, fe
     return with_matrix(f"batches: {{columns: [day]}}  # {story}", sheet, lambda *cell: noise(*cell) + change(*cell))
 
 
-def _batch_place(plan: Plan, factor: Factor) -> Place:
+def _batch_place(plan: Plan, factor: "Factor") -> Place:
     return ("batches", "columns", plan.batch_columns.index(factor.name)) if factor.levels else ("batches", "run_order")
 
 
@@ -58,10 +60,15 @@ class OutlyingSample(Rule[BlindMatrix]):
         return plan.data.matrix is not None
 
     def suspects(self, evidence: BlindMatrix) -> dict[str, str]:
+        from studyplan.data.outliers import outliers
+
         return {evidence.values.samples[row]: reason for row, reason in outliers(evidence.values.survey).items()}
 
     def check(self, evidence: BlindMatrix) -> Iterator[Flag]:
         survey = evidence.values.survey
+        from studyplan.data.outliers import FEWEST_SAMPLES, can_judge
+        from studyplan.data.survey import FEWEST_FEATURES
+
         if found := self.suspects(evidence):
             described = [f"{sample} {reason}." for sample, reason in found.items()][:_MOST_DESCRIBED]
             yield Flag(
@@ -100,6 +107,8 @@ class BatchEffect(Rule[BlindMatrix]):
 
     def check(self, evidence: BlindMatrix) -> Iterator[Flag]:
         survey = evidence.values.survey
+        from studyplan.data.factors import association
+
         factors = [*survey.batches, *filter(None, [survey.drift])]
         links = [association(survey.components.scores, factor, survey.units) for factor in factors]
         if links and all(np.isnan(link.explained).all() for link in links):
@@ -173,6 +182,8 @@ class MissingnessByOutcome(Rule[RunEvidence]):
         return plan.design.outcome is not None
 
     def check(self, evidence: RunEvidence) -> Iterator[Flag]:
+        from studyplan.data.factors import outcome_factor
+
         survey, outcome = evidence.survey, outcome_factor(evidence.samples)
         found = _differences(survey, replace(outcome, beside=tuple(survey.batches))) if outcome else ()
         for message, detail in list(found)[:1]:
@@ -185,8 +196,9 @@ class MissingnessByOutcome(Rule[RunEvidence]):
             )
 
 
-def _differences(survey: Survey, factor: Factor) -> Iterator[tuple[str, str]]:
+def _differences(survey: "Survey", factor: "Factor") -> Iterator[tuple[str, str]]:
     """A message and its numbers for each way in which gaps or depth follow the factor."""
+    from studyplan.data.factors import association
 
     def extremes(measure: Floats, least: float) -> list[tuple[str, float]]:
         ends = factor.extremes(measure)

@@ -13,11 +13,13 @@ from studyplan.data.gene_sets import Collection
 from studyplan.data.matrix import Matrix
 from studyplan.data.sheet import Sheet
 from studyplan.data.survey import Survey
+from studyplan.methods.metrics.intervals import Interval
 from studyplan.methods.registry import classes_in
+from studyplan.methods.tests import tested
 from studyplan.plan.loader import annotation_parts
 from studyplan.rules.evidence import Evidence, RunEvidence
 
-LATE = {each.__name__: each for each in (Collection, Dataset, Matrix)}
+LATE = {each.__name__: each for each in (Collection, Dataset, Interval, Matrix, Survey, tested.TestedContrast)}
 """Types that modules import for their annotations only."""
 KINDS = [each for each in classes_in("studyplan.rules") if issubclass(each, Evidence)]
 

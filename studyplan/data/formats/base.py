@@ -17,10 +17,6 @@ from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
 from studyplan.wording import listed, offer
 
-SHEET: Place = ("data", "samples")
-MATRIX: Place = ("data", "matrix")
-ANNOTATION: Place = (*MATRIX, "annotation")
-
 
 @dataclass
 class Request:

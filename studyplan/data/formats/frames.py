@@ -14,9 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from studyplan.data.cells import as_text, tidy
-from studyplan.data.formats.base import MATRIX, Request
+from studyplan.data.files import MATRIX
+from studyplan.data.formats.base import Request
 from studyplan.data.tables import MOST_CELLS, NO_ROOM, TOO_LARGE, Grid, Row, Table, is_filled
-from studyplan.memory import require_room
+from studyplan.memory import give_back, require_room
 from studyplan.numerics.arrays import Floats, Ints, tiles
 
 _CELLS_AT_ONCE = 1_000_000
@@ -102,7 +103,7 @@ def open_parquet(request: Request) -> Frame:
             frame = _by_columns(file).to_pandas(pa.system_memory_pool(), integer_object_nulls=True)
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise request.unreadable(error) from None
-    pa.default_memory_pool().release_unused()
+    give_back()
     return frame_grid(request, frame, request.sha256())
 
 

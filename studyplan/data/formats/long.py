@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from studyplan.data.cells import Notation
-from studyplan.data.formats.base import MATRIX, MatrixSource, Request, SheetSource, read_as
+from studyplan.data.files import MATRIX
+from studyplan.data.formats.base import MatrixSource, Request, SheetSource, read_as
 from studyplan.data.tables import MOST_CELLS, TOO_LARGE, Table
 from studyplan.numerics.arrays import Ints
 from studyplan.plan.decision import Decision, decided

@@ -1,9 +1,8 @@
 """Opens what the plan names, and lets the format that recognises it say what it holds."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import Any
 
+from studyplan.data.files import IN_MEMORY, MATRIX, files_of, held_as, is_cls
 from studyplan.data.formats import (
     cbioportal,
     diann,
@@ -18,46 +17,19 @@ from studyplan.data.formats import (
     tximport,
     workbook,
 )
-from studyplan.data.formats.base import MATRIX, MatrixSource, Request, SheetSource
+from studyplan.data.formats.base import MatrixSource, Request, SheetSource
 from studyplan.data.formats.delimited import open_delimited
 from studyplan.data.matching import Names
 from studyplan.data.tables import Grid
 from studyplan.errors import DataError
-from studyplan.plan.model import Plan
-from studyplan.plan.source import Source
 from studyplan.progress import Progress, silent
 from studyplan.wording import nearest
-
-IN_MEMORY = " in memory)"
-"""How the name ends that stands for a DataFrame or AnnData."""
 
 _MATRIX_FORMATS = (featurecounts, maxquant, diann, cbioportal, tximport)
 
 
-@dataclass(frozen=True)
-class SourceWithData(Source):
-    """A plan's text, with the DataFrames or AnnData that were passed in the place of its files."""
-
-    held: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
-    """By the name that stands for each in the plan."""
-
-
-def _held(plan: Plan, file: str) -> Any:
-    return plan.source.held.get(file) if isinstance(plan.source, SourceWithData) else None
-
-
-def exists(plan: Plan, file: str) -> bool:
-    if _held(plan, file) is not None or plan.path(file).exists():
-        return True
-    return "*" in file and bool(per_sample.files_of(plan, file))
-
-
-def is_cls(file: str) -> bool:
-    return file.lower().removesuffix(".gz").endswith(".cls")
-
-
 def _is_anndata(request: Request) -> bool:
-    held = _held(request.plan, request.file)
+    held = held_as(request.plan, request.file)
     if held is None:
         _require_file(request)
     return request.file.lower().endswith(".h5ad") if held is None else hasattr(held, "obs_names")
@@ -78,7 +50,7 @@ def _require_file(request: Request) -> None:
 
 
 def open_grid(request: Request) -> Grid:
-    if (held := _held(request.plan, request.file)) is not None:
+    if (held := held_as(request.plan, request.file)) is not None:
         from studyplan.data.formats.frames import frame_grid
 
         return frame_grid(request, held)
@@ -103,7 +75,7 @@ def open_sheet(request: Request, named: Collection[str]) -> SheetSource:
     if _is_anndata(request):
         from studyplan.data.formats import anndata_files
 
-        source = anndata_files.sheet(request, _held(request.plan, request.file))
+        source = anndata_files.sheet(request, held_as(request.plan, request.file))
     elif is_cls(request.file):
         source = _classes(request)
     else:
@@ -139,12 +111,12 @@ def _classes(request: Request) -> SheetSource:
 
 
 def open_matrix(request: Request, names: Names, progress: Progress = silent) -> MatrixSource:
-    if "*" in request.file and (files := per_sample.files_of(request.plan, request.file)):
+    if "*" in request.file and (files := files_of(request.plan, request.file)):
         source = per_sample.matrix(request, files, progress)
     elif _is_anndata(request):
         from studyplan.data.formats import anndata_files
 
-        source = anndata_files.matrix(request, _held(request.plan, request.file))
+        source = anndata_files.matrix(request, held_as(request.plan, request.file))
     else:
         source = _matrix_in(open_grid(request), request, names)
     request.refuse_unhonoured()

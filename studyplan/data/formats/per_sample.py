@@ -1,9 +1,6 @@
 """One file for each sample, as HTSeq, STAR and salmon write them. A `*` in the path stands for the sample's id."""
 
-import glob
-import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +9,6 @@ from studyplan.data.formats.base import MatrixSource, Request, read_as
 from studyplan.data.formats.delimited import open_delimited
 from studyplan.data.tables import Grid, Table
 from studyplan.methods.options import Scale
-from studyplan.plan.model import Plan
 from studyplan.progress import Progress
 from studyplan.wording import counted, listed
 
@@ -36,16 +32,6 @@ class _Column:
     name: str
     kind: str
     scale: Scale | None
-
-
-def files_of(plan: Plan, pattern: str) -> dict[str, str]:
-    """Each file that fits, as the plan would name it, and the text in the place of the first `*`."""
-    plan.path(pattern)  # an untrusted plan may not even list another folder
-    first, *rest = Path(pattern).expanduser().as_posix().split("*")
-    shape = re.compile(f"{re.escape(first)}([^/]*){'[^/]*'.join(map(re.escape, rest))}")
-    names = glob.glob("*".join(map(glob.escape, [first, *rest])), root_dir=plan.source.folder)  # noqa: PTH207
-    found = (shape.fullmatch(Path(name).as_posix()) for name in sorted(names) if plan.path(name).is_file())
-    return {match[0]: match[1] for match in found if match}
 
 
 def recognises(grid: Grid) -> bool:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from studyplan.data.formats.base import MATRIX, SHEET, Request
+from studyplan.data.files import MATRIX, SHEET
+from studyplan.data.formats.base import Request
 from studyplan.data.formats.delimited import CHUNK, refuse_overgrown, unpacking
 from studyplan.data.formats.frames import Frame, frame_grid
 from studyplan.plan.decision import decided

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Literal
 
 from studyplan.data.assays import Reader, assay_cohort, read_assay
 from studyplan.data.cohort import Cohort, read_cohort
-from studyplan.data.formats.opening import exists, is_cls
-from studyplan.data.gene_sets import Collection, read_collection
+from studyplan.data.files import exists, is_cls
 from studyplan.engine.checking.exclusions import after_exclusions
 from studyplan.plan.model import Plan
 
 if TYPE_CHECKING:
     from studyplan.data.dataset import Dataset
+    from studyplan.data.gene_sets import Collection
 
 Files = Literal["none", "available", "all"]
 """Which files a review reads. With `available`, one that is left out or does not exist yet is no error."""
@@ -23,7 +23,7 @@ class AtHand:
 
     cohort: Cohort | None
     dataset: "Dataset | None" = None
-    sets: Collection | None = None
+    sets: "Collection | None" = None
     no_sheet: str = ""
     no_matrix: str = ""
     no_sets: str = ""
@@ -54,6 +54,8 @@ def _completed(plan: Plan, files: Files, found: AtHand, dataset: "Dataset | None
         found = replace(found, cohort=dataset.cohort, dataset=dataset)
     if (method := plan.gene_sets) is None:
         return found
+    from studyplan.data.gene_sets import read_collection
+
     named = [method.file, *method.files.values()]
     no_sets = next(filter(None, (_lacking(plan, files, "file of gene sets", file) for file in named)), "")
     return replace(found, sets=None if no_sets else read_collection(plan, method), no_sets=no_sets)

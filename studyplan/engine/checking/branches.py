@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING
 from studyplan.data.assays import Measured
 from studyplan.data.cohort import Cohort, named_columns
 from studyplan.engine.checking.review import Files, Review, read_dataset, review_files
-from studyplan.engine.registration.standing import Standing, evidence_of, standing_of
 from studyplan.plan.alternatives import alternative_plans, with_alternatives
 from studyplan.plan.model import Plan
+from studyplan.plan.registration_file import registration_path
 from studyplan.progress import Progress
 from studyplan.rules.finding import Finding
+from studyplan.rules.registration import RegistrationEvidence
 from studyplan.rules.waivers import UnusedWaiver
 
 if TYPE_CHECKING:
     from studyplan.data.dataset import Dataset
+    from studyplan.engine.registration.standing import Standing
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Branches:
 
     reviews: dict[str | None, Review]
     datasets: dict[str | None, "Measured | None"]
-    standing: Standing | None = None
+    standing: "Standing | None" = None
     """How the plan stands to its registration, if it has one."""
 
     def read(self, plan: Plan, cohort: Cohort, progress: Progress) -> "Dataset":
@@ -52,14 +54,23 @@ class Branches:
 def review_branches(
     plan: Plan, files: Files, progress: Progress, prepare: Callable[[Plan], Plan] = lambda plan: plan
 ) -> Branches:
-    standing = standing_of(plan, reads_data=files != "none")
-    plan = standing.comparison.plan if standing else plan
+    standing, registration = _against_registration(plan, files)
+    plan = registration.plan
     branches = Branches({}, {}, standing)
-    read, registration = partial(branches.read, progress=progress), [evidence_of(plan, standing)]
+    read = partial(branches.read, progress=progress)
     for name, own in [(None, plan), *alternative_plans(plan).items()]:
         own = standing.with_defaults(name, own) if standing and name else own
-        branches.reviews[name], branches.datasets[name] = review_files(prepare(own), files, read, registration)
+        branches.reviews[name], branches.datasets[name] = review_files(prepare(own), files, read, [registration])
     return branches
+
+
+def _against_registration(plan: Plan, files: Files) -> "tuple[Standing | None, RegistrationEvidence]":
+    if (path := registration_path(plan)) is None:
+        return None, RegistrationEvidence(plan, idle_amendments=tuple(range(len(plan.amendments))))
+    from studyplan.engine.registration.standing import evidence_of, standing_of
+
+    standing = standing_of(plan, path, reads_data=files != "none")
+    return standing, evidence_of(standing)
 
 
 def _reads_the_same(known: "Dataset", plan: Plan, cohort: Cohort) -> bool:

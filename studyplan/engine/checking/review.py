@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from studyplan.data.assays import ABSENT, Measured, Reader, in_assay, together, widths_of
 from studyplan.data.cohort import Cohort, planned_sheet
 from studyplan.data.external import External
-from studyplan.data.feature_list import FeatureList
 from studyplan.data.positions import positions_of, step_positions
 from studyplan.data.samples import Samples
 from studyplan.data.sheet import Sheet
@@ -23,6 +22,7 @@ from studyplan.engine.resolving.resolve import resolve
 from studyplan.engine.resolving.selection import checked_list, require_selector_fits
 from studyplan.engine.testing.set_matching import gene_ids, require_method_fits
 from studyplan.errors import StudyplanError
+from studyplan.memory import give_back
 from studyplan.plan.assays import assay_plans, feature_label, validate_alone
 from studyplan.plan.decision import Decision
 from studyplan.plan.model import Plan
@@ -35,6 +35,7 @@ from studyplan.rules.gene_sets import Matched, SetEvidence
 
 if TYPE_CHECKING:
     from studyplan.data.dataset import Dataset
+    from studyplan.data.feature_list import FeatureList
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Review:
     states: list[RuleState]
     decisions: list[Decision]
     gene_sets: Matched | None = field(default=None, repr=False, compare=False)
-    listed: FeatureList | None = field(default=None, repr=False, compare=False)
+    listed: "FeatureList | None" = field(default=None, repr=False, compare=False)
     external: Sequence[External] = field(default=(), repr=False, compare=False)
     of_assays: Mapping[str | None, "Review"] = field(default_factory=dict, repr=False, compare=False)
     of_study: Judgement = field(default_factory=lambda: ([], []), repr=False, compare=False)
@@ -81,7 +82,9 @@ def read_dataset(plan: Plan, cohort: Cohort, progress: Progress) -> "Dataset":
     from studyplan.data.matrix import read_matrix
 
     progress("Reading the matrix", 0, 0)
-    return Dataset(plan, cohort, read_matrix(plan, cohort, progress))
+    matrix = read_matrix(plan, cohort, progress)
+    give_back()
+    return Dataset(plan, cohort, matrix)
 
 
 def review_files(
@@ -198,7 +201,7 @@ def _sheet(plan: Plan, found: AtHand) -> Sheet | None:
     return found.cohort.sheet if found.cohort else planned_sheet(plan)
 
 
-def _sheet_evidence(plan: Plan, found: AtHand, features: int | None, listed: FeatureList | None) -> SheetEvidence:
+def _sheet_evidence(plan: Plan, found: AtHand, features: int | None, listed: "FeatureList | None") -> SheetEvidence:
     sheet, measured = _sheet(plan, found), found.cohort.measured if found.cohort else None
     samples = None if sheet is None else Samples(plan, sheet)
     return SheetEvidence(

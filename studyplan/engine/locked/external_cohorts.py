@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from studyplan.data.assays import Reader
 from studyplan.data.cohort import read_cohort, read_sheet
 from studyplan.data.external import EXTERNAL, IN_COHORT_TERMS, External
-from studyplan.data.formats.opening import exists
+from studyplan.data.files import exists
 from studyplan.data.rewording import in_other_terms
 from studyplan.data.sheet import Sheet
 from studyplan.engine.checking.exclusions import after_exclusions

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from studyplan.data.cohort import read_cohort
-from studyplan.data.formats.opening import IN_MEMORY, exists
-from studyplan.data.formats.per_sample import files_of
+from studyplan.data.files import IN_MEMORY, exists, files_of
 from studyplan.data.sheet import Sheet
 from studyplan.engine.resolving.resolve import resolve
 from studyplan.errors import PlanError, StudyplanError

@@ -1,6 +1,7 @@
 """How a plan stands to its registration: each deviation, and the amendment that explains it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from studyplan.engine.registration.deviations import Side, changed_files, changed_settings, relocated
 from studyplan.engine.registration.freezing import KeptDefault, file_states, kept_defaults, sheet_of, thaw
@@ -9,7 +10,6 @@ from studyplan.plan.amendments import REGISTERED, Amendment, Deviation, setting_
 from studyplan.plan.decision import Decision, decided
 from studyplan.plan.differences import Difference
 from studyplan.plan.model import Plan
-from studyplan.plan.registration_file import registration_path
 from studyplan.plan.source import Place
 from studyplan.record.registration import FileState, Frozen, Registered, read_registration
 from studyplan.rules.registration import RegistrationEvidence
@@ -119,10 +119,8 @@ class Standing:
         return log
 
 
-def standing_of(plan: Plan, *, reads_data: bool) -> Standing | None:
-    """None for a plan without a registration."""
-    if (path := registration_path(plan)) is None:
-        return None
+def standing_of(plan: Plan, path: Path, *, reads_data: bool) -> Standing:
+    """`path` is that of its registration."""
     if not path.is_file():
         remedy = "restore it from where it was deposited, or give its path as `study.registration`"
         raise plan.error(("study", "registration", "file"), f"the registration {path} does not exist", remedy)
@@ -135,10 +133,8 @@ def standing_of(plan: Plan, *, reads_data: bool) -> Standing | None:
     )
 
 
-def evidence_of(plan: Plan, standing: Standing | None) -> RegistrationEvidence:
-    if standing is None:
-        return RegistrationEvidence(plan, idle_amendments=tuple(range(len(plan.amendments))))
-    comparison = standing.comparison
+def evidence_of(standing: Standing) -> RegistrationEvidence:
+    comparison, plan = standing.comparison, standing.comparison.plan
 
     def is_idle(amendment: Amendment) -> bool:
         if any(f"{path}.file.".startswith(f"{amendment.path}.") for path in comparison.unread):

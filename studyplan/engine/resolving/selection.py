@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 from studyplan.data.comparisons import plan_objection
-from studyplan.data.feature_list import PLACE, FeatureList, read_list
-from studyplan.data.formats.opening import exists
+from studyplan.data.files import exists
 from studyplan.engine.preparing.genes import feature_names
 from studyplan.plan.model import Plan
 from studyplan.wording import offer
 
 if TYPE_CHECKING:
+    from studyplan.data.feature_list import FeatureList
     from studyplan.data.matrix import Matrix
 
 
@@ -19,6 +19,7 @@ def require_selector_fits(plan: Plan) -> None:
     if not selector.needs_study:
         return
     # These import every test, which other plans need not wait for.
+    from studyplan.data.feature_list import PLACE
     from studyplan.methods.select.given import Hits, Listed
     from studyplan.methods.select.named_tests import ByTestOfUnits
 
@@ -40,11 +41,13 @@ def require_selector_fits(plan: Plan) -> None:
             raise plan.error(PLACE, message, "name another test with `test: NAME`, or select with `auto`")
 
 
-def checked_list(plan: Plan, matrix: "Matrix | None", *, required: bool) -> FeatureList | None:
+def checked_list(plan: Plan, matrix: "Matrix | None", *, required: bool) -> "FeatureList | None":
     """The plan's list, if it has one that is required or exists."""
     file = plan.model.select.list_file if plan.model and plan.model.select else None
     if file is None or not (required or exists(plan, file)):
         return None
+    from studyplan.data.feature_list import read_list
+
     features = read_list(plan, file)
     if matrix:
         features.among(feature_names(plan, matrix.features, matrix.annotation))

@@ -1,5 +1,7 @@
 """Matches features to gene sets, and the method to the tests. Nothing here reads the outcome."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass
 from itertools import chain, repeat
@@ -7,10 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from studyplan.data.gene_sets import Collection
 from studyplan.engine.preparing.genes import genes_of
 from studyplan.methods.gene_sets.base import SetTest
-from studyplan.methods.gene_sets.camera import Camera
 from studyplan.numerics.arrays import Floats, Ints, recode
 from studyplan.numerics.moments import moments
 from studyplan.plan.model import Plan
@@ -19,6 +19,7 @@ from studyplan.wording import offer
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+    from studyplan.data.gene_sets import Collection
     from studyplan.data.matrix import Matrix
 
 _NUMBERED = re.compile(r" \(\d+\)$")
@@ -28,6 +29,8 @@ def require_method_fits(plan: Plan) -> None:
     """A method honours its options and all that a test adjusts for, or it does not run."""
     if (method := plan.gene_sets) is None:
         return
+    from studyplan.methods.gene_sets.camera import Camera
+
     if method.background != "tested" and not method.counts_hits:
         message = f"`{method.keyword()}` needs values for each gene, so its background is the tested genes"
         raise plan.error(("gene_sets", "background"), message, "remove `background`")
@@ -51,7 +54,7 @@ def require_method_fits(plan: Plan) -> None:
             raise plan.error(("gene_sets", "method"), message, remedy)
 
 
-def gene_ids(plan: Plan, method: SetTest, matrix: "Matrix") -> list[str]:
+def gene_ids(plan: Plan, method: SetTest, matrix: Matrix) -> list[str]:
     """The id that each feature is sought by; empty text where it has none."""
     if column := method.match_on:
         if column not in matrix.annotation:
@@ -74,14 +77,14 @@ class Chosen:
     """For each tested gene of the background, its position among the candidates."""
     names: list[str]
     """Of the sets within the size limits."""
-    members: "csr_array"
+    members: csr_array
     children: list[list[int]]
 
 
 class Matcher:
     """Genes and sets are numbered in the order of their names, so the order of a file changes nothing."""
 
-    def __init__(self, method: SetTest, collection: Collection, matrix: "Matrix", genes: list[str]) -> None:
+    def __init__(self, method: SetTest, collection: Collection, matrix: Matrix, genes: list[str]) -> None:
         from scipy.sparse import csr_array
 
         self.method, self.collection = method, collection

@@ -1,12 +1,16 @@
+from __future__ import annotations
+
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from studyplan.methods.explore.space import Space
 from studyplan.methods.method import Method
 from studyplan.numerics.arrays import Ints
+
+if TYPE_CHECKING:
+    from studyplan.methods.explore.space import Space
 
 
 @dataclass(frozen=True)

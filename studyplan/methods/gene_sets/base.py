@@ -1,5 +1,7 @@
 """What every test of gene sets takes and gives."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
@@ -10,13 +12,13 @@ from pydantic import model_validator
 from studyplan.methods.method import Method
 from studyplan.methods.options import Count, Label, Labels, Probability, option, refuse
 from studyplan.methods.tests.base import FeatureTest
-from studyplan.methods.tests.counted import library_sizes
-from studyplan.methods.tests.tested import TestedContrast
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.wording import listed
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+    from studyplan.methods.tests.tested import TestedContrast
 
 GOEMAN_BUHLMANN = (
     "Goeman JJ, Bühlmann P (2007). Analyzing gene expression data in terms of gene sets: methodological issues. "
@@ -36,7 +38,7 @@ class SetInput:
     contrast: TestedContrast
     features: Ints
     """For each tested gene, its position in the contrast's arrays."""
-    members: "csr_array"
+    members: csr_array
     """Sets by the genes of the background, 0 or 1. The tested genes come first."""
     children: list[list[int]]
     """For each set, those directly below it in the ontology."""
@@ -55,6 +57,7 @@ class SetInput:
 
     def values(self) -> Floats:
         """A copy, samples by genes. Counts become log2 counts per million."""
+        from studyplan.methods.tests.counted import library_sizes
         from studyplan.numerics.voom import to_log_cpm
 
         values = self.contrast.values()

@@ -10,7 +10,6 @@ from studyplan.methods.literature import BENJAMINI, HOLM
 from studyplan.methods.multiplicity.base import Correction
 from studyplan.methods.options import refuse
 from studyplan.methods.tests.base import Comparison, FeatureTest
-from studyplan.methods.tests.permutable import PermutableTest
 from studyplan.numerics.arrays import Floats
 
 _YEKUTIELI = (
@@ -69,6 +68,8 @@ class Multiplying(Correction):
     controls = "family-wise error rate"
 
     def smallest_p(self, test: FeatureTest, comparison: Comparison) -> float:
+        from studyplan.methods.tests.permutable import PermutableTest
+
         shared = isinstance(test, PermutableTest) and test.shares_permutations
         return 0.0 if shared else test.smallest_p(comparison)
 

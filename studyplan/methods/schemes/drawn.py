@@ -1,5 +1,7 @@
 """Schemes that draw each training set on its own."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Literal, Self
 

@@ -1,0 +1,98 @@
+"""Reads the sample sheet from its file."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from studyplan.data.cells import tidy
+from studyplan.data.files import SHEET
+from studyplan.data.formats.base import Request
+from studyplan.data.formats.opening import open_sheet
+from studyplan.data.headings import in_other_case, names_ids
+from studyplan.data.questions import OpenQuestionError
+from studyplan.data.roles import worth_a_look
+from studyplan.data.sheet import Dialect, Sheet
+from studyplan.data.tables import TOO_LARGE, Table, footer, is_filled, passed_over_notes
+from studyplan.plan.decision import Decision, decided
+from studyplan.plan.model import Plan
+from studyplan.plan.source import Place
+from studyplan.wording import listed, offer
+
+MOST_CHARACTERS = 100_000_000
+"""Of one column, with every cell as long as its longest."""
+
+
+def sheet_in_file(plan: Plan, named: dict[str, Place], *, every_column: bool) -> tuple[Sheet, list[Decision], str]:
+    """With what reading decided, and the file's hash. `named` are the columns that the plan expects."""
+    if (spec := plan.data.samples) is None:
+        raise plan.error(("data",), "the plan names no sample sheet", "add `data: {samples: FILE}`")
+    source = open_sheet(Request(plan, SHEET, spec.file, spec), named)
+    table, id_column = source.table, spec.id or source.id_column
+    expected = {id_column: (*SHEET, "id"), **named} if id_column else named
+    table = _with_names_of(table, expected)
+    for column, place in expected.items():
+        if not table.has(column):
+            remedy = offer(column, [name for name in table.header[:5000] if name])
+            raise plan.error(place, f"{table.name} has no column `{column}`", remedy)
+        table.position(column)
+    unique = [name for name, count in Counter(table.header).items() if name and count == 1]
+    id_at, notes = (table.position(id_column), []) if id_column else _unnamed_ids(table)
+    dialect = Dialect(table.grid.separator, spec.decimal, spec.dates)
+    holds_features = plan.data.matrix is not None and plan.data.matrix.file == spec.file
+    kept = unique if every_column else [*named, *worth_a_look(unique, holds_features=holds_features)]
+    sheet, below = sheet_from(table, id_at, set(kept), dialect)
+    return sheet, [*table.decisions, *source.notes, *notes, *below], table.grid.sha256
+
+
+def _unnamed_ids(table: Table) -> tuple[int, list[Decision]]:
+    at, name = table.id_at, table.header[table.id_at]
+    if at != table.first_column:
+        what = f"Took the ids of {table.name} from `{name}`."
+        return at, [decided("data", "data", what, "Its first column only numbers the rows.")]
+    if not names_ids(name) and len({row[at] for row in table.top}) < len(table.top) and table.id_columns:
+        message = f"{table.name}: its first column, `{name}`, repeats itself and so cannot hold the ids"
+        raise OpenQuestionError(message, SHEET, [{"id": table.header[each]} for each in table.id_columns])
+    return at, []
+
+
+def _with_names_of(table: Table, names: Collection[str]) -> Table:
+    if not (name_of := in_other_case(table.header, names)):
+        return table
+    what = f"In {table.name}, took {listed(f'`{heading}` for `{name}`' for heading, name in name_of.items())}."
+    note = decided("data", "data", what, "The names differ in letter case only, and no other column fits.")
+    return replace(table, header=[name_of.get(each, each) for each in table.header], notes=[*table.notes, note])
+
+
+def sheet_from(table: Table, id_at: int, used: Collection[str], dialect: Dialect) -> tuple[Sheet, list[Decision]]:
+    """Only the columns that are used are kept: the rest may be as untidy as they like."""
+    header, id_column = table.header, table.header[id_at]
+    kept = {id_column: id_at} | {name: at for at, name in enumerate(header) if name in used}
+    rows, firsts, empty = [], [], []
+    for line, cells in table.rows():
+        rows.append((line, [tidy(cells[at]) for at in kept.values()]))
+        firsts.append(tidy(cells[0]))
+        empty.append(not is_filled(cells[1:]))
+    notes = footer(firsts, empty.__getitem__)
+    del rows[notes.start :]
+    if not rows:
+        raise table.error(None, "the sheet has a header but no samples", "add one row for each sample")
+    if len(rows) * max(len(cell) for _, cells in rows for cell in cells) > MOST_CHARACTERS:
+        raise table.error(None, "this is too large for a sample sheet", TOO_LARGE)
+    columns = {name: np.array([cells[at] for _, cells in rows], dtype=np.str_) for at, name in enumerate(kept)}
+    first_line: dict[str, int] = {}
+    for (line, _), sample in zip(rows, columns[id_column].tolist(), strict=True):
+        if not sample:
+            raise table.error(line, f"this row has no id in `{id_column}`", "give it one, or remove the row")
+        if first_line.setdefault(sample, line) != line:
+            message = (
+                f"the id `{sample}` is {f'also on line {first_line[sample]}' if table.grid.has_lines else 'repeated'}"
+            )
+            remedy = (
+                f"give each sample its own id, or name the id column ({listed(header, 6, 'or')}) in `data.samples.id`"
+            )
+            raise table.error(line, message, remedy)
+    lines = np.array([line * table.grid.has_lines for line, _ in rows], dtype=np.intp)
+    sheet = Sheet(table.name, id_column, columns, lines, dialect=replace(dialect, columns=columns))
+    return sheet, passed_over_notes(table, firsts[notes.start :])
