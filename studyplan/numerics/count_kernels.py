@@ -1,12 +1,14 @@
 """Compiled negative binomial regression, one feature at a time. The variance is mean + dispersion * mean^2.
 
-Here `counts` and `means` are features by samples, `basis` is orthonormal terms by samples, and `coefficients` is
-features by terms. All are C-contiguous.
+Here `counts` and `means` are features by samples, and C-contiguous. Each group of samples has a level of its own, which
+is absorbed by centring the other terms on their weighted means in the group.
 """
 
 from math import exp, log, log1p, sqrt
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from studyplan.numerics.arrays import Floats, Mask
 from studyplan.numerics.compiling import jit
@@ -24,73 +26,155 @@ _NEGLIGIBLE = -25.0  # a log mean
 _MOST_TRIES, _GRID, _DECADE = 100, 20, log(10)
 
 
-@jit(fastmath=_FAST, error_model="numpy")
-def _factorise(basis: Floats, weights: Floats, root: Floats) -> None:
-    """The Cholesky factor of the information, with the reciprocals of its diagonal."""
-    for j in range(len(basis)):
+class Terms(NamedTuple):
+    """Samples come in runs that share a group. Unsigned positions let the compiler take a run in vectors."""
+
+    within: Floats
+    """Orthonormal terms by samples."""
+    bounds: NDArray[np.uint64]
+    groups: NDArray[np.uint64]
+    """Of each run."""
+    sizes: Floats
+    """Of each group."""
+
+
+class _Work(NamedTuple):
+    weights: Floats
+    centred: Floats
+    """The terms, less their weighted means in each group."""
+    root: Floats
+    """The Cholesky factor of their information, with the reciprocals of its diagonal."""
+    level_variances: Floats
+    levels: Floats
+
+
+@jit()
+def _work(terms: Terms) -> _Work:
+    (width, samples), groups = terms.within.shape, len(terms.sizes)
+    return _Work(
+        np.empty(samples), np.empty((width, samples)), np.empty((width, width)), np.empty(groups), np.empty(groups)
+    )
+
+
+@jit(fastmath=_FAST, error_model="numpy", inline="always")
+def _factorise(terms: Terms, work: _Work) -> None:
+    """Fills in the rest of `work` from its weights."""
+    within, bounds, groups, sizes = terms
+    weights, centred, root, level_variances, levels = work
+    for group in range(len(sizes)):
+        levels[group] = _RIDGE * sizes[group]
+    for run in range(len(groups)):
+        total = 0.0
+        for i in range(bounds[run], bounds[run + 1]):
+            total += weights[i]
+        levels[groups[run]] += total
+    for group in range(len(sizes)):
+        level_variances[group] = 1 / levels[group]
+    for j in range(len(within)):
+        for group in range(len(sizes)):
+            levels[group] = 0.0
+        for run in range(len(groups)):
+            total = 0.0
+            for i in range(bounds[run], bounds[run + 1]):
+                total += weights[i] * within[j, i]
+            levels[groups[run]] += total
+        for run in range(len(groups)):
+            centre = levels[groups[run]] * level_variances[groups[run]]
+            for i in range(bounds[run], bounds[run + 1]):
+                centred[j, i] = within[j, i] - centre
         for k in range(j + 1):
             total = 0.0
             for i in range(len(weights)):
-                total += weights[i] * basis[j, i] * basis[k, i]
+                total += weights[i] * centred[j, i] * centred[k, i]
             for m in range(k):
                 total -= root[j, m] * root[k, m]
             root[j, k] = total * root[k, k] if k < j else 1 / sqrt(max(total, 0.0) + _RIDGE)
 
 
 @jit(fastmath=_FAST, error_model="numpy")
-def _newton(basis: Floats, weights: Floats, pulls: Floats, root: Floats, step: Floats, moves: Floats) -> float:
-    """Fills in the step and what it does to each log mean. Gives twice the gain that it promises."""
-    _factorise(basis, weights, root)
+def _penalty(root: Floats, level_variances: Floats, sizes: Floats) -> float:
+    """Cox and Reid's: half the log determinant of the information, on an orthonormal basis."""
+    total, product = 0.0, 1.0
+    for at in range(len(sizes) + len(root)):
+        product *= level_variances[at] * sizes[at] if at < len(sizes) else root[at - len(sizes), at - len(sizes)] ** 2
+        if not 1e-100 < product < 1e100:  # one logarithm serves many groups
+            total, product = total + log(product), 1.0
+    return -(total + log(product)) / 2
+
+
+@jit(fastmath=_FAST, error_model="numpy", inline="always")
+def _newton(terms: Terms, work: _Work, pulls: Floats, step: Floats, moves: Floats) -> float:
+    """Fills in what the step does to each log mean. Gives twice the gain that it promises."""
+    _factorise(terms, work)
+    _, bounds, groups, _ = terms
+    _, centred, root, level_variances, levels = work
     gain = 0.0
+    for group in range(len(levels)):
+        levels[group] = 0.0
+    for run in range(len(groups)):
+        total = 0.0
+        for i in range(bounds[run], bounds[run + 1]):
+            total += pulls[i]
+        levels[groups[run]] += total
+    for group in range(len(levels)):
+        gain += levels[group] ** 2 * level_variances[group]
+    for run in range(len(groups)):
+        size = levels[groups[run]] * level_variances[groups[run]]
+        for i in range(bounds[run], bounds[run + 1]):
+            moves[i] = size
     for j in range(len(step)):
         total = 0.0
         for i in range(len(pulls)):
-            total += basis[j, i] * pulls[i]
+            total += centred[j, i] * pulls[i]
         for k in range(j):
             total -= root[j, k] * step[k]
         step[j] = total * root[j, j]
         gain += step[j] ** 2
-    for i in range(len(moves)):
-        moves[i] = 0.0
     for j in range(len(step) - 1, -1, -1):
-        step[j] *= root[j, j]
-        size = step[j]
+        size = step[j] * root[j, j]
         for k in range(j):
             step[k] -= root[j, k] * size
         for i in range(len(moves)):
-            moves[i] += size * basis[j, i]
+            moves[i] += size * centred[j, i]
     return gain
 
 
 @jit(fastmath=_FAST, error_model="numpy")
-def _squared_lengths(root: Floats, vectors: Floats, work: Floats, out: Floats) -> None:
-    """Of each column of `vectors`, in the inverse of the information."""
-    for i in range(len(out)):
-        out[i] = 0.0
+def _squared_lengths(root: Floats, vectors: Floats, out: Floats) -> None:
+    """Adds that of each column of `vectors`, in the inverse of the information. It overwrites them."""
     for j in range(len(root)):
-        for i in range(len(out)):
-            work[j, i] = vectors[j, i]
         for k in range(j):
             factor = root[j, k]
             for i in range(len(out)):
-                work[j, i] -= factor * work[k, i]
+                vectors[j, i] -= factor * vectors[k, i]
         factor = root[j, j]
         for i in range(len(out)):
-            work[j, i] *= factor
-            out[i] += work[j, i] ** 2
+            vectors[j, i] *= factor
+            out[i] += vectors[j, i] ** 2
+
+
+@jit(fastmath=_FAST, error_model="numpy", inline="always")
+def _fit_variances(terms: Terms, work: _Work, out: Floats) -> None:
+    """Of each fitted log mean, once `work` is factorised."""
+    _, bounds, groups, _ = terms
+    for run in range(len(groups)):
+        variance = work.level_variances[groups[run]]
+        for i in range(bounds[run], bounds[run + 1]):
+            out[i] = variance
+    _squared_lengths(work.root, work.centred, out)
 
 
 @jit(fastmath=_FAST, error_model="numpy")
 def improve(
-    counts: Floats, basis: Floats, dispersions: Floats, logs: Floats, means: Floats, floor: float, tolerance: float
+    counts: Floats, terms: Terms, dispersions: Floats, logs: Floats, means: Floats, floor: float, tolerance: float
 ) -> Mask:
     """Moves `means` and their `logs` to the maximum of the likelihood, in place. Tells which features got there.
 
     A mean below `floor` counts as `floor`, which keeps the effect of a group without reads finite.
     """
-    terms, samples = basis.shape
-    root, step, converged = np.empty((terms, terms)), np.empty(terms), np.zeros(len(counts), dtype=np.bool_)
-    weights, pulls, moves = np.empty(samples), np.empty(samples), np.empty(samples)
+    work, (width, samples) = _work(terms), terms.within.shape
+    step, converged = np.empty(width), np.zeros(len(counts), dtype=np.bool_)
+    weights, pulls, moves = work.weights, np.empty(samples), np.empty(samples)
     log_floor = log(floor) if floor else -np.inf
     for g in range(len(counts)):
         dispersion = dispersions[g]
@@ -102,7 +186,7 @@ def improve(
                 weights[i] = mean * damping
                 if means[g, i] > floor:
                     weights[i] *= (1 + dispersion * counts[g, i]) * damping
-            gain = _newton(basis, weights, pulls, root, step, moves)
+            gain = _newton(terms, work, pulls, step, moves)
             converged[g] = gain < _CLOSE_ENOUGH
             if gain < tolerance:
                 break
@@ -129,18 +213,26 @@ def improve(
 
 
 @jit(fastmath=_FAST, error_model="numpy")
-def precision(means: Floats, basis: Floats, dispersions: Floats, vectors: Floats) -> tuple[Floats, Floats]:
-    """For each feature: the variance of each combination in the columns of `vectors`, and the Cox-Reid penalty."""
-    terms, samples = basis.shape
-    root, weights, work = np.empty((terms, terms)), np.empty(samples), np.empty(vectors.shape)
-    variances, penalties = np.empty((len(means), vectors.shape[1])), np.zeros(len(means))
+def precision(
+    means: Floats, terms: Terms, dispersions: Floats, contrasts: Floats, of_fits: Floats
+) -> tuple[Floats, Floats]:
+    """For each feature: the variance of each contrast in the columns, and the Cox-Reid penalty.
+
+    Any rows of `of_fits` get the variances of the fitted log means.
+    """
+    work, vectors = _work(terms), np.empty(contrasts.shape)
+    weights, variances, penalties = work.weights, np.zeros((len(means), contrasts.shape[1])), np.empty(len(means))
     for g in range(len(means)):
-        for i in range(samples):
+        for i in range(len(weights)):
             weights[i] = means[g, i] / (1 + dispersions[g] * means[g, i])
-        _factorise(basis, weights, root)
-        _squared_lengths(root, vectors, work, variances[g])
-        for j in range(terms):
-            penalties[g] -= log(root[j, j])
+        _factorise(terms, work)
+        for j in range(len(vectors)):
+            for k in range(contrasts.shape[1]):
+                vectors[j, k] = contrasts[j, k]
+        _squared_lengths(work.root, vectors, variances[g])
+        penalties[g] = _penalty(work.root, work.level_variances, terms.sizes)
+        if len(of_fits):
+            _fit_variances(terms, work, of_fits[g])
     return variances, penalties
 
 
@@ -160,17 +252,23 @@ def _stirling_rests(x: float) -> tuple[float, float]:
 
 @jit(fastmath=_FAST, error_model="numpy")
 def _posterior(
-    at: float, counts: Floats, means: Floats, basis: Floats, centre: float, stiffness: float, root: Floats, work: Floats
+    at: float,
+    counts: Floats,
+    means: Floats,
+    terms: Terms,
+    centre: float,
+    stiffness: float,
+    work: _Work,
+    lengths: Floats,
 ) -> tuple[float, float]:
     """The Cox-Reid adjusted likelihood of a log dispersion with its prior, and its slope. The means are fixed."""
-    dispersion, size, weights, lengths = exp(at), exp(-at), work[-1], work[-2]
+    dispersion, size, weights = exp(at), exp(-at), work.weights
     for i in range(len(counts)):
         weights[i] = means[i] / (1 + dispersion * means[i])
-    _factorise(basis, weights, root)
-    _squared_lengths(root, basis, work, lengths)
+    _factorise(terms, work)
+    _fit_variances(terms, work, lengths)
     height, slope = -stiffness * (at - centre) ** 2 / 2, -stiffness * (at - centre)
-    for j in range(len(root)):
-        height += log(root[j, j])
+    height -= _penalty(work.root, work.level_variances, terms.sizes)
     base, base_slope = _stirling_rests(size)
     for i in range(len(counts)):
         excess = (counts[i] - means[i]) / (size + means[i])
@@ -185,7 +283,7 @@ def _posterior(
 def climb(
     counts: Floats,
     means: Floats,
-    basis: Floats,
+    terms: Terms,
     starts: Floats,
     bounds: tuple[float, float],
     centres: Floats,
@@ -196,10 +294,9 @@ def climb(
     On a flat likelihood this stops short of the peak. A better search would move p-values by percents from DESeq2's,
     so its step lengths and stopping rules are kept.
     """
-    terms, samples = basis.shape
-    root, work, found = np.empty((terms, terms)), np.empty((terms + 2, samples)), starts.copy()
+    work, lengths, found = _work(terms), np.empty(counts.shape[1]), starts.copy()
     for g in range(len(counts)):
-        given = (counts[g], means[g], basis, centres[g], stiffness, root, work)
+        given = (counts[g], means[g], terms, centres[g], stiffness, work, lengths)
         here, length, taken, tries = starts[g], 1.0, 0, 0
         height, slope = _posterior(here, *given)
         first = height

@@ -4,17 +4,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from studyplan.numerics.arrays import Floats, Mask, tiles
-from studyplan.numerics.count_kernels import improve, precision
+from studyplan.numerics.count_kernels import Terms, improve, precision
+from studyplan.numerics.linear import Design
+from studyplan.numerics.steps import Steps, told, unheard
 
 TIGHT = 1e-10
 """A fit ends when the next step would lower the deviance by less."""
+_NOTHING = np.empty((0, 0))
 
 
-def row_tiles(counts: Floats) -> Iterator[slice]:
+def row_tiles(counts: Floats, progress: Steps = unheard) -> Iterator[slice]:
     """Runs of features whose several working arrays fit in the cache together."""
-    return tiles(len(counts), 8 * counts.shape[1])
+    return told(tiles(len(counts), 8 * counts.shape[1]), progress)
 
 
 @dataclass(frozen=True)
@@ -37,34 +41,38 @@ class CountFit:
 
 
 class CountModel:
-    """Log means that are `offsets` plus a combination of the orthonormal columns of `basis`."""
+    """Log means that are `offsets` plus a fit of the design."""
 
-    def __init__(self, basis: Floats, offsets: Floats) -> None:
-        self.basis, self.offsets = basis, offsets
-        self.terms = np.ascontiguousarray(basis.T)
+    def __init__(self, design: Design, offsets: Floats) -> None:
+        self.design, self.offsets, codes = design, offsets, design.groups.codes
+        starts = np.flatnonzero(np.diff(codes, prepend=-1))
+        bounds, groups = (each.astype(np.uint64) for each in (np.append(starts, len(codes)), codes[starts]))
+        self.terms = Terms(np.array(design.within.T, order="C"), bounds, groups, design.groups.sizes.astype(np.float64))
 
     def fit(
         self,
         counts: Floats,
         dispersions: Floats | float,
-        start: Floats | None = None,
+        start: NDArray[np.floating] | None = None,
         *,
         floor: float = 0.0,
         tolerance: float = TIGHT,
     ) -> CountFit:
         """`start` is any guess at the log means. A mean below `floor` counts as `floor`."""
-        logs = self.coefficients(np.log(counts + 0.5) if start is None else start) @ self.terms + self.offsets
+        logs = self.design.projected((np.log(counts + 0.5) if start is None else start) - self.offsets)
+        logs += self.offsets
         means, each = np.exp(logs), np.full(len(counts), dispersions)
         converged = improve(np.ascontiguousarray(counts), self.terms, each, logs, means, floor, tolerance)
         return CountFit(counts, each, logs, means, converged)
 
-    def coefficients(self, logs: Floats) -> Floats:
-        return (logs - self.offsets) @ self.basis
+    def effects(self, logs: Floats) -> Floats:
+        """Features by contrasts."""
+        return (logs - self.offsets) @ self.design.within @ self.design.contrasts.T
 
-    def variances(self, means: Floats, dispersions: Floats, combinations: Floats) -> Floats:
-        """Features by combinations of the coefficients, from the expected information."""
-        return precision(means, self.terms, dispersions, np.ascontiguousarray(combinations.T))[0]
+    def variances(self, means: Floats, dispersions: Floats, of_fits: Floats = _NOTHING) -> Floats:
+        """Of the `effects`, from the expected information. `of_fits` gets those of the fitted log means."""
+        return precision(means, self.terms, dispersions, np.array(self.design.contrasts.T, order="C"), of_fits)[0]
 
     def penalty(self, means: Floats, dispersions: Floats) -> Floats:
         """Cox and Reid's: half the log determinant of the information."""
-        return precision(means, self.terms, dispersions, np.empty((len(self.terms), 0)))[1]
+        return precision(means, self.terms, dispersions, np.empty((len(self.terms.within), 0)), _NOTHING)[1]

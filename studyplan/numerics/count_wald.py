@@ -4,7 +4,6 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 from scipy.special import fdtri
-from scipy.stats import trim_mean
 
 from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.numerics.count_kernels import LEAST_MEAN
@@ -32,56 +31,66 @@ class WaldFit:
             getattr(self, each.name)[features] = getattr(other, each.name)
 
 
-def wald_fit(own: OwnDispersions, prior: DispersionPrior, contrasts: Floats) -> tuple[WaldFit, Floats]:
-    """The fit, and each count's Cook's distance."""
+def wald_fit(own: OwnDispersions, prior: DispersionPrior) -> tuple[WaldFit, "Outliers"]:
     model, counts, dispersions = own.model, own.counts, prior.shrink(own)
-    effect, se = np.empty((2, len(counts), len(contrasts)))
-    converged, distances, cells = np.empty(len(counts), dtype=bool), np.empty(counts.shape), cells_of(model.basis)
-    for tile in row_tiles(counts):
+    effect, se = np.empty((2, len(counts), len(model.design.contrasts)))
+    converged, outliers = np.empty(len(counts), dtype=bool), Outliers(counts, model)
+    for tile in row_tiles(counts, own.progress):
         fit = model.fit(counts[tile], dispersions[tile], np.log(own.means[tile]), floor=LEAST_MEAN)
-        floored = np.maximum(fit.means, LEAST_MEAN)
-        variances = model.variances(floored, fit.dispersions, np.vstack([contrasts, model.basis]))
-        effect[tile], converged[tile] = model.coefficients(fit.logs) @ contrasts.T, fit.converged
-        se[tile] = np.sqrt(variances[:, : len(contrasts)])
-        leverage = variances[:, len(contrasts) :] * floored / (1 + fit.dispersions[:, None] * floored)
-        robust = _robust_dispersions(fit.counts / np.exp(model.offsets), cells)[:, None]
-        pearson = (fit.counts - fit.means) ** 2 / np.maximum(fit.means * (1 + robust * fit.means), 1e-100)
-        distances[tile] = pearson / len(model.terms) * leverage / np.maximum(1 - leverage, 1e-12) ** 2
-    return WaldFit(effect / np.log(2), se / np.log(2), dispersions, converged), distances
+        floored, of_fits = np.maximum(fit.means, LEAST_MEAN), np.empty(fit.means.shape)
+        se[tile] = np.sqrt(model.variances(floored, fit.dispersions, of_fits))
+        effect[tile], converged[tile] = model.effects(fit.logs), fit.converged
+        outliers.judge(tile, fit.means, of_fits * floored / (1 + fit.dispersions[:, None] * floored))
+    return WaldFit(effect / np.log(2), se / np.log(2), dispersions, converged), outliers
 
 
-def _robust_dispersions(normalised: Floats, cells: Ints) -> Floats:
-    """From the largest trimmed variance in any cell, so that an outlier cannot hide behind its own variance."""
+def _trimmed_mean(values: Floats, trim: float) -> Floats:
+    """Along the last axis. Unlike scipy's, it costs little more than the sort on the thousands of small arrays here."""
+    cut = int(trim * values.shape[-1])
+    return np.asarray(np.sort(values)[..., cut : values.shape[-1] - cut].mean(axis=-1))
+
+
+def _robust_dispersions(normalised: Floats, cells: list[Ints]) -> Floats:
+    """From the largest trimmed variance in any cell, so that an outlier cannot hide behind its own variance.
+
+    Each entry of `cells` holds those of one size, by their samples.
+    """
 
     def trimmed_variance(part: Floats, size: float) -> Floats:
         trim, scale = next(rest for largest, *rest in _TRIMS if size <= largest)
-        return np.asarray(
-            scale * trim_mean((part - np.reshape(trim_mean(part, trim, axis=1), (-1, 1))) ** 2, trim, axis=1)
-        )
+        return np.asarray(scale * _trimmed_mean((part - _trimmed_mean(part, trim)[..., None]) ** 2, trim))
 
-    sizes, level = np.bincount(cells), normalised.mean(axis=1)
-    variances = [
-        trimmed_variance(normalised[:, cells == cell], sizes[cell]) for cell in np.flatnonzero(sizes >= FEWEST_TO_JUDGE)
-    ]
+    level = normalised.mean(axis=1)
+    variances = [trimmed_variance(normalised.take(each, axis=1), each.shape[1]).max(axis=1) for each in cells]
     largest = np.max(variances, axis=0) if variances else trimmed_variance(normalised, np.inf)
     return np.asarray(np.maximum((largest - level) / level**2, _LEAST_ROBUST_DISPERSION))
 
 
 class Outliers:
-    """Counts whose Cook's distance passes the 99th percentile of F."""
+    """Counts whose Cook's distance passes the 99th percentile of F, once `judge` has seen every feature."""
 
-    def __init__(self, counts: Floats, model: CountModel, distances: Floats) -> None:
-        self.counts, self.factors, self.distances = counts, np.exp(model.offsets), distances
-        terms, cells = len(model.terms), cells_of(model.basis)
-        self.replicates = np.bincount(cells)[cells]
-        self.two_groups = terms == 2 and cells.max() == 1
-        self.beyond = distances > fdtri(terms, len(cells) - terms, 0.99)
+    def __init__(self, counts: Floats, model: CountModel) -> None:
+        self.counts, self.factors, self.rank = counts, np.exp(model.offsets), model.design.rank
+        cells = cells_of(model.design)
+        self.replicates, order = np.bincount(cells)[cells], np.argsort(cells, kind="stable")
+        sizes = np.unique(self.replicates[self.replicates >= FEWEST_TO_JUDGE])
+        self.cells = [order[self.replicates[order] == size].reshape(-1, size) for size in sizes]
+        self.two_groups = self.rank == 2 and cells.max() == 1
+        self.bar = fdtri(self.rank, model.design.df, 0.99)
+        self.beyond, self.worst = np.empty(counts.shape, dtype=bool), np.empty(len(counts), dtype=np.intp)
+
+    def judge(self, tile: slice, means: Floats, leverage: Floats) -> None:
+        counts = self.counts[tile]
+        robust = _robust_dispersions(counts / self.factors, self.cells)[:, None]
+        pearson = (counts - means) ** 2 / np.maximum(means * (1 + robust * means), 1e-100)
+        distances = pearson / self.rank * leverage / np.maximum(1 - leverage, 1e-12) ** 2
+        self.beyond[tile], self.worst[tile] = distances > self.bar, distances.argmax(axis=1)
 
     def replaced(self) -> tuple[Ints, Floats]:
         """The features with an outlier among many replicates, and their counts with a trimmed mean in its place."""
         cells = self.beyond & (self.replicates >= FEWEST_TO_REPLACE)
         features = np.flatnonzero(cells.any(axis=1))
-        usual = trim_mean(self.counts[features] / self.factors, _REPLACEMENT_TRIM, axis=1)
+        usual = _trimmed_mean(self.counts[features] / self.factors, _REPLACEMENT_TRIM)
         return features, np.where(cells[features], np.floor(np.outer(usual, self.factors)), self.counts[features])
 
     def flagged(self, *, replacing: bool) -> Mask:
@@ -90,6 +99,6 @@ class Outliers:
         flagged = np.asarray((self.beyond & judged).any(axis=1))
         if self.two_groups:
             counts = self.counts[flagged]
-            worst = np.take_along_axis(counts, self.distances[flagged].argmax(axis=1)[:, None], axis=1)
+            worst = np.take_along_axis(counts, self.worst[flagged, None], axis=1)
             flagged[flagged] = (counts > worst).sum(axis=1) < 3
         return flagged

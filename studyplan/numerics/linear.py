@@ -1,42 +1,58 @@
-"""Least squares for all features at once, and which contrasts a design can estimate."""
+"""Least squares for all features at once, and which contrasts a design can estimate.
 
+The factor with the most levels, such as the pairs, is absorbed: it costs sums within its groups, not a term for each.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from studyplan.numerics.arrays import Floats, Ints, Mask, indicators, recode, tiles
+from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
+from studyplan.numerics.groups import Groups
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
 
 _NULL = 1e-9
 _NEARLY_EXACT = 1e-5
+_MANY_GROUPS = 50
 
-
-@dataclass(frozen=True)
-class LinearFit:
-    """`effect` and `unscaled` (its variance over the residual variance) are contrasts by features.
-
-    Both are NaN where a feature's gaps leave the contrast inestimable.
-    """
-
-    effect: Floats
-    unscaled: Floats
-    variance: Floats
-    df: Floats
-    count: Floats
-    mean: Floats
-    coefficients: Floats
-    """On the basis of `Design.of`, by features."""
+Weights = Callable[[Ints], Floats]
+"""Gives positive precisions, features by rows, for the features at these positions."""
 
 
 def span(columns: Floats) -> Floats:
     """An orthonormal basis of the columns; aliased ones add nothing."""
+    if columns.shape[1] > _MANY_GROUPS:
+        groups, others = Groups.among(columns)
+        if len(groups) > _MANY_GROUPS:
+            return np.hstack([groups.basis(), _beside(groups, columns[:, others])[0]])
     lengths = np.linalg.norm(columns, axis=0)
     left, singular, _ = np.linalg.svd(columns / np.where(lengths > 0, lengths, 1.0), full_matrices=False)
     basis: Floats = left[:, singular > _NULL * singular.max(initial=0.0)]
     return basis
 
 
-def invert(information: Floats, contrasts: Floats) -> tuple[Floats, Mask, Floats]:
-    """Generalised inverses of stacked matrices with eigenvalues up to 1, what each can estimate, and their ranks."""
+def _beside(groups: Groups, columns: Floats) -> tuple[Floats, Floats]:
+    """An orthonormal basis of what the columns add to the groups, and the least-norm weights that make it of them."""
+    lengths = np.linalg.norm(columns, axis=0)
+    lengths[lengths == 0] = 1.0
+    left, singular, right = np.linalg.svd(groups.centred(columns / lengths), full_matrices=False)
+    real = singular > _NULL * singular.max(initial=1.0)
+    return groups.centred(left[:, real]), right[real].T / singular[real] / lengths[:, None]
+
+
+def invert(information: Floats, contrasts: Floats, *, full: bool = False) -> tuple[Floats, Mask, Floats]:
+    """Generalised inverses of stacked matrices with eigenvalues up to 1, what each can estimate, and their ranks.
+
+    Matrices that are known to be of `full` rank may have any eigenvalues.
+    """
+    if full:
+        ranks = np.full(information.shape[:-2], float(information.shape[-1]))
+        return np.asarray(np.linalg.inv(information), dtype=np.float64), np.array(True), ranks
     values, vectors = np.linalg.eigh(information)
     real = values > _NULL
     inverse = (vectors * np.where(real, 1 / np.where(real, values, 1.0), 0.0)[..., None, :]) @ vectors.mT
@@ -57,42 +73,86 @@ def contrast_variances(terms: Floats, nuisance: Floats, contrasts: Floats) -> Fl
 
 @dataclass(frozen=True)
 class Design:
-    """A design as an orthonormal basis, so that no result depends on how its columns were coded."""
+    """A level for each group and an orthonormal basis of the rest, so that no result depends on how it was coded."""
 
-    basis: Floats
+    groups: Groups
+    within: Floats
+    """Rows by the other terms, each of which sums to zero in every group."""
     contrasts: Floats
-    """Weights on the basis, which mean something only where the contrast is `estimable`."""
+    """Weights on `within`, which mean something only where the contrast is `estimable`."""
     estimable: Mask
 
     @classmethod
-    def of(cls, terms: Floats, nuisance: Floats, contrasts: Floats) -> "Design":
-        columns = np.hstack([terms, nuisance])
-        basis, lengths = span(columns), np.linalg.norm(columns, axis=0)
-        lengths[lengths == 0] = 1.0
-        padded = np.hstack([contrasts, np.zeros((len(contrasts), nuisance.shape[1]))]) / lengths
+    def of(cls, terms: Floats, nuisance: Floats, contrasts: Floats, clusters: Groups | None = None) -> "Design":
+        """`nuisance` spans an intercept. The groups divide none of the `clusters`."""
+        groups, others = Groups.among(nuisance)
+        if clusters is not None and not groups.holds(clusters):
+            groups, others = Groups(np.zeros_like(groups.codes)), np.ones_like(others)
+        within, weights = _beside(groups, np.hstack([terms, nuisance[:, others]]))
+        estimable = np.isfinite(contrast_variances(terms, span(nuisance), contrasts))
         # The least-norm solution is right wherever the contrast is estimable.
-        weights = padded @ np.linalg.pinv(basis.T @ (columns / lengths))
-        return cls(basis, weights, np.isfinite(contrast_variances(terms, span(nuisance), contrasts)))
+        return cls(groups, within, contrasts @ weights[: terms.shape[1]], estimable)
+
+    @cached_property
+    def basis(self) -> Floats:
+        """Of the whole design: the groups, and then `within`."""
+        return np.hstack([self.groups.basis(), self.within])
+
+    @property
+    def rank(self) -> int:
+        return len(self.groups) + int(self.within.shape[1])
 
     @property
     def df(self) -> int:
-        return len(self.basis) - int(self.basis.shape[1])
+        return len(self.within) - self.rank
+
+    def projected(self, values: Floats) -> Floats:
+        """The least-squares fit to features by rows."""
+        fitted: Floats = np.dot(values @ self.within, self.within.T)
+        fitted += self.groups.means(values)
+        return fitted
+
+    def residual_df(self, present: Mask) -> Floats:
+        """For features by rows, of which only these count."""
+        df, partial = np.full(len(present), float(self.df)), np.flatnonzero(~present.all(axis=1))
+        general = _General(self, None)
+        for some in tiles(len(partial), max(self.within.size, len(self.within))):
+            own = present[partial[some]]
+            df[partial[some]] = own.sum(axis=1) - general.information(own, None).rank
+        return df
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    """`effect` and `unscaled` (its variance over the residual variance) are contrasts by features.
+
+    Both are NaN where a feature's gaps leave the contrast inestimable.
+    """
+
+    effect: Floats
+    unscaled: Floats
+    variance: Floats
+    df: Floats
+    count: Floats
+    mean: Floats
+    design: Design
+    levels: Floats
+    """Features by the design's groups."""
+    coefficients: Floats
+    """Features by its other terms."""
+
+    def fitted(self, features: Ints) -> Floats:
+        """Features by rows."""
+        slopes: Floats = np.dot(self.coefficients[features], self.design.within.T)
+        return slopes + self.design.groups.spread(self.levels[features])
 
 
 @dataclass(frozen=True)
 class Correlated:
-    """Rows with the same code share one correlation."""
+    """Rows of the same cluster share one correlation."""
 
-    codes: Ints
+    clusters: Groups
     correlation: float
-
-    def whitened(self, values: Floats, present: Mask) -> Floats:
-        """Makes the rows (the last axis) independent. Absent ones are zero, before and after."""
-        codes, rho = recode(self.codes), self.correlation
-        members = indicators(codes)
-        sizes = np.maximum(present @ members, 1)
-        share = (1 - np.sqrt((1 - rho) / (1 + (sizes - 1) * rho))) / sizes
-        return np.asarray((values - present * (share * (values @ members))[..., codes]) / np.sqrt(1 - rho))
 
 
 def fit_features(
@@ -100,18 +160,14 @@ def fit_features(
     terms: Floats,
     nuisance: Floats,
     contrasts: Floats,
-    weights: Floats | None = None,
+    weights: Weights | None = None,
     correlated: Correlated | None = None,
 ) -> LinearFit:
-    """Regress each column of `values` on `terms` and `nuisance`, which holds an intercept, over its present rows.
-
-    `weights` are positive precisions, one for each value.
-    """
-    design = Design.of(terms, nuisance, contrasts)
-    basis, (rows, width) = design.basis, values.shape
-    intercept = basis.sum(axis=0)
-    coefficients, unscaled = np.empty((len(intercept), width)), np.empty((len(contrasts), width))
-    squares, mean = np.empty(width), np.empty(width)
+    """Regress each column of `values` on `terms` and `nuisance`, which holds an intercept, over its present rows."""
+    design = Design.of(terms, nuisance, contrasts, correlated.clusters if correlated else None)
+    groups, within, (rows, width) = design.groups, design.within, values.shape
+    levels, coefficients = np.empty((width, len(groups))), np.empty((width, within.shape[1]))
+    unscaled, (squares, mean) = np.empty((len(contrasts), width)), np.empty((2, width))
     df, count = np.full(width, float(design.df)), np.full(width, float(rows))
     hard = np.ones(width, dtype=bool)
 
@@ -119,60 +175,124 @@ def fit_features(
         unscaled[:] = (design.contrasts**2).sum(axis=1, keepdims=True)
         for tile in tiles(width, 4 * rows):
             # Shifting by one of its own values keeps digits, and leaves a constant feature exactly zero.
-            shifted = values[:, tile] - values[0, tile]
-            found, total = basis.T @ shifted, np.vecdot(shifted.T, shifted.T)
-            squares[tile] = total - np.einsum("ij,ij->j", found, found)
-            coefficients[:, tile], mean[tile] = found, intercept @ found / rows
+            shifted = (values[:, tile] - values[0, tile]).T
+            found, sums, total = shifted @ within, groups.sums(shifted), np.vecdot(shifted, shifted)
+            coefficients[tile], levels[tile], mean[tile] = found, sums / groups.sizes, sums.sum(axis=1) / rows
+            squares[tile] = total - np.einsum("ij,ij->i", found, found) - np.einsum("ij,ij->i", sums, levels[tile])
             hard[tile] = ~(squares[tile] >= _NEARLY_EXACT * total)
 
-    shift, left = values[0].copy(), np.flatnonzero(hard)
-    for some in tiles(len(left), basis.size):
-        at = left[some]
-        part = values[:, at].T
-        present = ~np.isnan(part)
-        shift[at], count[at] = part[np.arange(len(at)), present.argmax(axis=1)], present.sum(axis=1)
-        part = np.where(present, part - shift[at, None], 0.0)
-        mean[at] = part.sum(axis=1) / np.maximum(count[at], 1)
-        precisions = None if weights is None else weights[:, at].T
-        coefficients[:, at], unscaled[:, at], squares[at], rank = _general(
-            part, present, design, precisions, correlated
-        )
-        df[at] = count[at] - rank
+    shift, left, general = values[0].copy(), np.flatnonzero(hard), _General(design, correlated)
+    alike = ~np.isnan(values.sum(axis=0)) if correlated and not weights else np.zeros(width, dtype=bool)
+    for columns, cells in ((left[alike[left]], 4 * rows), (left[~alike[left]], rows * max(within.shape[1], 4))):
+        for some in tiles(len(columns), cells):
+            at = columns[some]
+            part = values.T[at]
+            present = ~np.isnan(part)
+            shift[at], count[at] = part[np.arange(len(at)), present.argmax(axis=1)], present.sum(axis=1)
+            part -= shift[at, None]
+            part[~present] = 0.0
+            mean[at] = part.sum(axis=1) / np.maximum(count[at], 1)
+            information = general.information(present, weights(at) if weights else None)
+            levels[at], coefficients[at], squares[at] = general.solve(part, information)
+            unscaled[:, at], df[at] = information.unscaled.T, count[at] - information.rank
 
     unscaled[~design.estimable] = np.nan
-    effect = np.where(np.isnan(unscaled), np.nan, design.contrasts @ coefficients)
+    effect = np.where(np.isnan(unscaled), np.nan, design.contrasts @ coefficients.T)
     variance = np.divide(squares, df, out=np.full(width, np.nan), where=df > 0)
-    coefficients += np.outer(intercept, shift)
-    return LinearFit(effect, unscaled, variance, df, count, mean + shift, coefficients)
+    levels += shift[:, None]
+    return LinearFit(effect, unscaled, variance, df, count, mean + shift, design, levels, coefficients)
 
 
-def _general(
-    values: Floats, present: Mask, design: Design, weights: Floats | None, correlated: Correlated | None
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """Coefficients, unscaled variances, residual squares and ranks, from features by rows that are zero in gaps."""
+class _Information(NamedTuple):
+    """What gaps and weights decide, whatever the values. Each array has a row for each feature, or one for all."""
 
-    def whitened(array: Floats, there: Mask) -> Floats:
-        return correlated.whitened(array, there) if correlated else array
+    roots: Floats
+    """Of the weights; zero in a gap."""
+    shares: Floats
+    """How much of its cluster's sum the inverse of the correlations takes from a row."""
+    level_variances: Floats
+    centres: Floats
+    """The weighted means of the terms, in each group."""
+    inverse: Floats
+    unscaled: Floats
+    rank: Floats
 
-    basis, wanted = design.basis, design.contrasts
-    roots, alike = present.astype(np.float64), np.arange(len(values))
-    if weights is None:
+
+@dataclass(frozen=True)
+class _General:
+    """Least squares with gaps, weights or a correlation, for features by rows."""
+
+    design: Design
+    correlated: Correlated | None
+
+    @cached_property
+    def _by_group(self) -> "Floats | csc_array":
+        return self.design.groups.summing(self.design.within)
+
+    @cached_property
+    def _by_cluster(self) -> "Floats | csc_array":
+        assert self.correlated
+        return self.correlated.clusters.summing(self.design.within)
+
+    @cached_property
+    def _complete(self) -> _Information:
+        return self._of_roots(np.ones((1, len(self.design.within))))
+
+    def information(self, present: Mask, weights: Floats | None) -> _Information:
+        if weights is not None:
+            return self._of_roots(np.sqrt(weights) * present)
+        if present.all():
+            return self._complete
         # Features with the same gaps share one inverse.
         packed = np.ascontiguousarray(np.packbits(present, axis=1))
         _, first, alike = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
-    else:
-        roots, first = roots * np.sqrt(weights), alike
-    columns = whitened(basis.T * roots[first, None, :], present[first, None, :])
-    if present.all():
-        inverse, ranks = np.linalg.inv(columns @ columns.mT), np.full(len(first), float(basis.shape[1]))
-        estimable = np.ones((len(first), len(wanted)), dtype=bool)
-    else:
-        inverse, estimable, ranks = invert(columns @ columns.mT, wanted)
+        if len(first) == len(present):
+            return self._of_roots(present.astype(np.float64))
+        return _Information(*(each[alike] for each in self._of_roots(present[first].astype(np.float64))))
 
-    scaled = whitened(roots * values, present)
-    coefficients = np.einsum("fij,fj->fi", inverse[alike], (roots * whitened(scaled, present)) @ basis)
-    residuals = scaled - whitened(roots * (coefficients @ basis.T), present)
-    squares = np.vecdot(residuals, residuals)
-    squares[squares <= 1e-24 * np.vecdot(scaled, scaled)] = 0.0
-    unscaled = np.where(estimable, np.vecdot(wanted @ inverse, wanted), np.nan)
-    return coefficients.T, unscaled[alike].T, squares, ranks[alike]
+    def _of_roots(self, roots: Floats) -> _Information:
+        groups, within, wanted = self.design.groups, self.design.within, self.design.contrasts
+        pulls = roots * roots
+        products, shares = (np.ascontiguousarray(within.T) * pulls[:, None, :]) @ within, roots[:, :0]
+        if self.correlated:
+            clusters, rho = self.correlated.clusters, self.correlated.correlation
+            shares = rho / (1 + (clusters.sums(np.sign(roots)) - 1) * rho)
+            sums = np.ascontiguousarray(roots @ self._by_cluster).reshape(*shares.shape, within.shape[1])
+            products = (products - (sums * shares[..., None]).mT @ sums) / (1 - rho)
+            pulls = self._weighted(1.0, roots, shares)
+        masses = groups.sums(pulls)
+        sums = np.ascontiguousarray(pulls @ self._by_group).reshape(*masses.shape, within.shape[1])
+        level_variances = np.divide(1, masses, out=np.zeros(masses.shape), where=masses > 0)
+        centres = sums * level_variances[..., None]
+        products -= centres.mT @ sums
+        inverse, estimable, rank = invert(products, wanted, full=bool(roots.all()))
+        unscaled = np.where(estimable, np.vecdot(wanted @ inverse, wanted), np.nan)
+        return _Information(roots, shares, level_variances, centres, inverse, unscaled, rank + (masses > 0).sum(axis=1))
+
+    def _weighted(self, values: Floats | float, roots: Floats, shares: Floats) -> Floats:
+        """Times the inverse of their covariance."""
+        scaled = roots * values
+        if self.correlated:
+            clusters = self.correlated.clusters
+            scaled -= clusters.spread(shares * clusters.sums(scaled))
+            scaled /= 1 - self.correlated.correlation
+        scaled *= roots
+        return scaled
+
+    def solve(self, values: Floats, given: _Information) -> tuple[Floats, Floats, Floats]:
+        """Levels, coefficients and residual squares, from values that are zero in the gaps."""
+        groups, within = self.design.groups, self.design.within
+        weighted = self._weighted(values, given.roots, given.shares)
+        sums = groups.sums(weighted)
+        coefficients = times_each(weighted @ within - times_each(sums, given.centres), given.inverse)
+        levels = sums * given.level_variances - times_each(coefficients, given.centres.mT)
+        residuals = values - groups.spread(levels)
+        residuals -= np.dot(coefficients, within.T)
+        squares = np.vecdot(residuals, self._weighted(residuals, given.roots, given.shares))
+        squares[squares <= 1e-24 * np.vecdot(values, weighted)] = 0.0
+        return levels, coefficients, squares
+
+
+def times_each(vectors: Floats, matrices: Floats) -> Floats:
+    """Each vector times its own matrix, or all times the only one."""
+    return vectors @ matrices[0] if len(matrices) == 1 else (vectors[:, None, :] @ matrices)[:, 0]

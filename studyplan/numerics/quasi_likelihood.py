@@ -4,18 +4,21 @@ Counts are features by samples. A dispersion that follows abundance sets the mea
 feature's moderated deviance scales it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 from scipy.linalg import null_space
 from scipy.special import chdtrc, fdtrc, gammaln
 
-from studyplan.numerics.arrays import Floats, Mask, tiles
+from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
 from studyplan.numerics.count_models import CountModel, row_tiles
-from studyplan.numerics.linear import Design, invert
+from studyplan.numerics.linear import Design
 from studyplan.numerics.local_fit import Vertices
 from studyplan.numerics.moderation import Prior, moderate
+from studyplan.numerics.steps import Steps, told
 
 FEWEST_READS = 5
 _GRID = np.log(0.1) + np.log(2) * np.arange(-10, 11)
@@ -34,13 +37,13 @@ class Dispersions:
     """The average log2 count per million."""
 
 
-def trended_dispersions(counts: Floats, basis: Floats, libraries: Floats) -> Dispersions:
+def trended_dispersions(counts: Floats, design: Design, libraries: Floats, progress: Steps) -> Dispersions:
     """Maximise the adjusted profile likelihood: summed over all features, and averaged over those of like abundance.
 
     Some feature has `FEWEST_READS`. One with fewer gets the dispersion of the least abundant that has them.
     """
     enough = counts.sum(axis=1) >= FEWEST_READS
-    profile = _Profile(counts, enough, CountModel(basis, np.log(libraries)))
+    profile = _Profile(counts, enough, CountModel(design, np.log(libraries)), progress)
     common = float(np.exp(_peaks(*profile.around_peaks(np.ones((1, int(enough.sum())))))[0]))
     abundance = _abundance(counts, libraries, common)
     levels = abundance[enough]
@@ -54,18 +57,30 @@ def trended_dispersions(counts: Floats, basis: Floats, libraries: Floats) -> Dis
     return Dispersions(common, trended, abundance)
 
 
+class _Part(NamedTuple):
+    tile: slice
+    rows: Ints
+    start: NDArray[np.float32]
+    """The log means of the last fit."""
+    live: Mask
+    codes: Ints
+    """Of each count, among the distinct ones."""
+
+
 class _Profile:
     """Each feature's adjusted profile likelihood on the grid, worked out only as far from the peaks as it matters."""
 
-    def __init__(self, counts: Floats, enough: Mask, model: CountModel) -> None:
-        self.counts, self.model = counts if enough.all() else counts[enough], model
-        self.logs, self.live = np.empty(self.counts.shape), np.empty(self.counts.shape, dtype=bool)
-        for tile in row_tiles(self.counts):
-            fit = model.fit(self.counts[tile], _FIRST_DISPERSION, tolerance=_LOOSE)
-            self.logs[tile], self.live[tile] = fit.logs, _live(fit.counts, fit.means)
-        self.informative = _residual_df(self.live, model.basis) > 0
-        self.distinct = np.unique(self.counts)
-        self.codes = self.distinct.searchsorted(self.counts).astype(np.int32)
+    def __init__(self, counts: Floats, enough: Mask, model: CountModel, progress: Steps) -> None:
+        self.counts, self.model, self.progress, rows = counts, model, progress, np.flatnonzero(enough)
+        self.informative, self.parts = np.empty(len(rows), dtype=bool), list[_Part]()
+        # Whole counts take few values, and each of those needs its gamma function once.
+        self.distinct = np.unique(np.concatenate([np.unique(counts[tile]) for tile in tiles(*counts.shape)]))
+        for tile in told(tiles(len(rows), 8 * counts.shape[1]), progress):
+            fit = model.fit(counts[rows[tile]], _FIRST_DISPERSION, tolerance=_LOOSE)
+            live, codes = _live(fit.counts, fit.means), self.distinct.searchsorted(fit.counts)
+            codes = codes.astype(np.min_scalar_type(len(self.distinct)))
+            self.parts.append(_Part(tile, rows[tile], fit.logs.astype(np.float32), live, codes))
+            self.informative[tile] = model.design.residual_df(live) > 0
         self.heights: dict[int, Floats] = {}
 
     def around_peaks(self, weights: Floats) -> tuple[Floats, Floats]:
@@ -84,12 +99,12 @@ class _Profile:
                 self.heights[point] = self._at(float(np.exp(_GRID[point])))
 
     def _at(self, dispersion: float) -> Floats:
-        size, heights = 1 / dispersion, np.empty(len(self.counts))
+        size, heights = 1 / dispersion, np.empty(len(self.informative))
         gammas = gammaln(self.distinct + size) - gammaln(size) - self.distinct * np.log(size)
-        for tile in row_tiles(self.counts):
-            fit = self.model.fit(self.counts[tile], dispersion, self.logs[tile], tolerance=_LOOSE)
-            self.logs[tile], means = fit.logs, fit.means * self.live[tile]
-            heights[tile] = gammas.take(self.codes[tile]).sum(axis=1) + np.vecdot(fit.counts, fit.logs)
+        for tile, rows, start, live, codes in told(self.parts, self.progress):
+            fit = self.model.fit(self.counts[rows], dispersion, start, tolerance=_LOOSE)
+            start[:], means = fit.logs, fit.means * live
+            heights[tile] = gammas.take(codes).sum(axis=1) + np.vecdot(fit.counts, fit.logs)
             heights[tile] -= np.vecdot(fit.counts + size, np.log(1 + dispersion * means))
             heights[tile] -= self.model.penalty(means, fit.dispersions)
         return heights * self.informative
@@ -111,21 +126,15 @@ def _live(counts: Floats, means: Floats) -> Mask:
     return (counts >= _ZERO) | (means >= _ZERO)
 
 
-def _residual_df(live: Mask, basis: Floats) -> Floats:
-    ranks, partial = np.full(len(live), float(basis.shape[1])), np.flatnonzero(~live.all(axis=1))
-    for some in tiles(len(partial), basis.size):
-        ranks[partial[some]] = invert((basis.T * live[partial[some], None, :]) @ basis, basis[:0])[2]
-    return np.asarray(live.sum(axis=1) - ranks)
-
-
-def _padded(basis: Floats, libraries: Floats, prior_count: float) -> tuple[CountModel, Floats]:
+def _padded(design: Design, libraries: Floats, prior_count: float) -> tuple[CountModel, Floats]:
     """A prior count for each sample, in proportion to its library, and the model for counts that hold it."""
     extra = prior_count * libraries / libraries.mean()
-    return CountModel(basis, np.log(libraries + 2 * extra)), extra
+    return CountModel(design, np.log(libraries + 2 * extra)), extra
 
 
 def _abundance(counts: Floats, libraries: Floats, dispersion: float) -> Floats:
-    model, extra = _padded(np.full((len(libraries), 1), len(libraries) ** -0.5), libraries, _ABUNDANCE_PRIOR)
+    ones = np.ones((len(libraries), 1))
+    model, extra = _padded(Design.of(ones, ones, ones[:1]), libraries, _ABUNDANCE_PRIOR)
     logs = [model.fit(counts[tile] + extra, dispersion).logs[:, 0] - model.offsets[0] for tile in row_tiles(counts)]
     return np.asarray((np.concatenate(logs) + np.log(1e6)) / np.log(2))
 
@@ -133,20 +142,23 @@ def _abundance(counts: Floats, libraries: Floats, dispersion: float) -> Floats:
 class QuasiFit:
     """The fit of the full model and of each contrast's null model. Results are contrasts by features."""
 
-    def __init__(self, counts: Floats, design: Design, libraries: Floats, dispersions: Floats) -> None:
+    def __init__(self, counts: Floats, design: Design, libraries: Floats, dispersions: Floats, progress: Steps) -> None:
         self.counts, self.design = counts, design
-        self.full = CountModel(design.basis, np.log(libraries))
-        self.nulls = [CountModel(design.basis @ null_space(each[None]), self.full.offsets) for each in design.contrasts]
-        padded, extra = _padded(design.basis, libraries, _EFFECT_PRIOR)
+        self.full = CountModel(design, np.log(libraries))
+        self.nulls = [
+            CountModel(replace(design, within=design.within @ null_space(each[None])), self.full.offsets)
+            for each in design.contrasts
+        ]
+        padded, extra = _padded(design, libraries, _EFFECT_PRIOR)
         self.effect, self.unscaled, self.ratio = np.empty((3, len(self.nulls), len(counts)))
         self.df, deviance, self.least_inflation = np.empty((3, len(counts)))
         self.converged = np.empty(self.effect.shape, dtype=bool)
-        for tile in row_tiles(counts):
+        for tile in row_tiles(counts, progress):
             shrunk = padded.fit(counts[tile] + extra, dispersions[tile])
-            self.effect[:, tile] = design.contrasts @ padded.coefficients(shrunk.logs).T / np.log(2)
-            self.unscaled[:, tile] = padded.variances(shrunk.means, dispersions[tile], design.contrasts).T
+            self.effect[:, tile] = padded.effects(shrunk.logs).T / np.log(2)
+            self.unscaled[:, tile] = padded.variances(shrunk.means, dispersions[tile]).T
             fit = self.full.fit(counts[tile], dispersions[tile], shrunk.logs)
-            deviance[tile], self.df[tile] = fit.deviance(), _residual_df(_live(fit.counts, fit.means), design.basis)
+            deviance[tile], self.df[tile] = fit.deviance(), design.residual_df(_live(fit.counts, fit.means))
             self.least_inflation[tile] = 1 + dispersions[tile] * fit.means.min(axis=1)
             for row, null in enumerate(self.nulls):
                 reduced = null.fit(counts[tile], dispersions[tile], shrunk.logs)

@@ -11,8 +11,10 @@ from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.count_kernels import LEAST_MEAN, climb
 from studyplan.numerics.count_models import CountModel, row_tiles
 from studyplan.numerics.dispersion import fit_trend
+from studyplan.numerics.linear import Design
 from studyplan.numerics.local_fit import Vertices, local_quadratic
 from studyplan.numerics.robust import robust_sd
+from studyplan.numerics.steps import Steps, unheard
 
 LEAST = 1e-8
 MEASURABLE = 100 * LEAST
@@ -25,26 +27,28 @@ _SHAPES = Path(__file__).with_name("dispersion_shapes.csv.gz")
 _EDGES, _MOST_VARIANCE, _SHAPE_SPAN = np.linspace(-10, 10, 41), 8, 0.2
 
 
-def cells_of(basis: Floats) -> Ints:
+def cells_of(design: Design) -> Ints:
     """Samples with the same row in the design share a code."""
-    products = basis @ basis.T
-    distances = np.diag(products) + np.diag(products)[:, None] - 2 * products
-    return np.unique((distances < 1e-13).argmax(axis=1), return_inverse=True)[1]
+    # Sorting by a mixture that no two different rows share brings equal ones together, whatever their rounding.
+    rows = np.column_stack([design.groups.codes, design.within])
+    order = np.argsort(rows @ np.sin(np.arange(1, rows.shape[1] + 1)))
+    differs = (np.diff(rows[order], axis=0) ** 2).sum(axis=1) >= 1e-13
+    return np.append(0, np.cumsum(differs))[np.argsort(order)]
 
 
 class OwnDispersions:
     """Each feature's estimate from its counts alone, which are not all zero."""
 
-    def __init__(self, counts: Floats, model: CountModel) -> None:
-        self.counts, self.model = counts, model
+    def __init__(self, counts: Floats, model: CountModel, progress: Steps = unheard) -> None:
+        self.counts, self.model, self.progress = counts, model, progress
         self.bounds = float(np.log(LEAST)), float(np.log(max(10, counts.shape[1])))
         self.level, self.logs = np.empty((2, len(counts)))
         self.means = np.empty(counts.shape)
-        factors, basis = np.exp(model.offsets), model.basis
-        only_groups = cells_of(basis).max() + 1 == basis.shape[1]
-        for tile in row_tiles(counts):
+        factors, design = np.exp(model.offsets), model.design
+        only_groups = cells_of(design).max() + 1 == design.rank
+        for tile in row_tiles(counts, progress):
             part, normalised = counts[tile], counts[tile] / factors
-            self.level[tile], linear = normalised.mean(axis=1), normalised @ basis @ basis.T
+            self.level[tile], linear = normalised.mean(axis=1), design.projected(normalised)
             start = np.clip(np.log(np.maximum(self._by_moments(normalised, linear), LEAST)), *self.bounds)
             means = linear * factors if only_groups else model.fit(part, np.exp(start), floor=LEAST_MEAN).means
             means = self.means[tile] = np.maximum(means, LEAST_MEAN)
@@ -53,8 +57,7 @@ class OwnDispersions:
     def _by_moments(self, normalised: Floats, linear: Floats) -> Floats:
         """The smaller of two guesses: with the design, and without."""
         fitted, level = np.maximum(linear, 1.0), normalised.mean(axis=1)
-        df = normalised.shape[1] - len(self.model.terms)
-        within = (((normalised - fitted) ** 2 - fitted) / fitted**2).sum(axis=1) / df
+        within = (((normalised - fitted) ** 2 - fitted) / fitted**2).sum(axis=1) / self.model.design.df
         overall = (normalised.var(axis=1, ddof=1) - np.exp(-self.model.offsets).mean() * level) / level**2
         return np.asarray(np.minimum(within, overall))
 
@@ -80,7 +83,7 @@ class DispersionPrior:
         trend = fit_trend(levels, np.exp(logs))
         curve = (trend.floor, trend.extra) if trend else None
         residuals = logs - cls(levels, logs, curve).centre(levels)
-        spread, df = robust_sd(residuals), own.counts.shape[1] - len(own.model.terms)
+        spread, df = robust_sd(residuals), own.model.design.df
         variance = spread**2 - float(polygamma(1, df / 2)) if df > _FEW_DF else _matching_variance(residuals, df)
         return cls(levels, logs, curve, spread, max(variance, _LEAST_PRIOR_VARIANCE))
 
@@ -93,7 +96,10 @@ class DispersionPrior:
         """The posterior modes. An estimate far above the trend is kept, since the prior does not describe it."""
         centre = self.centre(own.level)
         start = np.clip(np.where(own.logs > centre - np.log(10), own.logs, centre), *own.bounds)
-        modes = climb(own.counts, own.means, own.model.terms, start, own.bounds, centre, 1 / self.variance)
+        modes, terms = np.empty(len(start)), own.model.terms
+        for tile in row_tiles(own.counts, own.progress):
+            given = own.counts[tile], own.means[tile], terms, start[tile]
+            modes[tile] = climb(*given, own.bounds, centre[tile], 1 / self.variance)
         return np.exp(np.where(own.logs > centre + _OUTLIER_SDS * self.spread, own.logs, modes))
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from studyplan.numerics.arrays import Floats, Mask, tiles
+from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.numerics.linear import LinearFit
 from studyplan.numerics.lowess import lowess
 
@@ -45,13 +45,10 @@ class SpreadTrend:
     def at(self, levels: Floats) -> Floats:
         return np.interp(levels, self.levels, self.roots)
 
-    def weights(self, fit: LinearFit, basis: Floats, libraries: Floats) -> Floats:
-        """The inverse variance that the trend gives each fitted count."""
-        weights = np.empty((len(fit.mean), len(basis)))
-        for tile in tiles(*weights.shape):
-            deviations = self.at(fit.coefficients.T[tile] @ basis.T + _log_millions(libraries)) ** 2
-            weights[tile] = 1 / deviations**2
-        return weights.T
+    def weights(self, fit: LinearFit, libraries: Floats, features: Ints) -> Floats:
+        """Features by rows: the inverse variance that the trend gives each fitted count."""
+        deviations = self.at(fit.fitted(features) + _log_millions(libraries)) ** 2
+        return 1 / deviations**2
 
 
 def mean_log_counts(fit: LinearFit, libraries: Floats) -> Floats:

@@ -22,7 +22,9 @@ from studyplan.methods.tests.tested import TestedContrast
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, Mask, group_means
 from studyplan.numerics.linear import span
+from studyplan.numerics.steps import told
 from studyplan.plan.source import Place
+from studyplan.progress import Progress, silent
 from studyplan.wording import counted
 
 
@@ -69,11 +71,13 @@ class Found:
         )
 
 
-def estimate(pipeline: Pipeline, at: int, layout: Layout, correction: Correction) -> Iterator[list[Found]]:
+def estimate(
+    pipeline: Pipeline, at: int, layout: Layout, correction: Correction, progress: Progress
+) -> Iterator[list[Found]]:
     """The contrasts of each fit of the test at this position."""
     test = pipeline.samples.plan.test[at]
     hidden = _surrogate_variables(pipeline)[layout.rows] if test.adjusts else None
-    return estimate_in(pipeline.samples, pipeline.whole, test, ("test", at), layout, correction, hidden)
+    return estimate_in(pipeline.samples, pipeline.whole, test, ("test", at), layout, correction, hidden, progress)
 
 
 def estimate_in(
@@ -84,6 +88,7 @@ def estimate_in(
     layout: Layout,
     correction: Correction,
     surrogates: Floats | None = None,
+    progress: Progress = silent,
 ) -> Iterator[list[Found]]:
     """The same for any samples and their values."""
     plan, hidden = samples.plan, np.empty((len(layout.rows), 0)) if surrogates is None else surrogates
@@ -108,7 +113,7 @@ def estimate_in(
 
     for fit in fits_of(samples, test, layout):
         refuse(sheet_objection(plan, test, fit))
-        comparison = completed(fit.comparison)
+        comparison = replace(completed(fit.comparison), progress=partial(progress, f"Testing with {test.keyword()}"))
         if hidden.size and span(np.hstack([comparison.nuisance, comparison.terms])).shape[1] >= len(hidden):
             message = "the surrogate variables and the other terms leave the test no degrees of freedom"
             refuse((message, "lower `variables` of `sva`, or remove the step"))
@@ -122,7 +127,8 @@ def estimate_in(
                 estimates, parts = by_cohort(samples, plan.cohorts, test, layout, comparison, estimate_among)
             else:
                 estimates = estimate_among(None)
-            evidence = correction.evidence(test, values, comparison, estimates.p_value)
+            correcting = replace(comparison, progress=partial(progress, f"Correcting with {correction.keyword()}"))
+            evidence = correction.evidence(test, values, correcting, estimates.p_value)
         names = [*layout.covariates, *(layout.batches if layout.adjusts_for_batch or test.permutes else ())]
         names += [plan.design.units[key] for key in fit.fixed]
         names += [counted(hidden.shape[1], "surrogate variable")] if hidden.size else []
@@ -136,8 +142,9 @@ def estimate_in(
 def _estimate(
     test: FeatureTest, values: Floats, comparison: Comparison, imputed: list[Comparison], rows: Mask | None
 ) -> Estimates:
-    own = values if rows is None else np.asfortranarray(values[rows])
-    results = (test.estimate(own, each if rows is None else each.take(rows)) for each in imputed or [comparison])
+    own = values if rows is None else values.T.compress(rows, axis=1).T
+    each_of = told(imputed, comparison.progress) if imputed else [comparison]
+    results = (test.estimate(own, each if rows is None else each.take(rows)) for each in each_of)
     return pooled(test, results) if imputed else next(results)
 
 

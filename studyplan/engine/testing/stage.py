@@ -20,6 +20,7 @@ from studyplan.methods.tests.base import STATUSES, FeatureTest
 from studyplan.methods.tests.tested import TestedContrast
 from studyplan.numerics.arrays import Floats, Mask
 from studyplan.plan.decision import Decider, Decision, decided, dropped
+from studyplan.progress import Progress, silent
 from studyplan.record.exhibits import Exhibits
 from studyplan.record.results import ContrastSummary, TestingSummary
 from studyplan.record.run_record import TEXT
@@ -46,12 +47,14 @@ class _Corrected:
     family_size: int
 
 
-def run_tests(pipelines: Mapping[str | None, Pipeline], correction: Correction) -> dict[str | None, Tested]:
+def run_tests(
+    pipelines: Mapping[str | None, Pipeline], correction: Correction, progress: Progress = silent
+) -> dict[str | None, Tested]:
     """For each assay. A family of all contrasts spans the assays too."""
     results, found = {name: Tested() for name in pipelines}, dict[str | None, list[Found]]()
     for name, pipeline in pipelines.items():
         with failing_in(name, pipeline.dataset):
-            found[name] = _estimates(pipeline, correction, results[name])
+            found[name] = _estimates(pipeline, correction, results[name], progress)
     named = [(name, each) for name, own in found.items() for each in own]
     corrected: dict[str | None, list[_Corrected]] = {name: [] for name in pipelines}
     for family in [named] if correction.family == "all" else [[each] for each in named]:
@@ -67,7 +70,7 @@ def run_tests(pipelines: Mapping[str | None, Pipeline], correction: Correction) 
     return results
 
 
-def _estimates(pipeline: Pipeline, correction: Correction, result: Tested) -> list[Found]:
+def _estimates(pipeline: Pipeline, correction: Correction, result: Tested, progress: Progress) -> list[Found]:
     plan = pipeline.samples.plan
     if not pipeline.whole.columns.size:
         raise plan.error(("filters",), "no feature is left to test", "loosen the filters")
@@ -77,7 +80,7 @@ def _estimates(pipeline: Pipeline, correction: Correction, result: Tested) -> li
         if not len(layout.rows):
             raise plan.error(("test", at), "no sample is left for this test", "loosen `include`, or drop a covariate")
         _account_for_samples(pipeline, test, layout, result)
-        for of_one_fit in estimate(pipeline, at, layout, correction):
+        for of_one_fit in estimate(pipeline, at, layout, correction, progress):
             result.decisions += fit_decisions(plan, of_one_fit)
             found += of_one_fit
     return found

@@ -10,6 +10,7 @@ import numpy as np
 from studyplan.methods.options import Scale
 from studyplan.numerics.arrays import Floats, Ints, Mask, group_means, recode, tiles
 from studyplan.numerics.splitting import Purpose, permutations, pools_of, stream
+from studyplan.numerics.steps import Steps, unheard
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Comparison:
     """For a test of raw counts, if a step of the plan normalised them: what that step divides each row by."""
     library_sizes: Floats | None = None
     """The same in reads."""
+    progress: Steps = unheard
+    """For a test that takes long."""
 
     def take(self, rows: Mask | Ints) -> Self:
         """Codes may then have holes."""

@@ -9,8 +9,9 @@ import numpy as np
 from studyplan.errors import MethodError
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, t_estimates
 from studyplan.methods.tests.limma import Note
-from studyplan.numerics.arrays import Floats, Mask, indicators
+from studyplan.numerics.arrays import Floats, Mask, tiles
 from studyplan.numerics.depths import geometric_mean, tmm_against, tmm_reference
+from studyplan.numerics.groups import Groups
 from studyplan.numerics.linear import Design
 
 TMM_SENTENCE = "Unless they had been normalised, library sizes were scaled by the trimmed mean of M-values."
@@ -30,12 +31,15 @@ class CountTest(FeatureTest):
             remedy = "correct the cell, or remove such features with `{method: missing, max: 0}` under `filters`"
             raise MethodError(f"`{self.keyword()}` cannot take {fault}; {remedy}", row=row, column=column)
         counts = np.round(values, self.decimals, out=np.empty(values.shape, order="F"))
+        rounded = sum(
+            np.count_nonzero(np.abs(counts[:, tile] - values[:, tile]) > 1e-6) for tile in tiles(*values.shape[::-1])
+        )
         if not (totals := counts.sum(axis=1)).all():
             message = f"`{self.keyword()}` finds no read in a sample; list it under `data.exclude`"
             raise MethodError(message, row=int(totals.argmin()))
         if self.merges_clusters and comparison.clusters is not None:
             codes, comparison = comparison.merged()
-            counts = (counts.T @ indicators(codes)).T
+            counts = np.asfortranarray(Groups(codes).sums(counts.T).T)
 
         design = Design.of(comparison.terms, comparison.nuisance, comparison.contrasts)
         reads = np.array([comparison.only(row).compared for row in range(len(design.contrasts))]) @ counts
@@ -47,7 +51,7 @@ class CountTest(FeatureTest):
             found = t_estimates(np.array(float(len(counts))), unknown, unknown, np.zeros(1), faults=faults)
         effect = np.where(faults["not-estimable"] | faults["all-zero"], np.nan, found.effect)
         notes = found.notes
-        if not self.decimals and (rounded := int(np.count_nonzero(np.abs(counts - values) > 1e-6))):
+        if rounded:
             notes = ((f"Rounded {rounded:,} of the counts.", "The model is one of whole numbers."), *notes)
         return replace(found, effect=effect, effect_type="log2-fold-change", notes=notes)
 

@@ -8,7 +8,7 @@ from studyplan.methods.options import option
 from studyplan.methods.tests.base import STATUSES, Comparison, Estimates, Variation, t_estimates
 from studyplan.methods.tests.counted import PLAN_NORMALISED, CountTest
 from studyplan.methods.tests.limma import Note
-from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.arrays import Floats, Mask, tiles
 from studyplan.numerics.depths import ratio_reference, ratios_against
 from studyplan.numerics.linear import Design
 from studyplan.wording import counted
@@ -69,22 +69,21 @@ class Deseq2(CountTest):
         self, counts: Floats, comparison: Comparison, design: Design, faults: dict[str, Mask]
     ) -> Estimates:
         from studyplan.numerics.count_models import CountModel
-        from studyplan.numerics.count_wald import Outliers, wald_fit
+        from studyplan.numerics.count_wald import wald_fit
         from studyplan.numerics.shrunk_dispersions import MEASURABLE, DispersionPrior, OwnDispersions
 
         factors, sizing = _size_factors(counts, comparison)
-        model, read = CountModel(design.basis, np.log(factors)), counts.sum(axis=0) > 0
-        own = OwnDispersions(counts.T if read.all() else counts.T[read], model)
+        model, read = CountModel(design, np.log(factors)), counts.sum(axis=0) > 0
+        own = OwnDispersions(_moved_up(counts.T, read), model, comparison.progress)
         if own.logs.max() <= np.log(MEASURABLE):
             raise MethodError("`deseq2` finds no feature that varies more than Poisson counts do; use `edger`")
         prior = DispersionPrior.of(own)
-        fit, distances = wald_fit(own, prior, design.contrasts)
-        outliers, notes = Outliers(own.counts, model, distances), [sizing, _prior_note(prior)]
+        (fit, outliers), notes = wald_fit(own, prior), [sizing, _prior_note(prior)]
         flagged = outliers.flagged(replacing=self.outliers == "replace") & (self.outliers != "keep")
         features, mended = outliers.replaced()
         if self.outliers == "replace" and features.size:
             left = mended.any(axis=1)
-            fit.overwrite(features[left], wald_fit(OwnDispersions(mended[left], model), prior, design.contrasts)[0])
+            fit.overwrite(features[left], wald_fit(OwnDispersions(mended[left], model), prior)[0])
             flagged[features[~left]] = True
             what = f"Replaced outlying counts in {counted(int(left.sum()), 'feature')} by the trimmed mean."
             notes.append(
@@ -112,6 +111,15 @@ class Deseq2(CountTest):
         status = np.where(flagged & (found.status == 0), np.int8(list(STATUSES).index("outlier")), found.status)
         p_value = np.where(flagged, np.nan, 2 * ndtr(-beyond))
         return replace(found, statistic=np.sign(found.effect) * beyond, p_value=p_value, status=status)
+
+
+def _moved_up(rows: Floats, kept: Mask) -> Floats:
+    """These rows, without a second matrix: they overwrite the first ones."""
+    positions = np.flatnonzero(kept)
+    front = rows[: len(positions)]
+    for tile in tiles(*front.shape):
+        front[tile] = rows[positions[tile]]
+    return front
 
 
 def _size_factors(counts: Floats, comparison: Comparison) -> tuple[Floats, Note]:

@@ -9,8 +9,9 @@ from studyplan.errors import MethodError
 from studyplan.methods.literature import SMYTH
 from studyplan.methods.options import Positive, option
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, Variation, t_estimates
-from studyplan.numerics.arrays import Floats
-from studyplan.numerics.linear import Correlated, fit_features, span
+from studyplan.numerics.arrays import Floats, recode
+from studyplan.numerics.groups import Groups
+from studyplan.numerics.linear import Correlated, Weights, fit_features, span
 from studyplan.wording import counted
 
 if TYPE_CHECKING:
@@ -68,15 +69,15 @@ class ModeratedTest(FeatureTest):
 
 
 def consensus(
-    values: Floats, comparison: Comparison, weights: Floats | None = None
+    values: Floats, comparison: Comparison, weights: Weights | None = None
 ) -> tuple[Correlated | None, list[Note]]:
     """If rows come in clusters, the one correlation that all features are given."""
     if comparison.clusters is None:
         return None, []
     from studyplan.numerics.consensus import consensus_correlation
 
-    basis = span(np.hstack([comparison.terms, comparison.nuisance]))
-    correlation = consensus_correlation(values, basis, comparison.clusters, weights)
+    basis, clusters = span(np.hstack([comparison.terms, comparison.nuisance])), Groups(recode(comparison.clusters))
+    correlation = consensus_correlation(values, basis, clusters, weights, comparison.progress)
     if np.isnan(correlation):
         raise MethodError(
             "too few samples and units to estimate the correlation between samples of one unit; "
@@ -86,7 +87,7 @@ def consensus(
         f"Samples of one unit were given the correlation {correlation:.3f}.",
         "That is the trimmed mean of the features' own REML estimates (Smyth et al. 2005, Bioinformatics 21:2067).",
     )
-    return Correlated(comparison.clusters, correlation), [note]
+    return Correlated(clusters, correlation), [note]
 
 
 class Limma(ModeratedTest):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -65,7 +66,7 @@ class Voom(CountTest, ModeratedTest):
             trend = SpreadTrend.of(fit, libraries, read)
             if not trend.roots.min() > 0:
                 raise MethodError("`voom` finds too few features that vary to fit its trend; loosen the filters")
-            weights = trend.weights(fit, design.basis, libraries)
+            weights = partial(trend.weights, fit, libraries)
             correlated, notes = consensus(logs, comparison, weights)
         levels = mean_log_counts(fit, libraries)
         variation = Variation("mean log2 count", "root of residual SD", levels, fit.variance**0.25, trend.at(levels))

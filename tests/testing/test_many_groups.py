@@ -1,0 +1,74 @@
+"""Absorbed groups and turned clusters, against the textbook formulas with a column for every group."""
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize_scalar
+
+from studyplan.numerics.arrays import indicators
+from studyplan.numerics.consensus import consensus_correlation
+from studyplan.numerics.groups import Groups
+from studyplan.numerics.linear import Correlated, fit_features, span
+from studyplan.numerics.mixed import fit_mixed
+
+ROWS = 240
+CONTRAST = np.array([[-1.0, 1.0]])
+
+
+def least_squares(values, design, covariance):
+    """The last level less the first, its unscaled variance, the residual squares, df, and the REML deviance."""
+    there = ~np.isnan(values)
+    root = np.linalg.cholesky(covariance[np.ix_(there, there)])
+    design, values = np.linalg.solve(root, design[there]), np.linalg.solve(root, values[there])
+    inverse, rank = np.linalg.pinv(design, 1e-10), np.linalg.matrix_rank(design)
+    weights, squares = inverse[1] - inverse[0], ((values - design @ (inverse @ values)) ** 2).sum()
+    volume = np.log(np.diag(root)).sum() + np.log(np.linalg.svd(design, compute_uv=False)[:rank]).sum()
+    df = there.sum() - rank
+    return weights @ values, weights @ weights, squares, df, 2 * volume + df * np.log(squares)
+
+
+@pytest.mark.parametrize("clusters", [None, "nested", "crossed"])
+def test_absorbed_groups_give_the_fit_of_their_columns(clusters):
+    rng = np.random.default_rng(0)
+    sets, terms = rng.permutation(ROWS) // 4, indicators(rng.integers(2, size=ROWS))
+    nuisance = np.column_stack([np.ones(ROWS), indicators(sets // 20), indicators(sets), rng.normal(size=ROWS)])
+    values, weights = rng.normal(size=(ROWS, 3)), rng.lognormal(size=(3, ROWS))
+    values[rng.random(ROWS) < 0.3, 1:] = values[sets == 7, 2] = np.nan
+    codes = {None: np.arange(ROWS), "nested": sets, "crossed": np.arange(ROWS) // 3}[clusters]
+    correlated = clusters and Correlated(Groups(codes), 0.4)
+    fit = fit_features(values, terms, nuisance, CONTRAST, weights.__getitem__, correlated)
+    assert len(fit.design.groups) == (1 if clusters == "crossed" else 60)
+    correlations = 0.4 * np.equal.outer(codes, codes) + 0.6 * np.eye(ROWS)
+    for at, own in enumerate(weights):
+        expected = least_squares(values[:, at], np.hstack([terms, nuisance]), correlations / np.outer(own, own) ** 0.5)
+        found = fit.effect[0, at], fit.unscaled[0, at], fit.variance[at] * fit.df[at], fit.df[at]
+        assert found == pytest.approx(expected[:4])
+
+
+def test_the_span_of_many_groups_is_that_of_their_columns():
+    rng = np.random.default_rng(1)
+    pairs, age = indicators(rng.permutation(ROWS) // 2), rng.normal(size=ROWS)
+    columns = np.column_stack([age, pairs[:, :5], np.zeros(ROWS), pairs, 1e-12 * rng.normal(size=ROWS), age + 1])
+    basis = span(columns)
+    assert basis.T @ basis == pytest.approx(np.eye(ROWS // 2 + 2), abs=1e-12)
+    assert basis @ basis.T @ columns == pytest.approx(columns, abs=1e-12)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.2])
+def test_many_clusters_of_few_sizes_reach_the_restricted_likelihood(gaps):
+    rng = np.random.default_rng(2)
+    codes = np.repeat(np.arange(41), [1, 2, 3, 2] * 10 + [4])
+    terms, nuisance = indicators(codes % 2), np.column_stack([np.ones(len(codes)), rng.normal(size=len(codes))])
+    values = np.where(rng.random(len(codes)) < gaps, np.nan, rng.normal(size=len(codes)) + rng.normal(size=41)[codes])
+    design, together = np.hstack([terms, nuisance]), np.equal.outer(codes, codes)
+
+    def at(ratio):
+        return least_squares(values, design, np.eye(len(codes)) + ratio * together)
+
+    ratio = minimize_scalar(lambda each: at(each)[-1], bounds=(0, 20), options={"xatol": 1e-7}).x
+    effect, unscaled, squares, df, _ = at(ratio)
+    fit = fit_mixed(values[:, None], terms, nuisance, CONTRAST, codes)
+    found = fit.ratio[0], fit.effect[0, 0], fit.variance[0, 0]
+    assert found == pytest.approx((ratio, effect, unscaled * squares / df), rel=1e-5)
+    assert consensus_correlation(values[:, None], span(design), Groups(codes)) == pytest.approx(
+        ratio / (1 + ratio), 1e-5
+    )
