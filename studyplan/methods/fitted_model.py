@@ -9,8 +9,10 @@ from studyplan.methods.context import Context
 from studyplan.methods.fitted import FittedStep, Predictor
 from studyplan.methods.reduce.base import Projection
 from studyplan.methods.risks import Recalibration
-from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.arrays import Floats, Ints, tiles
 from studyplan.numerics.hazard import BaselineHazard
+
+_CELLS_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,13 @@ class FittedModel:
 
     def predict(self, values: Floats, context: Context, clinical: Floats | None = None) -> Floats:
         """For each sample a risk, a value or a log relative hazard; or samples by classes."""
-        predicted = self.predictor.apply(self.terms(values, context, clinical), context)[:, 0] - self.centre
+        parts, rows = [], np.arange(len(values))
+        # A few rows at a time, since each stage copies them.
+        for some in tiles(max(len(values), 1), values.shape[1], _CELLS_AT_ONCE):
+            own = context.take(rows[some])
+            terms = self.terms(values[some], own, None if clinical is None else clinical[some])
+            parts.append(self.predictor.apply(terms, own)[:, 0])
+        predicted: Floats = np.concatenate(parts) - self.centre
         return self.recalibration.apply(predicted) if self.recalibration else predicted
 
     def centiles(self, predicted: Floats) -> Floats | None:

@@ -12,7 +12,7 @@ from studyplan.methods.context import Context
 from studyplan.methods.options import OutcomeType, Scale
 from studyplan.methods.positions import Positions
 from studyplan.methods.remembering import Memory, recalled
-from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
+from studyplan.numerics.arrays import Floats, Ints, Mask, standardised, tiles
 from studyplan.numerics.moments import Moments, moments
 from studyplan.numerics.ranks import row_quantiles
 
@@ -48,8 +48,8 @@ class Target:
     def units_in_scarcest(self, units: Ints) -> int:
         """How many units hold the smallest class, or an event, or else how many there are."""
         if self.classes:
-            return min(len(np.unique(units[self.values == code])) for code in range(self.classes))
-        return len(np.unique(units if self.events is None else units[self.events]))
+            return min(len(set(units[self.values == code].tolist())) for code in range(self.classes))
+        return len(set((units if self.events is None else units[self.events]).tolist()))
 
     def take(self, rows: Ints | Mask) -> "Target":
         return Target(self.values[rows], self.classes, None if self.events is None else self.events[rows], self.ordered)
@@ -159,7 +159,7 @@ class TrainingSet:
         return result
 
     def scaled_matrix(self) -> Floats:
-        return self.matrix if self.rescaling is None else (self.matrix - self.rescaling[0]) / self.rescaling[1]
+        return self.matrix if self.rescaling is None else standardised(self.matrix, *self.rescaling)
 
     def with_matrix(self, matrix: Floats) -> "TrainingSet":
         return replace(self, matrix=np.asfortranarray(matrix), rescaling=None)

@@ -12,9 +12,9 @@ Mask = NDArray[np.bool_]
 _TILE_CELLS = 1 << 18
 
 
-def tiles(width: int, height: int) -> Iterator[slice]:
+def tiles(width: int, height: int, cells: int = _TILE_CELLS) -> Iterator[slice]:
     """Runs of columns small enough that temporaries stay in the cache and off the memory peak."""
-    step = max(1, _TILE_CELLS // max(height, 1))
+    step = max(1, cells // max(height, 1))
     return (slice(start, start + step) for start in range(0, width, step))
 
 
@@ -23,6 +23,13 @@ def by_feature(matrix: Floats) -> Floats:
     view = np.ascontiguousarray(matrix.T).view()
     view.flags.writeable = False
     return view
+
+
+def standardised(values: Floats, shift: Floats, divisor: Floats) -> Floats:
+    """With one copy, where the formula would make two."""
+    result = values - shift
+    result /= divisor
+    return result
 
 
 def indicators(codes: Ints, count: int | None = None) -> Floats:

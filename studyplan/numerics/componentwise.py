@@ -8,9 +8,11 @@ from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.cholesky import factorise, substitute
 from studyplan.numerics.families import Likelihood, Singles, dot, expand, kernel, move_safely, predict, project
 from studyplan.numerics.problems import Path, Prepared, derivatives
-from studyplan.numerics.screening import Screen, Source, above, gather, load, to_scores
+from studyplan.numerics.screening import Screen, Source, above, exceeding, gather, load, to_scores
 
 _NEAR_THE_TOP = 0.9999  # single precision cannot tell these scores from the largest
+_STEPS_PER_PRODUCT = 10
+_IN_THE_RUNNING = 0.9
 
 
 class _Booster:
@@ -30,8 +32,9 @@ class _Booster:
         return self.done == len(self.moves)
 
     def advance(self, products: Singles, pull: Singles) -> None:
-        at, self.done = self.done, self.done + 1
-        self.chosen[at], self.moves[at] = _step(*self.fixed, products, pull, self.free[at], self.free[at + 1])
+        start, self.done = self.done, min(self.done + _STEPS_PER_PRODUCT, len(self.moves))
+        steps = self.chosen[start : self.done], self.moves[start : self.done], self.free[start : self.done + 1]
+        _boost(*self.fixed, products, pull, *steps)
 
     def path(self) -> Path:
         moved = np.flatnonzero(self.moves)
@@ -53,7 +56,7 @@ def boosted_paths(
 
 
 @kernel
-def _step(
+def _boost(
     likelihood: Likelihood,
     source: Source,
     features: Floats,
@@ -64,28 +67,63 @@ def _step(
     linear: Floats,
     scores: Singles,
     known: Singles,
+    chosen: Ints,
+    moves: Floats,
+    free: Floats,
+) -> None:
+    """A few steps from the screen's `scores` at the pulls `known`, which are then brought up to date.
+
+    Fills in each step's coefficient, as block times width plus column, its move, and the next row of `free`.
+    """
+    centred, to_score, width = source[1], source[2], scores.shape[1]
+    pull, curved, share, now = np.empty_like(linear), np.empty_like(linear), np.empty_like(linear), np.empty_like(known)
+    to_scores(scores, to_score)
+    flat, found = scores.reshape(-1), np.empty(scores.size + 1, dtype=np.intp)
+    best = flat.argmax()
+    leaders = found[: above(flat, _IN_THE_RUNNING * flat[best], found)].copy()
+    for at in range(len(moves) + 1):
+        expand(likelihood, linear, pull, curved, share)
+        for k in range(len(pull)):
+            gather(pull[k], source[3], source[4], known[k] if at == len(moves) else now[k])
+        if at == len(moves):
+            return
+        # No feature below the best of the last leaders can be the steepest.
+        bar, count = 0.0, 0
+        for number in leaders:
+            bar = max(bar, abs(dot(centred[number % width], now[number // width])) * to_score[number % width])
+        for k in range(len(pull)):
+            more = exceeding(source, scores[k], known[k], now[k], _NEAR_THE_TOP * bar, found[count:])
+            for j in range(count, count + more):
+                found[j] += k * width
+            count += more
+        steepest, chosen[at] = 0.0, best
+        for number in found[:count]:
+            load(source, number % width, features[-1])
+            slope = abs(dot(features[-1], pull[number // width])) / source[7][number % width]
+            if slope > steepest * (1 + 1e-9):
+                chosen[at], steepest = number, slope
+        load(source, chosen[at] % width, features[-1])
+        blocks[-1] = chosen[at] // width
+        moves[at] = _step(likelihood, features, blocks, priors, rate, least_curvature, linear, free[at], free[at + 1])
+
+
+@kernel
+def _step(
+    likelihood: Likelihood,
+    features: Floats,
+    blocks: Ints,
+    priors: Floats,
+    rate: float,
+    least_curvature: float,
+    linear: Floats,
     free: Floats,
     next_free: Floats,
-) -> tuple[int, float]:
-    """Move the coefficient with the steepest gradient by `rate` of its Newton step, and let the free ones follow.
+) -> float:
+    """Move the last feature's coefficient by `rate` of its Newton step, let the free ones follow, and return the move.
 
-    The curvature's floor keeps steps from growing as the fit nears perfection. Returns the coefficient's number, block
-    times width plus column, and its move.
+    The curvature's floor keeps steps from growing as the fit nears perfection.
     """
-    lead, width = len(priors), scores.shape[1]
-    pull, curved, share = np.empty_like(linear), np.empty_like(linear), np.empty_like(linear)
-    expand(likelihood, linear, pull, curved, share)
-    to_scores(scores, source[2])
-    flat, found = scores.reshape(-1), np.empty(scores.size + 1, dtype=np.intp)
-    best, steepest = flat.argmax(), 0.0
-    for number in found[: above(flat, _NEAR_THE_TOP * flat[best], found)]:
-        load(source, number % width, features[lead])
-        slope = abs(dot(features[lead], pull[number // width])) / source[7][number % width]
-        if slope > steepest * (1 + 1e-9):
-            best, steepest = number, slope
-    load(source, best % width, features[lead])
-    blocks[lead] = best // width
-
+    lead, pull = len(priors), np.empty_like(linear)
     information, step = derivatives(likelihood, features, blocks, linear, pull), np.empty(lead + 1)
     project(features, blocks, pull, step)
     step[lead] *= rate / max(information[lead, lead], least_curvature)
@@ -99,7 +137,4 @@ def _step(
     taken, _ = move_safely(likelihood, features, blocks, step, linear)
     for a in range(lead):
         next_free[a] = free[a] + taken * step[a]
-    expand(likelihood, linear, pull, curved, share)
-    for k in range(len(pull)):
-        gather(pull[k], source[3], source[4], known[k])
-    return int(best), taken * step[lead]
+    return float(taken * step[lead])

@@ -1,16 +1,17 @@
 """What the final model is made of: how steady its features are, who sways it, and whether its lines are straight."""
 
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from studyplan.data.samples import Samples, TextTable
 from studyplan.engine.performance.view import Item
 from studyplan.methods.metrics.curves import by_sample
 from studyplan.methods.metrics.scored import Scored
-from studyplan.numerics.arrays import Floats
+from studyplan.numerics.arrays import Floats, Mask
 from studyplan.numerics.follow_up import RiskSets
 from studyplan.record.curves import Curve, Plot, curves
 from studyplan.record.exhibits import CaptionedTable, Exhibits, Section
@@ -24,24 +25,40 @@ _LEAST_PROBABILITY = 1e-6
 _PREDICTIONS = {"continuous": "predicted value", "survival": "log relative hazard"}
 
 
+@dataclass(frozen=True)
+class Usage:
+    sizes: list[int]
+    """How many terms each fold's model uses."""
+    counts: "pd.Series[int]"
+    """By name: how many folds use each term that any does."""
+
+    @classmethod
+    def of(cls, used: Sequence[Mask], features: NDArray[np.object_], clinical: Sequence[str]) -> "Usage":
+        counts = sum(used, np.zeros(len(features), dtype=np.intp))
+        names = pd.Index([*features[counts > 0], *clinical], dtype=TEXT)
+        by_name = pd.Series([*counts[counts > 0].tolist(), *[len(used)] * len(clinical)], names, dtype=int)
+        sizes = [int(np.count_nonzero(each)) + len(clinical) for each in used]
+        return cls(sizes, by_name.groupby(level=0, sort=False).sum())
+
+
 def model_exhibits(
     samples: Samples,
     table: pd.DataFrame,
-    used: Sequence[Sequence[str]],
+    usage: Usage,
     values: Floats | None,
     apparent: Scored,
     repeats: Sequence[Scored],
 ) -> Exhibits:
-    """`table` has `feature` and the weights, `used` each fold's features, and `values` a column for each table row."""
+    """`table` has `feature` and the weights, and `values` a column for each table row."""
     exhibits, items = Exhibits(), list[Item]()
     ranked = (
         table.iloc[np.argsort(-np.abs(table.iloc[:, -1].to_numpy()), kind="stable")] if table.shape[1] > 1 else table
     )
     exhibits.tables["model"] = ranked.reset_index(drop=True)
-    if len(used) > 1:
+    if len(usage.sizes) > 1:
         # Clinical columns count here, and are not features elsewhere in the report.
         clinical = samples.plan.model is not None and samples.plan.model.clinical
-        items.append(_steadiness(exhibits, used, "term" if clinical else "feature"))
+        items.append(_steadiness(exhibits, usage, "term" if clinical else "feature"))
     if repeats:
         items.append(_influence(exhibits, samples, apparent, repeats))
     if values is not None and 0 < len(table) <= MOST_PANEL_TERMS and "coefficient" in table:
@@ -50,17 +67,15 @@ def model_exhibits(
     return exhibits
 
 
-def _steadiness(exhibits: Exhibits, used: Sequence[Sequence[str]], noun: str) -> str:
-    counts, model = Counter(name for fold in used for name in fold), exhibits.tables["model"]
-    model["chosen"] = np.array([counts[name] for name in model["feature"]], dtype=np.float64) / len(used)
-    if all(count == len(used) for count in counts.values()):
-        return f"The models of all {len(used)} folds use the same {counted(len(counts), noun)}."
-    chosen = pd.DataFrame(
-        {"feature": pd.array(list(counts), dtype=TEXT), "chosen": np.array([*counts.values()]) / len(used)}
-    )
+def _steadiness(exhibits: Exhibits, usage: Usage, noun: str) -> str:
+    counts, folds, model = usage.counts, len(usage.sizes), exhibits.tables["model"]
+    model["chosen"] = counts.reindex(model["feature"], fill_value=0).to_numpy() / folds
+    if (counts == folds).all():
+        return f"The models of all {folds} folds use the same {counted(len(counts), noun)}."
+    chosen = pd.DataFrame({"feature": counts.index, "chosen": counts.to_numpy() / folds})
     exhibits.tables["chosen"] = chosen.sort_values(["chosen", "feature"], ascending=[False, True], ignore_index=True)
     return (
-        f"The models of the {len(used)} folds use a median of {np.median([*map(len, used)]):,g} {noun}s, and "
+        f"The models of the {folds} folds use a median of {np.median(usage.sizes):,g} {noun}s, and "
         f"{len(counts):,} in all; `tables/chosen.csv` lists them. Of the final model's {len(model):,}, at least half "
         f"of the folds chose {(model['chosen'] >= 0.5).sum():,}. Folds share most of their samples, so a new study "
         "would agree less."

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.optimize import minimize
 
 from studyplan.engine.prediction.crossvalidation import CrossValidation
 from studyplan.engine.prediction.joined import Joined
@@ -128,6 +127,8 @@ def stack_weights(scores: Floats, target: Target) -> tuple[Floats, Floats]:
 
     A weak prior keeps the weights finite where the scores separate the classes.
     """
+    from scipy.optimize import minimize
+
     count, free, ones = len(scores), max(target.classes - 1, 0), np.ones(len(target.values))
 
     def fitted(values: Floats) -> tuple[Floats, Floats]:

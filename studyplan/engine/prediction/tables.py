@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from studyplan.engine.prediction.anatomy import MOST_PANEL_TERMS, model_exhibits
+from studyplan.engine.prediction.anatomy import MOST_PANEL_TERMS, Usage, model_exhibits
 from studyplan.engine.prediction.crossvalidation import CrossValidation, HeldOut
 from studyplan.engine.prediction.scoring import prediction_rows
 from studyplan.record.exhibits import Exhibits
@@ -43,10 +43,11 @@ def anatomy(loops: CrossValidation, held_out: HeldOut | None) -> Exhibits:
     weights = {name.format(*loops.samples.model_levels): each for name, each in model.predictor.weights().items()}
     table = pd.DataFrame({"feature": pd.array(names[model.predictor.columns], dtype=TEXT), **weights})
     # One fold's components are not another's.
-    used = [[*features[fold.used], *clinical] for fold in held_out.folds] if held_out and not model.reduction else []
+    folds = held_out.folds if held_out and not model.reduction else []
+    usage = Usage.of([fold.used for fold in folds], features, clinical)
     values = trained.terms(loops.samples.analysed) if len(table) <= MOST_PANEL_TERMS else None
     repeats = held_out.repeats if held_out else []
-    shown = model_exhibits(loops.samples, table, used, values, loops.final.apparent, repeats)
+    shown = model_exhibits(loops.samples, table, usage, values, loops.final.apparent, repeats)
     if projection := model.reduction:
         components = dict(zip(projection.names, projection.loadings.T, strict=True))
         loadings = pd.DataFrame({"feature": pd.array(features[model.columns], dtype=TEXT), **components})

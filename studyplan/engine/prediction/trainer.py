@@ -114,7 +114,8 @@ class Trainer:
             run = self.stager.stage([tasks[position] for position in positions])
             for at, candidate in enumerate(self.candidates):
                 fits = self._learn(candidate, run, [paths[position][at] for position in positions])
-                yield from zip(positions, fits, strict=True)
+                for position in positions:  # `zip` would hold each fit until the next is made
+                    yield position, next(fits)
             del run  # its matrices would stay while the next are made
 
     def fit(self, tasks: Sequence[Task], choices: Sequence[Choice]) -> Iterator[Trained]:

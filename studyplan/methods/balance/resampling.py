@@ -9,7 +9,7 @@ from studyplan.methods.balance.base import Balancer, class_sizes
 from studyplan.methods.options import Count, option
 from studyplan.methods.select.response import units_of
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import Floats, Ints, recode
+from studyplan.numerics.arrays import Floats, Ints, recode, tiles
 from studyplan.numerics.components import centred
 from studyplan.numerics.kernels import squared_distances
 from studyplan.numerics.splitting import Purpose, divided, one_of_each, stream
@@ -71,35 +71,38 @@ class Smote(Balancer):
 
     def balance(self, training: TrainingSet, source: TrainingSet) -> TrainingSet:
         sizes, rng = class_sizes(training), stream(training.seed, Purpose.BALANCING)
-        parents, made = [], []
+        made = []
         for code in np.flatnonzero((sizes > 0) & (sizes < sizes.max())):
             rows = np.flatnonzero((source.weights > 0) & (source.outcome.values == code))
             order = np.argsort(units_of(source)[rows], kind="stable")
-            values = training.values(rows, training.columns)[order]
-            first, between = self._between(values, int(sizes.max() - sizes[code]), rng)
-            parents.append(rows[order][first])
-            made.append(between)
-        return _extended(training, source, np.concatenate(parents), np.vstack(made)) if made else training
+            first, second, share = self._between(training, rows, order, int(sizes.max() - sizes[code]), rng)
+            made.append((rows[order][first], rows[order][second], share))
+        return _extended(training, source, *map(np.concatenate, zip(*made, strict=True))) if made else training
 
-    def _between(self, values: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-        """The row that each new one starts from, and its values. All rows take turns."""
-        deviations = centred(values)
+    def _between(
+        self, training: TrainingSet, rows: Ints, order: Ints, count: int, rng: np.random.Generator
+    ) -> tuple[Ints, Ints, Floats]:
+        """The places in `order` that each new row lies between, and how far along. All rows take turns."""
+        deviations = centred(training.values(rows, training.columns))[order]
         distances = squared_distances(deviations, deviations)
         np.fill_diagonal(distances, np.inf)
-        nearest = np.argsort(distances, axis=1, kind="stable")[:, : max(min(self.neighbours, len(values) - 1), 1)]
-        everyone = np.arange(len(values))
-        turns, extra = divmod(count, len(values))
+        nearest = np.argsort(distances, axis=1, kind="stable")[:, : max(min(self.neighbours, len(rows) - 1), 1)]
+        everyone = np.arange(len(rows))
+        turns, extra = divmod(count, len(rows))
         first = np.concatenate([np.tile(everyone, turns), one_of_each(everyone, rng, extra)])
         second = nearest[first, rng.integers(nearest.shape[1], size=count)]
-        return first, values[first] + rng.random((count, 1)) * (values[second] - values[first])
+        return first, second, rng.random((count, 1))
 
 
-def _extended(training: TrainingSet, source: TrainingSet, parents: Ints, made: Floats) -> TrainingSet:
+def _extended(training: TrainingSet, source: TrainingSet, parents: Ints, others: Ints, shares: Floats) -> TrainingSet:
     """With new rows at the end. Each has the class, the unit and the batch of its parent."""
     real, columns = np.arange(len(training.weights)), training.columns
     rows = np.concatenate([real, parents])
     matrix = np.zeros((len(rows), len(training.features)), order="F")
-    matrix[: len(real), columns], matrix[len(real) :, columns] = training.values(real, columns), made
+    for tile in tiles(len(columns), len(rows)):
+        values = training.values(real, columns[tile])
+        matrix[: len(real), columns[tile]] = values
+        matrix[len(real) :, columns[tile]] = values[parents] + shares * (values[others] - values[parents])
     classes = np.concatenate([training.outcome.values, source.outcome.values[parents]])
     return replace(
         training.with_matrix(matrix),

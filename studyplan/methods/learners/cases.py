@@ -69,9 +69,18 @@ class Cases:
         residuals = residuals * self.importance[:, None]
         # Over its share, so that a small class counts as it does in an F statistic.
         shares = self.overall if self.target.classes else 1.0
-        strength = ((self.standardised().T @ residuals) ** 2 / shares).sum(axis=1)
+        strength = (self._products(residuals) ** 2 / shares).sum(axis=1)
         kept = np.sort(np.argsort(np.where(self.clinical, -np.inf, -strength), kind="stable")[:count])
         return replace(self, columns=self.columns[kept], mean=self.mean[kept], sd=self.sd[kept])
+
+    def _products(self, residuals: Floats) -> Floats:
+        """Of the standardised columns with these, from the shared matrix and without a copy of it."""
+        training, by_row = self.training, np.zeros((len(self.training.matrix), residuals.shape[1]))
+        np.add.at(by_row, self.rows, residuals - residuals.mean(axis=0))
+        sd = self.sd if training.rescaling is None else self.sd * training.rescaling[1][self.columns]
+        few = 2 * len(self.columns) < len(training.features)
+        sums = training.matrix.T[self.columns] @ by_row if few else (training.matrix.T @ by_row)[self.columns]
+        return np.asarray(sums / sd[:, None])
 
     def generator(self) -> np.random.Generator:
         return np.random.default_rng(self.training.seed)

@@ -13,7 +13,7 @@ from studyplan.methods.learners.scores import from_means, hazard_stretch
 from studyplan.methods.literature import COVER
 from studyplan.methods.options import Count, Some, option
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.arrays import Floats, Ints, standardised
 from studyplan.numerics.kernels import squared_distances
 from studyplan.wording import counted, listed
 
@@ -39,17 +39,18 @@ class NeighbourPredictor(Predictor):
     """For survival: what the log relative hazards are multiplied by at each setting."""
 
     def apply(self, values: Floats, context: Context) -> Floats:
-        return self._scores(self._distances(values))
+        return self._scores(squared_distances(standardised(values, self.mean, self.sd), self.samples))
 
     def training_scores(self, values: Floats, context: Context) -> Floats:
         """No sample is a neighbour to its own unit."""
-        return self._scores(np.where(self.units[:, None] == self.units, np.inf, self._distances(values)))
+        return self.left_out_scores()
+
+    def left_out_scores(self) -> Floats:
+        distances = squared_distances(self.samples, self.samples)
+        return self._scores(np.where(self.units[:, None] == self.units, np.inf, distances))
 
     def weights(self) -> dict[str, Floats]:
         return {}
-
-    def _distances(self, values: Floats) -> Floats:
-        return squared_distances((values - self.mean) / self.sd, self.samples)
 
     def _scores(self, distances: Floats) -> Floats:
         ordered, scores = np.sort(distances, axis=1), []
@@ -112,5 +113,5 @@ class NearestNeighbours(CaseLearner):
         )
         if cases.target.events is None:
             return predictor
-        scores = predictor.training_scores(cases.values(), cases.training.context.take(cases.rows))
+        scores = predictor.left_out_scores()
         return replace(predictor, stretch=hazard_stretch(scores, cases.target.values, cases.target.events))

@@ -13,7 +13,7 @@ from studyplan.methods.learners.scores import from_logits
 from studyplan.methods.literature import HASTIE
 from studyplan.methods.options import GROUPED, Count, Positive, Some, option
 from studyplan.methods.training import Note, TrainingSet
-from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.arrays import Floats, Mask, standardised
 from studyplan.wording import listed
 
 _NEGLIGIBLE = 1e-10
@@ -35,7 +35,7 @@ class NetworkPredictor(Predictor):
     converged: Mask
 
     def apply(self, values: Floats, context: Context) -> Floats:
-        hidden = np.tanh((values - self.mean) / self.sd @ self.hidden_weights + self.hidden_biases[:, None])
+        hidden = np.tanh(standardised(values, self.mean, self.sd) @ self.hidden_weights + self.hidden_biases[:, None])
         return from_logits((hidden @ self.output_weights).swapaxes(0, 1) + self.output_biases)
 
     def weights(self) -> dict[str, Floats]:

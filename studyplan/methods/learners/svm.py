@@ -14,7 +14,7 @@ from studyplan.methods.learners.scores import from_logits
 from studyplan.methods.literature import CORTES
 from studyplan.methods.options import GROUPED, Null, Positive, Some, option, refuse
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.arrays import Floats, Ints, Mask, standardised
 from studyplan.numerics.kernels import kernel
 from studyplan.numerics.sigmoids import fit_sigmoids
 from studyplan.numerics.splitting import stratified_folds
@@ -47,7 +47,7 @@ class SupportVectorPredictor(Predictor):
     """The decisions to which the sigmoids were fitted, in the same units; empty for a continuous outcome."""
 
     def apply(self, values: Floats, context: Context) -> Floats:
-        alike = kernel((values - self.mean) / self.sd, self.samples, self.gamma)
+        alike = kernel(standardised(values, self.mean, self.sd), self.samples, self.gamma)
         return self._scores(np.tensordot(alike, self.duals, 1) + self.intercepts)
 
     def training_scores(self, values: Floats, context: Context) -> Floats:

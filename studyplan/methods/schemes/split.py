@@ -8,7 +8,7 @@ import numpy as np
 from studyplan.methods.training import Target
 from studyplan.numerics.arrays import Floats, Ints
 
-Streams = Callable[[int], np.random.Generator]
+Streams = Callable[[int], "np.random.Generator"]  # quoted, so that a check need not import it
 """The random numbers of each repeat or draw, from 0."""
 
 

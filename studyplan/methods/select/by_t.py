@@ -14,7 +14,6 @@ from studyplan.methods.tests.linear import Linear
 from studyplan.methods.tests.risk import COX
 from studyplan.methods.training import TrainingSet, moments_of, sharing_a_matrix
 from studyplan.numerics.arrays import Floats, by_feature
-from studyplan.numerics.linear import fit_features
 from studyplan.numerics.moments import Moments, moments
 
 if TYPE_CHECKING:
@@ -88,15 +87,19 @@ class BySlope(ByTest):
 
     method: Literal["linear"]
 
-    def ordering(self, training: TrainingSet) -> "Ordering":
+    def orderings(self, trainings: Sequence[TrainingSet]) -> Iterator["Ordering"]:
         from studyplan.numerics.ordering import ByT
+        from studyplan.numerics.slopes import slopes_in_sets
 
-        if training.outcome.classes > 2:
-            return super().ordering(training)
-        rows = training.rows
-        outcome, ones = training.outcome.values[rows, None], np.ones((len(rows), 1))
-        fit = fit_features(training.matrix.T.take(rows, axis=1).T, outcome - outcome.mean(), ones, ones[:1])
-        return ByT.of(fit.effect[0], np.sqrt(fit.unscaled[0] * fit.variance), fit.df)
+        for run in sharing_a_matrix(trainings):
+            if run[0].outcome.classes > 2:
+                yield from super().orderings(run)
+            else:
+                weights, outcomes = (
+                    np.stack([each.weights for each in run]),
+                    np.stack([each.outcome.values for each in run]),
+                )
+                yield from (ByT.of(*each) for each in slopes_in_sets(run[0].matrix, weights, outcomes))
 
 
 class ByAnova(ByPValue):
