@@ -1,7 +1,8 @@
 """Joint and individual variation in blocks of features on the same rows (Lock et al. 2013). Blocks are centred."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -14,6 +15,7 @@ _LEAST_CORRELATION = 0.5
 _MOST_ROUNDS = 1000
 _TOLERANCE = 1e-10
 _ROUNDING = 1e-9
+_FEWEST_ROWS_FOR_LANCZOS = 300
 
 
 @dataclass(frozen=True)
@@ -65,23 +67,55 @@ def leading(values: Floats, rank: int) -> Floats:
 def decompose(blocks: Sequence[Floats], start: Floats, individual: Sequence[int]) -> Decomposition:
     """Least squares by turns, from the orthonormal joint basis `start`. Individual parts are orthogonal to the joint.
 
-    Each block counts alike, whatever its size. The scores of all its components may stand for its features.
+    Each block counts alike, whatever its size. Only its Gram matrix matters, so its components may stand for it.
     """
-    blocks = [each / np.linalg.norm(each) for each in blocks]
-    basis, error, converged = start, np.inf, False
+    if start.shape[1] + sum(each.shape[1] for each in blocks) < len(start):
+        # Narrow blocks fill only a few of the rows' dimensions.
+        axes = np.linalg.qr(np.hstack([start, *blocks])).Q
+        found = _by_turns([axes.T @ each for each in blocks], axes.T @ start, individual)
+        found = replace(found, scores=axes @ found.scores)
+    else:
+        found = _by_turns(blocks, start, individual)
+    scores = found.scores
+    return replace(found, scores=scores * np.sign(scores[np.abs(scores).argmax(axis=0), np.arange(scores.shape[1])]))
+
+
+def _by_turns(blocks: Sequence[Floats], start: Floats, individual: Sequence[int]) -> Decomposition:
+    grams = [each @ each.T / np.vdot(each, each) for each in blocks]
+    basis, explained, converged = start, -np.inf, False
     for _ in range(_MOST_ROUNDS):
-        rests = [_without(each, basis) for each in blocks]
-        own = [rest - _without(rest, leading(rest, rank)) for rest, rank in zip(rests, individual, strict=True)]
-        before, error = error, sum(((rest - part) ** 2).sum() for rest, part in zip(rests, own, strict=True))
-        if converged := bool(before - error < _TOLERANCE):
+        own = [_eigenvectors(_without(gram, basis), rank) for gram, rank in zip(grams, individual, strict=True)]
+        # One beyond the rank of what was left may lie along the joint basis.
+        own = [each - basis @ (basis.T @ each) for each in own]
+        shares = _shares(grams, own)
+        before, explained = explained, shares.sum() + _shares(grams, [basis] * len(grams)).sum()
+        if converged := bool(explained - before < _TOLERANCE):
             break
-        basis = leading(np.hstack([each - part for each, part in zip(blocks, own, strict=True)]), basis.shape[1])
-    turn, sizes, _ = np.linalg.svd(basis.T @ np.hstack(blocks), full_matrices=False)
-    scores = basis @ turn * sizes
-    scores *= np.sign(scores[np.abs(scores).argmax(axis=0), np.arange(scores.shape[1])])
-    joint = np.array([((basis.T @ each) ** 2).sum() for each in blocks])
-    return Decomposition(scores, joint, np.array([(part**2).sum() for part in own]), converged)
+        basis = _eigenvectors(reduce(np.add, map(_without, grams, own)), basis.shape[1])
+    squares, turn = np.linalg.eigh(np.sum([basis.T @ gram @ basis for gram in grams], axis=0))
+    scores = (basis @ turn * np.sqrt(np.maximum(squares, 0.0)))[:, ::-1]
+    return Decomposition(scores, _shares(grams, [basis] * len(grams)), shares, converged)
 
 
-def _without(values: Floats, basis: Floats) -> Floats:
-    return values - basis @ (basis.T @ values)
+def _shares(grams: Sequence[Floats], bases: Sequence[Floats]) -> Floats:
+    return np.array([np.vdot(basis, gram @ basis) for gram, basis in zip(grams, bases, strict=True)])
+
+
+def _without(gram: Floats, basis: Floats) -> Floats:
+    """The Gram matrix of a block from which these directions are taken out."""
+    half = gram @ basis
+    half -= basis @ (basis.T @ half) / 2
+    return gram - np.hstack([basis, half]) @ np.hstack([half, basis]).T
+
+
+def _eigenvectors(gram: Floats, count: int) -> Floats:
+    """Those of the largest eigenvalues."""
+    from scipy.sparse.linalg import eigsh
+
+    if not count:
+        return gram[:, :0]
+    # Lanczos' method cannot start where nothing is left of a block.
+    if len(gram) < max(_FEWEST_ROWS_FOR_LANCZOS, 20 * count) or gram.trace() < _ROUNDING:
+        return np.linalg.eigh(gram).eigenvectors[:, -count:]
+    # Any start without a pattern will do; a fixed one makes the rounding repeatable.
+    return np.asarray(eigsh(gram, count, which="LA", v0=np.sin(np.arange(len(gram)) ** 2.0))[1])

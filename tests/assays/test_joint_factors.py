@@ -7,7 +7,7 @@ from explore_support import found, same_partition
 from numpy.testing import assert_allclose
 
 from studyplan.errors import MethodError, PlanError
-from studyplan.numerics.jive import joint_rank
+from studyplan.numerics.jive import decompose, joint_rank
 
 SAMPLES, FEATURES = 50, 40
 
@@ -36,6 +36,22 @@ def test_without_noise_given_ranks_give_the_true_shares():
     values, shares = assays(normal(2), own=(2, 2), noise=0)
     result = found("joint-factors", values, joint=2, individual=2, clusters=2)
     assert_allclose(np.column_stack([result.joint, result.individual]), shares, atol=1e-4)
+
+
+@pytest.mark.parametrize("widths", [(6, 4), (200, 120)], ids=["narrow", "wide"])
+def test_many_samples_give_the_true_parts(widths):
+    rng = np.random.default_rng(3)
+    factors = np.linalg.qr(rng.normal(size=(310, 4))).Q
+    blocks = [
+        factors[:, columns] * sizes @ np.linalg.qr(rng.normal(size=(width, 3))).Q.T
+        for columns, sizes, width in zip(([0, 1, 2], [0, 1, 3]), ([3, 1, 4], [2, 1, 5]), widths, strict=True)
+    ]
+    result = decompose(blocks, np.linalg.qr(factors[:, :2] + 0.1 * factors[:, 2:]).Q, [1, 1])
+    assert result.converged
+    assert_allclose([result.joint, result.individual], [[10 / 26, 5 / 30], [16 / 26, 25 / 30]], atol=1e-4)
+    assert_allclose(
+        np.abs(factors[:, :2].T @ result.scores), np.diag([9 / 26 + 4 / 30, 1 / 26 + 1 / 30]) ** 0.5, atol=1e-3
+    )
 
 
 def test_ranks_and_a_shared_factor_are_found_and_one_cloud_is_no_cluster():

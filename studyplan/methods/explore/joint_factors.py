@@ -103,7 +103,9 @@ class Jive(Explorer):
             totals = [self.joint + self.individual] * len(assays)
         else:
             totals = [max(jive.own_rank(each, _DRAWS, rng), self.joint or 0) for each in features]
-        bases = [jive.leading(each.components.scores, rank) for each, rank in zip(assays, totals, strict=True)]
+        bases = [
+            jive.leading(each.components.scores[:, :rank], rank) for each, rank in zip(assays, totals, strict=True)
+        ]
         start = jive.leading(np.hstack(bases), self.joint or jive.joint_rank(bases, _DRAWS, rng))
         if self.individual is not None:
             return start, [self.individual] * len(assays)
