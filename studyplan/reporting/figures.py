@@ -1,7 +1,9 @@
 """Draws the figures as SVG, for the page, and as PDF."""
 
+import gc
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import pandas as pd
 from matplotlib.figure import Figure as Canvas
@@ -49,7 +51,12 @@ def draw_figures(record: RunRecord) -> dict[str, Figure]:
         charts = _charts((item for section in record.sections for item in section.items), record.chart_data)
         boxes = flow.flow_boxes(record)
         diagram = _drawn("flow", flow.draw_flow(boxes), flow.caption(boxes), {"boxes": boxes})
-        return {figure.name: figure for figure in (diagram, *charts, *_test_figures(record), *_model_figure(record))}
+        figures = {}
+        for figure in chain([diagram], charts, _test_figures(record), _model_figure(record)):
+            figures[figure.name] = figure
+            # A finished canvas refers to itself, and holds the pixels of every panel that was drawn as an image.
+            gc.collect(0)
+        return figures
 
 
 def _charts(items: Iterable[object], chart_data: dict[str, pd.DataFrame]) -> Iterator[Figure]:

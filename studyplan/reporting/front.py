@@ -44,7 +44,7 @@ def batch_words(record: RunRecord) -> str:
         return f"Recorded as {listed(column + sizes.get(column, '') for column in columns)}."
     if plan.batches is None:
         return "Not declared, so batch effects were not checked."
-    order = f" The order of measurement is recorded as {plan.batches.run_order}." * bool(plan.batches.run_order)
+    order = f" The order of measurement is in the column {plan.batches.run_order}." * bool(plan.batches.run_order)
     return f"The plan declares one batch.{order}"
 
 

@@ -66,7 +66,7 @@ def outcome_counts(record: RunRecord) -> str:
         return ""
     if outcome.time:
         return counted(int(table.rows[0][table.columns.index("events")]), "event")
-    sizes = (f"{row[1]} “{level}”" for row, level in zip(table.rows, outcome.coded_levels, strict=True))
+    sizes = (f"{int(row[1]):,} “{level}”" for row, level in zip(table.rows, outcome.coded_levels, strict=True))
     groups = f"{listed(sizes, len(table.rows))} samples"
     return groups if len(groups) <= _LONGEST_GROUPS else counted(len(table.rows), "group")
 
@@ -150,7 +150,7 @@ def _model_headline(validation: ValidationSummary) -> Headline:
     topic = "Prediction" + _POST_HOC * validation.post_hoc
     written = with_interval((validation.as_written or {}).get(name), name)
     if validation.metrics is None:
-        detail = f"{listed(validation.unmendable)} cannot be mended."
+        detail = f"Nothing can mend {listed(validation.unmendable)}."
         detail += f" As written, the model scores {title} {written}." * bool(validation.as_written)
         return Headline(topic, "No valid estimate of performance", " ".join([detail, *_rivals(validation)]))
     detail = f"On held-out samples, in a study of {validation.samples:,}, with its 95% interval."

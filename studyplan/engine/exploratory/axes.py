@@ -25,7 +25,7 @@ def show_components(scene: Scene, name: str, found: Axes) -> list[Item]:
     needed = int(np.searchsorted(np.cumsum(found.shares), 0.8 - 1e-9)) + 1
     summary = (
         f"The first two principal components hold {percent(found.shares[0])} and {percent(found.shares[1])} of the "
-        f"variance; 80% takes {needed} of the {len(found.shares):,}. Scores are in {scores}, loadings in {loadings}."
+        f"variance; 80% takes {needed:,} of the {len(found.shares):,}. Scores are in {scores}, loadings in {loadings}."
     )
     scree = _scree(
         scene,

@@ -190,5 +190,5 @@ def _cross_tables(scene: Scene, labels: Ints, noun: str) -> Iterator[Item]:
             levels = [*other.levels, *[""] * (not known.all())]
             rows = [[each or "unknown", *(f"{n:,.0f}" for n in (other.values == each) @ members)] for each in levels]
         if len(rows) > _MOST_LEVELS:
-            caption += f" The first {_MOST_LEVELS} of {len(rows)} rows are shown."
+            caption += f" The first {_MOST_LEVELS} of {len(rows):,} rows are shown."
         yield CaptionedTable(caption=caption, table=TextTable(columns=[other.title, *heads], rows=rows[:_MOST_LEVELS]))

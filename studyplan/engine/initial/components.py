@@ -68,7 +68,9 @@ def _entanglement(view: View) -> list[str]:
     for batch in survey.batches:
         if association(outcome.terms(), batch, survey.units).clear.any():
             pure = sum(len(np.unique(outcome.values[rows])) == 1 for rows in batch.members())
-            count = f" ({pure} of {len(batch.levels)} batches hold one group only)" if pure and outcome.levels else ""
+            count = (
+                f" ({pure:,} of {len(batch.levels):,} batches hold one group only)" if pure and outcome.levels else ""
+            )
             sentences.append(
                 f"The outcome is unevenly spread over {batch.name}{count}, "
                 "so variance that is put down to one may be the other's."

@@ -41,6 +41,8 @@ def _bars(panel: Axes, loadings: pd.DataFrame) -> None:
     panel.set_yticks(places, [short_name(name, 14) for name in loadings["feature"]], fontsize=6)
     panel.tick_params(axis="y", length=0)
     panel.locator_params(axis="x", nbins=3)
+    panel.xaxis.set_major_formatter("{x:.3g}")
+    panel.tick_params(axis="x", labelsize=7)
     panel.set_xlabel("Loading")
 
 
@@ -54,7 +56,8 @@ class Biplot(Scatter):
         panel, points = canvas.axes[-1], data["points"][["x", "y"]].abs().max().to_numpy()
         if panel.get_position().x1 > 0.95:
             panel.set_position(panel.get_position().shrunk(0.68, 1))
-        panel.lines[0].set_color(GREY)
+        for layer in panel.lines:
+            layer.set_color(GREY)
         tips = arrows[["x", "y"]].to_numpy()
         tips = tips * _ARROW_REACH / (np.abs(tips) / points).max()
         panel.update_datalim(tips)

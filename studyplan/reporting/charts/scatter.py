@@ -1,14 +1,17 @@
 """Scatter panels, coloured by a grouping or a number. `record.scatter` builds their data."""
 
-from typing import Any
+from collections.abc import Iterator
+from math import ceil
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 
+from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.reporting.canvas import (
     BLUE,
     GREY,
@@ -25,6 +28,10 @@ from studyplan.reporting.canvas import (
 
 _MOST_NAMED = 8
 _SHADES = 9
+_MOST_LAYERS, _SMALLEST_LAYER = 40, 50
+
+Style = tuple[str, str]
+"""A colour and a marker."""
 
 
 class Scatter(Drawer):
@@ -43,24 +50,21 @@ class Scatter(Drawer):
 
 def draw_points(panel: Axes, points: pd.DataFrame) -> None:
     """One panel's points, with their legend on its right."""
-    x, y = points["x"].to_numpy(), points["y"].to_numpy()
     size = float(np.clip(42 / np.sqrt(max(len(points), 1)), 1.8, 4.5))
-
-    def marks(rows: np.ndarray, colour: object, marker: str = "o") -> Line2D:
-        style: dict[str, Any] = {"color": colour, "markersize": size, "markeredgewidth": 0, "alpha": 0.85}
-        return panel.plot(x[rows], y[rows], marker, rasterized=len(x) > MOST_VECTOR_POINTS, **style)[0]
-
-    groups, values = points["group"].to_numpy(), points["value"].to_numpy()
-    plain = (groups == "") & np.isnan(values)
-    key: dict[str, Line2D] = {}
-    if plain.any():
-        unknown = marks(plain, BLUE if plain.all() else GREY)
-    for at, group in enumerate(dict.fromkeys(groups[groups != ""])):
-        key[group] = marks(groups == group, *group_style(at))
-    if not np.isnan(values).all():
-        key = {text: marks(rows, colour) for text, rows, colour in _shades(values)}
-    if key:
-        legend(panel, [*key.items(), *([("unknown", unknown)] if plain.any() else [])], 4.5 / size)
+    sets, key = _sets(points["group"].to_numpy(), points["value"].to_numpy())
+    places = points[["x", "y"]].to_numpy()
+    marks: dict[Style, Line2D] = {}
+    for style, rows in _layers(sets):
+        marks[style] = panel.plot(
+            *places[rows].T,
+            style[1],
+            color=style[0],
+            markersize=size,
+            markeredgewidth=0,
+            alpha=0.85,
+            rasterized=len(points) > MOST_VECTOR_POINTS,
+        )[0]
+    legend(panel, [(text, marks[style]) for text, style in key], 4.5 / size)
     middle = np.mean(panel.get_xlim())
     for point in points[points["named"]].head(_MOST_NAMED).to_dict("records"):
         side = -1 if point["x"] > middle else 1
@@ -74,15 +78,35 @@ def draw_points(panel: Axes, points: pd.DataFrame) -> None:
         )
 
 
-def _shades(values: np.ndarray) -> list[tuple[str, np.ndarray, object]]:
-    """Equal steps of a number, each with its lowest value, rows and colour: far cheaper than a colour bar."""
+def _sets(groups: np.ndarray, values: Floats) -> tuple[dict[Style, Mask], list[tuple[str, Style]]]:
+    """The points of each style, and the entries of the legend. Among very many groups, some share a style."""
+    grouped = ((group, group_style(at), groups == group) for at, group in enumerate(pd.unique(groups[groups != ""])))
+    plain = (groups == "") & np.isnan(values)
+    unknown = BLUE if plain.all() else GREY, "o"
+    sets, key = {unknown: plain} if plain.any() else {}, []
+    for text, style, rows in grouped if np.isnan(values).all() else _shades(values):
+        sets[style] = sets.get(style, False) | rows
+        key.append((text, style))
+    return sets, key + [("unknown", unknown)] * bool(key and plain.any())
+
+
+def _layers(sets: dict[Style, Mask]) -> list[tuple[Style, Ints]]:
+    """From the bottom up. Large sets take turns, or the last one would hide the others."""
+    members = {style: np.flatnonzero(rows) for style, rows in sets.items()}
+    most = max(sum(map(len, members.values())) / _MOST_LAYERS, _SMALLEST_LAYER)
+    depths = {style: ceil(len(rows) / most) for style, rows in members.items()}
+    return [
+        (style, rows[depth :: depths[style]])
+        for depth in reversed(range(max(depths.values(), default=0)))
+        for style, rows in members.items()
+        if depth < depths[style]
+    ]
+
+
+def _shades(values: Floats) -> Iterator[tuple[str, Style, Mask]]:
+    """Equal steps of a number, each named by its lowest value: far cheaper than a colour bar."""
     low, high = np.nanmin(values), np.nanmax(values)
     steps = np.minimum((values - low) / ((high - low) or 1.0) * _SHADES // 1, _SHADES - 1)
-    return [
-        (
-            f"≥ {np.format_float_positional(values[steps == step].min(), 4, fractional=False, trim='-')}",
-            steps == step,
-            colormaps["viridis"](0.92 * step / (_SHADES - 1)),
-        )
-        for step in np.unique(steps[~np.isnan(steps)])
-    ]
+    for step in np.unique(steps[~np.isnan(steps)]):
+        lowest = np.format_float_positional(values[steps == step].min(), 4, fractional=False, trim="-")
+        yield f"≥ {lowest}", (to_hex(colormaps["viridis"](0.92 * step / (_SHADES - 1))), "o"), steps == step
