@@ -116,6 +116,6 @@ def _eigenvectors(gram: Floats, count: int) -> Floats:
         return gram[:, :0]
     # Lanczos' method cannot start where nothing is left of a block.
     if len(gram) < max(_FEWEST_ROWS_FOR_LANCZOS, 20 * count) or gram.trace() < _ROUNDING:
-        return np.linalg.eigh(gram).eigenvectors[:, -count:]
+        return np.asarray(np.linalg.eigh(gram).eigenvectors[:, -count:])
     # Any start without a pattern will do; a fixed one makes the rounding repeatable.
     return np.asarray(eigsh(gram, count, which="LA", v0=np.sin(np.arange(len(gram)) ** 2.0))[1])

@@ -35,7 +35,9 @@ def save(record: RunRecord, folder: Path, destination: Path) -> None:
     for key, inner in _FRAMES.items():
         (folder / inner).mkdir(parents=True)
         for name, frame in getattr(record, key).items():
-            frame.to_parquet(folder / inner / f"{name}.parquet", index=False)
+            # To look for repeats among measured numbers would take half the time.
+            labels = [column for column, dtype in frame.dtypes.items() if dtype.kind != "f"]
+            frame.to_parquet(folder / inner / f"{name}.parquet", index=False, use_dictionary=labels)
     if record.model:
         save_model(record.model, folder)
 

@@ -1,5 +1,7 @@
 """Simulations in which the answer is known."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from explore_support import explorer, found, grouped, same_partition, space_of
@@ -182,3 +184,14 @@ def test_a_checkerboard_is_recovered():
     assert board.sample_labels.tolist() == rows.tolist()
     assert board.feature_labels.tolist() == columns.tolist()
     assert 0.65 < board.explained < 0.8
+
+
+@pytest.mark.parametrize("name", ["pca", "mds", "som"])
+def test_the_estimate_of_memory_covers_what_many_samples_take(name):
+    values = np.random.default_rng(1).normal(size=(500, 100))
+    found(name, values[:20])
+    tracemalloc.start()
+    found(name, values)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * values.nbytes + explorer(name).memory(*values.shape)

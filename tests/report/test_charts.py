@@ -19,7 +19,7 @@ def test_of_two_large_groups_in_one_cloud_neither_hides_the_other():
     drawn.draw()
     pixels = np.asarray(drawn.buffer_rgba(), dtype=int)
     warmth = pixels[..., 0] - pixels[..., 2]
-    assert 0.6 < (warmth > 100).sum() / (warmth < -100).sum() < 1.7
+    assert 0.75 < (warmth > 100).sum() / (warmth < -100).sum() < 1.25
 
 
 def test_every_point_of_very_many_groups_is_drawn_once():

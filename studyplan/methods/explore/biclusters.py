@@ -43,6 +43,7 @@ class Biclusters(Explorer):
     citations = (KLUGER,)
     fewest_dimensions = 3
     trusts_neighbours = False
+    pair_arrays = 4
 
     method: Literal["biclusters"]
     sample_groups: ClusterCount | None = option(None, f"By default 2 to {_MOST_TRIED}, by the mean silhouette.")

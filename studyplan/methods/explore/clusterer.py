@@ -74,6 +74,7 @@ class Clustering(Found):
 
 class Clusterer(Explorer):
     citations: ClassVar[tuple[str, ...]] = (ROUSSEEUW, HENNIG, LIU, LANGSRUD)
+    pair_arrays = 4
 
     clusters: Some[ClusterCount] | None = option(
         None,

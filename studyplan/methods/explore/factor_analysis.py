@@ -50,6 +50,7 @@ class FactorAnalysis(Explorer):
     citations = (HORN, KAISER)
     fewest_dimensions = 3
     trusts_neighbours = False
+    pair_arrays = 0
 
     method: Literal["factor-analysis"]
     factors: Count | None = option(None, f"By default as many as parallel analysis finds, up to {_MOST_CHOSEN}.")

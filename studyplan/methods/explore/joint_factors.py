@@ -47,6 +47,7 @@ class Jive(Explorer):
     citations = (LOCK, *KMeans.citations)
     joins_assays = True
     trusts_neighbours = False
+    pair_arrays = 12
 
     method: Literal["joint-factors"]
     joint: Count | None = option(

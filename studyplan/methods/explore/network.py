@@ -45,6 +45,7 @@ class Network(Explorer):
     citations = (_FRIEDMAN, _LIU)
     fewest_samples = 10
     trusts_neighbours = False
+    pair_arrays = 0
 
     method: Literal["network"]
     features: Annotated[Count, Field(ge=2, le=200)] = option(

@@ -36,6 +36,7 @@ class PrincipalComponents(Explorer):
     citations = (GABRIEL,)
     fewest_samples = 3
     trusts_neighbours = False
+    pair_arrays = 0
 
     method: Literal["pca"]
     components: Annotated[Count, Field(ge=2)] | None = option(

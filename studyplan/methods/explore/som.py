@@ -43,6 +43,7 @@ class SelfOrganisingMap(Explorer):
 
     title = "Self-organising map"
     citations = (KOHONEN,)
+    pair_arrays = 4
 
     method: Literal["som"]
     side: Annotated[Count, Field(ge=2, le=30)] | None = option(
