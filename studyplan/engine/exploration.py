@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -58,6 +59,7 @@ def require_extras(plan: Plan) -> None:
 def explore(pipeline: Pipeline, progress: Progress) -> Exhibits:
     if not pipeline.samples.plan.explore:
         return Exhibits()
+    progress("Exploring", 0, 0)
     scene = scene_of(pipeline)
     show_overview(scene, pipeline)
     return _explored(scene, progress, joins_assays=False)
@@ -81,15 +83,14 @@ def _explored(scene: Scene, progress: Progress, *, joins_assays: bool) -> Exhibi
     for at, method in enumerate(plan.explore):
         if method.joins_assays != joins_assays:
             continue
-        progress(
-            f"Exploring: {method.keyword()}" + " (its library may compile first)" * bool(method.extra),
-            at,
-            len(plan.explore),
+        steps = partial(
+            progress, f"Exploring: {method.keyword()}" + " (its library may compile first)" * bool(method.extra)
         )
+        steps(0, 0)
         repeat = sum(type(earlier) is type(method) for earlier in plan.explore[:at])
         name = method.keyword() + f"-{repeat + 1}" * bool(repeat)
         try:
-            sentences += _run(scene, method, name, plan.study.seed)
+            sentences += _run(replace(scene, progress=steps), method, name, plan.study.seed)
         except MethodError as error:
             raise plan.error(("explore", at, "method"), str(error), "lower that option, or leave it out") from None
     if joins_assays or any(isinstance(method, Clusterer) for method in plan.explore):
@@ -112,7 +113,7 @@ def _run(scene: Scene, method: Explorer, name: str, seed: int) -> list[str]:
         exhibits.sections.append(Section(chapter="exploration", title=title, items=[f"{what} {why}"]))
         return [f"{method.title} was planned, but the data were too small for it."]
     # The same stream for each, so that no result depends on what else the plan lists.
-    found = method.run(space, stream(seed, Purpose.EXPLORATION))
+    found = method.run(space, stream(seed, Purpose.EXPLORATION), scene.progress)
     exhibits.decisions += [decided("explore", "data", f"`{name}`: {each.what}", each.why) for each in found.choices]
     exhibits.citations += method.citations
     sentences = [method.sentence(), *(each.what for each in found.choices)]

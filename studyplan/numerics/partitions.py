@@ -7,6 +7,7 @@ import numpy as np
 
 from studyplan.numerics.arrays import Floats, Ints, indicators, recode
 from studyplan.numerics.splitting import bootstrap_weights, rotated
+from studyplan.numerics.steps import Steps, told, unheard
 
 Partitioner = Callable[[Floats, Sequence[int], np.random.Generator], list[Ints]]
 """From distances to labels from 0, once for each number of clusters."""
@@ -100,7 +101,13 @@ def against_rotations(
 
 
 def stability(
-    partition: Partitioner, distances: Floats, labels: Ints, units: Ints, draws: int, rng: np.random.Generator
+    partition: Partitioner,
+    distances: Floats,
+    labels: Ints,
+    units: Ints,
+    draws: int,
+    rng: np.random.Generator,
+    progress: Steps = unheard,
 ) -> Floats:
     """Each cluster's mean Jaccard index with its best match in a bootstrap draw; NaN if no draw could tell.
 
@@ -108,7 +115,7 @@ def stability(
     """
     count = int(labels.max()) + 1
     totals, seen = np.zeros(count), np.zeros(count)
-    for weights in bootstrap_weights(units, draws, rng):
+    for weights in told(bootstrap_weights(units, draws, rng), progress):
         rows = np.flatnonzero(weights)
         if len(rows) > count:
             (again,) = partition(distances[rows][:, rows], [count], rng)

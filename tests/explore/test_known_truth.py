@@ -195,3 +195,10 @@ def test_the_estimate_of_memory_covers_what_many_samples_take(name):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * values.nbytes + explorer(name).memory(*values.shape)
+
+
+@pytest.mark.parametrize(("name", "parts"), [("hierarchical", 100), ("factor-analysis", 100), ("joint-factors", 99)])
+def test_resampling_tells_how_far_it_is(name, parts):
+    calls, values = [], grouped([8, 8], 12, apart=2)[0]
+    explorer(name).run(space_of(values), np.random.default_rng(0), lambda *call: calls.append(call))
+    assert calls[:parts] == [(done, parts) for done in range(parts)]
