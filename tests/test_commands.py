@@ -81,3 +81,8 @@ def test_bad_input_exits_2_with_a_remedy(study, words, sections, says):
     assert says in done.stderr
     assert "remedy:" in done.stderr
     assert "\x1b" not in done.stderr
+
+
+def test_an_option_that_is_given_twice_is_refused(tmp_path):
+    done = command(tmp_path, "init", "--samples", "s.csv", "--matrix", "a.csv", "--matrix=b.csv", "--outcome", "group")
+    assert (done.returncode, "'--matrix' takes one value, and is given 2 times" in done.stderr) == (2, True)

@@ -4,8 +4,11 @@ import gc
 import os
 import sys
 
-from studyplan.cli import audit, design, predictions, registration, verification  # noqa: F401  (each adds its commands)
-from studyplan.cli.commands import app
+from studyplan.cli import commands  # noqa: F401  (each adds its commands, and the help lists them in that order)
+
+# isort: split
+from studyplan.cli import audit, design, predictions, registration, verification  # noqa: F401
+from studyplan.cli.parsing import app
 from studyplan.cli.terminal import complain
 from studyplan.errors import StudyplanError
 from studyplan.interrupts import stop_promptly

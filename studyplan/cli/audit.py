@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 
 from studyplan.api.audit import audit as run_audit
-from studyplan.cli.commands import PlanFile, app
+from studyplan.cli.commands import PlanFile
+from studyplan.cli.parsing import command
 from studyplan.cli.terminal import complain, progress_line, say
 from studyplan.cli.verdicts import print_claims, print_comparisons
 
 
-@app.command()
+@command()
 def audit(
     plan: PlanFile,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, `audit` beside the plan.")] = None,

@@ -12,7 +12,6 @@ import typer
 from studyplan.api import commands
 from studyplan.cli.sarif import sarif_log
 from studyplan.cli.terminal import complain, progress_line, say
-from studyplan.collecting import collector_paused
 from studyplan.engine.checking.review import Review
 from studyplan.errors import StudyplanError
 from studyplan.progress import silent
@@ -32,7 +31,7 @@ def check_plans(plans: list[Path], output: Format, *, data: bool) -> int:
     for plan in plans:
         try:
             shown = progress_line() if data and output is Format.TEXT else nullcontext(silent)
-            with shown as progress, collector_paused():
+            with shown as progress:
                 reviews.append(commands.check(plan, data=data, progress=progress))
         except StudyplanError as error:
             failures.append(str(error))

@@ -10,6 +10,7 @@ import typer
 
 from studyplan.api import commands, drafts, examples
 from studyplan.cli.checking import Format, check_plans, print_review
+from studyplan.cli.parsing import app, command
 from studyplan.cli.terminal import complain, progress_line, say
 from studyplan.cli.verdicts import print_claims
 from studyplan.engine.checking.review import BlockedError
@@ -17,7 +18,6 @@ from studyplan.manual import pages
 from studyplan.plan.loader import load_plan
 from studyplan.plan.schema import plan_schema
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 PlanFile = Annotated[Path, typer.Argument(metavar="PLAN", help="The plan's YAML file.")]
 
 
@@ -36,7 +36,7 @@ def studyplan(
     """Check, run and report analysis plans for studies with many features and few subjects."""
 
 
-@app.command()
+@command()
 def example(
     name: Annotated[str | None, typer.Argument(help="Leave it out to list the examples.")] = None,
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="By default, the example's name.")] = None,
@@ -47,12 +47,12 @@ def example(
         say("\nCopy one out with: studyplan example NAME [DIR]")
         return
     plan = examples.example(name, folder)
-    command = "run" if (plan.parent / "samples.csv").exists() else "check"
-    command = "audit" if load_plan(plan).claims else command
-    say(f"Copied to {plan.parent}. Next: studyplan {command} {shlex.quote(str(plan))}")
+    verb = "run" if (plan.parent / "samples.csv").exists() else "check"
+    verb = "audit" if load_plan(plan).claims else verb
+    say(f"Copied to {plan.parent}. Next: studyplan {verb} {shlex.quote(str(plan))}")
 
 
-@app.command()
+@command()
 def init(
     samples: Annotated[Path, typer.Option(metavar="FILE", help="The sample sheet.")],
     matrix: Annotated[Path, typer.Option(metavar="FILE", help="The measurements.")],
@@ -66,7 +66,7 @@ def init(
     say(f"Wrote {plan}. Look over each guess, then: studyplan check {shlex.quote(str(plan))}")
 
 
-@app.command()
+@command()
 def check(
     plans: Annotated[list[Path], typer.Argument(metavar="PLAN...", help="The YAML file of each plan.")],
     output: Annotated[Format, typer.Option("--format", help="How to print the findings.")] = Format.TEXT,
@@ -76,7 +76,7 @@ def check(
     raise typer.Exit(check_plans(plans, output, data=not no_data))
 
 
-@app.command()
+@command()
 def run(
     plan: PlanFile,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, `results` beside the plan.")] = None,
@@ -114,19 +114,19 @@ def run(
     raise typer.Exit(int(refuted or any(finding.blocks for finding in finished.results.findings)))
 
 
-@app.command()
+@command()
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `run` wrote.")]) -> None:
     """Render a finished run again, without its data."""
     say(f"Report: {commands.report(folder).pdf}")
 
 
-@app.command()
+@command()
 def explain(name: Annotated[str, typer.Argument(metavar="RULE|METHOD")]) -> None:
     """Print the reference page of a rule or a method."""
     say(pages.explain(name))
 
 
-@app.command()
+@command()
 def schema() -> None:
     """Print the plan's JSON Schema."""
     typer.echo(json.dumps(plan_schema(), indent=2))

@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 import typer
 
 from studyplan.api import design
-from studyplan.cli.commands import PlanFile, app
+from studyplan.cli.commands import PlanFile
+from studyplan.cli.parsing import command
 from studyplan.cli.terminal import progress_line, say
 from studyplan.design import wording
 from studyplan.wording import counted, listed
@@ -16,7 +17,7 @@ from studyplan.wording import counted, listed
 _BAR = 50
 
 
-@app.command()
+@command()
 def power(
     plan: PlanFile,
     output: Annotated[Literal["text", "json"], typer.Option("--format", help="How to print the result.")] = "text",
@@ -47,7 +48,7 @@ def power(
         say(f"Not calculated: {lack}.")
 
 
-@app.command()
+@command()
 def allocate(
     plan: PlanFile,
     batch_size: Annotated[int, typer.Option(metavar="N", help="The most samples in a batch, QC samples included.")],

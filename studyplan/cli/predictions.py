@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from studyplan.api import predictions
-from studyplan.cli.commands import app
+from studyplan.cli.parsing import command
 from studyplan.cli.terminal import complain, progress_line, say
 from studyplan.errors import StudyplanError
 from studyplan.plan.source import Source
@@ -15,7 +15,7 @@ from studyplan.plan.yaml_text import parse
 from studyplan.wording import counted
 
 
-@app.command()
+@command()
 def predict(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `run` wrote, or its `model`.")],
     matrix: Annotated[

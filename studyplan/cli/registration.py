@@ -7,14 +7,15 @@ import typer
 
 from studyplan.api import registration
 from studyplan.cli.checking import print_review
-from studyplan.cli.commands import PlanFile, app
+from studyplan.cli.commands import PlanFile
+from studyplan.cli.parsing import command
 from studyplan.cli.terminal import progress_line, say
 from studyplan.engine.checking.review import BlockedError
 from studyplan.plan.amendments import setting_text
 from studyplan.wording import counted, listed
 
 
-@app.command()
+@command()
 def register(plan: PlanFile) -> None:
     """Freeze the plan's meaning, and write it out as a statistical analysis plan to deposit."""
     try:
@@ -35,7 +36,7 @@ def register(plan: PlanFile) -> None:
     say("This hash proves the content. To prove the date, deposit both files with a registry such as OSF.")
 
 
-@app.command()
+@command()
 def diff(
     first: Annotated[Path, typer.Argument(metavar="A", help="A plan, or a registration's JSON file.")],
     second: Annotated[Path, typer.Argument(metavar="B", help="Another.")],

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from studyplan.api import verification
-from studyplan.cli.commands import app
+from studyplan.cli.parsing import command
 from studyplan.cli.terminal import progress_line, say
 
 _HEADINGS = {
@@ -16,7 +16,7 @@ _HEADINGS = {
 }
 
 
-@app.command()
+@command()
 def verify(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `run` or `audit` wrote.")],
     data_root: Annotated[

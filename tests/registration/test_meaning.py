@@ -8,13 +8,16 @@ from support import two_groups
 import studyplan
 
 TWO_TESTS = "test: [{name: a, method: welch}, {name: b, method: limma}]"
+BY_SEX = "batches: {columns: [sex]}\n"
 MODEL = "model: {learner: lasso}"
 
 
 def with_data(study):
     sheet, matrix = two_groups(samples=16, features=20)
     rng = np.random.default_rng(1)
-    return study.files(sheet.assign(age=rng.integers(30, 70, 16), sex=["F", "F", "M", "M"] * 4), matrix)
+    return study.files(
+        sheet.assign(age=rng.integers(30, 70, 16), sex=["F", "F", "M", "M"] * 4, day=["a"] * 8 + ["b"] * 8), matrix
+    )
 
 
 @pytest.fixture(params=["before the data", "with the data"])
@@ -42,6 +45,10 @@ SAME = [
     (TWO_TESTS, "test: [{name: b, method: limma}, {name: a, method: welch}]"),
     ("filters: [variance, missing]", "filters: [missing, {method: variance, keep: 0.5}]"),
     ("test: welch\npower: {effect: 1}", "test: welch\npower: {effect: 1, sd: 1, target: 0.8}"),
+    ("test: welch", "test: welch\ndata: {matrix: {scale: log, already: []}}"),
+    (f"{BY_SEX}preprocess: center", f"{BY_SEX}preprocess: {{method: center, column: sex}}"),
+    ("filters: variance\npreprocess: winsorize", "preprocess: [winsorize, variance]"),
+    ("preprocess: [missing, winsorize]", "filters: missing\npreprocess: winsorize"),
     ("explore: [pca, mds]", "explore: [mds, pca]"),
     (MODEL, MODEL + "\nvalidation: {scheme: kfold, folds: 8, repeats: 5, metric: auc}"),
     ("model: {select: {method: welch, top: [5, 10]}}", "model: {select: {method: welch, top: [10, 5]}}"),
@@ -58,7 +65,17 @@ def test_another_way_to_write_the_same_is_no_deviation(deviations, registered, e
     assert deviations(registered, executed) == {}
 
 
+REFILTERED = "\ntest: welch\nalternatives: [{name: x, reason: A, set: {filters: [mean]}}]"
+HALF = {"method": "variance", "keep": 0.5}
+MOVED = {"filters.variance": (HALF, None), "preprocess.variance": (None, HALF)}
 DIFFERENT = [
+    ("filters: variance\npreprocess: winsorize", "preprocess: [variance, winsorize]", MOVED),
+    (f"filters: variance\npreprocess: winsorize{REFILTERED}", f"preprocess: [winsorize, variance]{REFILTERED}", MOVED),
+    (
+        "batches: {columns: [sex, day]}\npreprocess: center",
+        "batches: {columns: [sex, day]}\npreprocess: {method: center, column: sex}",
+        {"preprocess.center.column": (None, "sex")},
+    ),
     ("test: welch", "test: welch\nmultiplicity: {level: 0.2}", {"multiplicity.level": (0.05, 0.2)}),
     ("test: welch\nmultiplicity: {level: 0.2}", "test: welch", {"multiplicity.level": (0.2, 0.05)}),
     ("test: welch", "test: welch\nmultiplicity: holm", {"multiplicity.method": ("bh", "holm")}),

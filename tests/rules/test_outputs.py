@@ -8,7 +8,7 @@ import yaml
 from support import ROOT
 from typer.testing import CliRunner
 
-from studyplan.cli.commands import app
+from studyplan.cli.parsing import app
 
 PLAN = """\
 studyplan: 1

@@ -15,8 +15,10 @@ from studyplan.engine.registration.freezing import NOT_A_FILE, own_files, sheet_
 from studyplan.engine.registration.open_choices import open_choices
 from studyplan.engine.resolving.resolve import resolve
 from studyplan.errors import StudyplanError
+from studyplan.methods.batch.base import ByBatch
 from studyplan.methods.method import Method
 from studyplan.plan.alternatives import alternative_plans
+from studyplan.plan.assays import assay_plans
 from studyplan.plan.differences import Difference, differences
 from studyplan.plan.files import MatrixFile, SheetFile
 from studyplan.plan.loader import plan_from_values, plan_values
@@ -31,6 +33,7 @@ LAYOUT = (
 )
 """The options that only say how a file is laid out, which nobody can know before it exists."""
 _REFERENCE: Place = ("design", "outcome", "reference")
+_STEPS = frozenset({"filters", "preprocess"})
 _LEVELS: Place = ("design", "outcome", "levels")
 
 
@@ -95,10 +98,36 @@ def changed_settings(old: Side, new: Side) -> list[Difference]:
     found = [
         _as_written(each, old.written, new.written)
         for each in differences(old.resolved, new.resolved)
-        if not _follows_by_rule(each, old, new)
+        if not (_changes_no_work(each, old, new) or _follows_by_rule(each, old, new))
     ]
     of_plan = [(each.path, each.before, each.after) for each in found]
     return [each for each in found if not _restates_alternative(each, old, new, of_plan)]
+
+
+def _changes_no_work(change: Difference, old: Side, new: Side) -> bool:
+    """An empty `already`, the only batch column named in a step, or a filter that moves and still runs when it did."""
+    place = change.new_place
+    if place[-1] == "already":
+        return not (change.before or change.after)
+    if place[0] in ("validation", "alternatives"):  # a cohort's steps are its own
+        return False
+    then, now = value_at(old.resolved, change.old_place[:-1]), value_at(new.resolved, place[:-1])
+    if place[-1] == "column" and isinstance(then, ByBatch) and isinstance(now, ByBatch):
+        plans = [each for side in (old, new) for each in _analyses(side)]
+        return all(
+            then.corrected_columns(each.batch_columns) == now.corrected_columns(each.batch_columns) for each in plans
+        )
+    return not change.in_place and not _STEPS.isdisjoint(place) and _work(old) == _work(new)
+
+
+def _analyses(side: Side) -> list[Plan]:
+    """Each assay's plan, also under each alternative, which may replace one list of steps and keep the other."""
+    plans = [side.resolved, *(each for _, each in sorted(alternative_plans(side.written).items()))]
+    return [own for plan in plans for own in assay_plans(plan).values() or [plan]]
+
+
+def _work(side: Side) -> list[list[object]]:
+    return [[step.model_dump() for _, step in plan.steps()] for plan in _analyses(side)]
 
 
 def _follows_by_rule(change: Difference, old: Side, new: Side) -> bool:

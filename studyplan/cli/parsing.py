@@ -1,0 +1,22 @@
+"""The application to which each module adds its commands."""
+
+from functools import partial
+from typing import Any
+
+import typer
+from typer.core import TyperCommand, TyperOption
+
+
+class _Command(TyperCommand):
+    """Refuses an option that is given twice, of which typer would silently take the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for each in given:
+            if isinstance(each, TyperOption) and not (each.multiple or each.is_flag) and given.count(each) > 1:
+                ctx.fail(f"Option '{each.opts[0]}' takes one value, and is given {given.count(each)} times.")
+        return super().parse_args(ctx, args)
+
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+command = partial(app.command, cls=_Command)
