@@ -27,9 +27,9 @@ class Numbers:
         return Numbers(self.values[rows], None if self.sides is None else self.sides[rows], faults)
 
 
-def parse_numbers(cells: list[str], shape: tuple[int, int], notation: Notation) -> Numbers:
+def parse_numbers(cells: pa.Array, shape: tuple[int, int], notation: Notation) -> Numbers:
     """`cells` go row by row."""
-    texts = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
+    texts = pc.utf8_trim_whitespace(cells)
     lower = pc.utf8_lower(texts)
 
     def among(names: tuple[str, ...]) -> Mask:
@@ -39,7 +39,7 @@ def parse_numbers(cells: list[str], shape: tuple[int, int], notation: Notation) 
     gaps = among((*GAPS, *notation.missing, *notation.below, *notation.above))
     values = _cast(pc.if_else(pa.array(gaps.ravel()), None, texts), notation.spelling).reshape(shape)
     faulty = ~gaps & ~(np.abs(values) <= LARGEST)
-    faults = {row: (column, cells[row * shape[1] + column].strip()) for row, column in _first_of_rows(faulty)}
+    faults = {row: (column, cells[row * shape[1] + column].as_py().strip()) for row, column in _first_of_rows(faulty)}
     numbers = coded(values, notation)
     if numbers.sides is not None:
         numbers.sides[among(notation.below)], numbers.sides[among(notation.above)] = -1, 1
@@ -64,11 +64,19 @@ def _first_of_rows(marked: Mask) -> list[tuple[int, int]]:
     return [(row, int(marked[row].argmax())) for row in np.flatnonzero(marked.any(axis=1)).tolist()]
 
 
+def plain_numbers(texts: pa.Array, spelling: Spelling) -> Floats:
+    """Raises `ArrowInvalid` unless each is null, or a number without marks between its thousands."""
+    if spelling.decimal != ".":
+        if pc.match_substring(texts, ".").true_count:
+            raise pa.ArrowInvalid("a point among decimal commas")
+        texts = pc.replace_substring(texts, spelling.decimal, ".")
+    return np.array(pc.cast(texts, pa.float64()), dtype=np.float64)
+
+
 def _cast(texts: pa.Array, spelling: Spelling) -> Floats:
     """NaN for what does not fit the spelling."""
-    if spelling == POINT:
-        with suppress(pa.ArrowInvalid):
-            return np.array(pc.cast(texts, pa.float64()), dtype=np.float64)
+    with suppress(pa.ArrowInvalid):
+        return plain_numbers(texts, spelling)
     texts = pc.if_else(pc.match_substring_regex(texts, f"^(?:{spelling.pattern.pattern})$"), texts, None)
     texts = pc.replace_substring_regex(texts, f"[{spelling.thousands}]", "")
     texts = pc.replace_substring(pc.replace_substring(texts, spelling.decimal, "."), MINUS, "-")

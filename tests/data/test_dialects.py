@@ -16,7 +16,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from studyplan import DataError, StudyplanError
-from studyplan.data import body
+from studyplan.data import blocks, body
 from studyplan.data.formats import delimited
 from studyplan.data.questions import OpenQuestionError
 
@@ -65,7 +65,7 @@ def saved(rows, dialect):
     st.sampled_from([0, 1000]),
 )
 def test_a_matrix_reads_the_same_in_every_dialect(read, monkeypatch, table, dialect, turned, chunk, columns):
-    monkeypatch.setattr(body, "_MOST_ARROW_COLUMNS", columns)
+    monkeypatch.setattr(blocks, "_MOST_ARROW_COLUMNS", columns)
     monkeypatch.setattr(delimited, "CHUNK", chunk)
     table = {"first": [0.5, 1.25, 3.0], **table}
     rows = [["gene", "s3", "s1", "s2"], *([name, c, a, b] for name, (a, b, c) in table.items())]

@@ -111,6 +111,31 @@ def test_a_file_that_contradicts_its_format_is_refused(read, text, says):
         read.matrix(text)
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_a_shuffled_long_table_is_gathered_over_many_blocks(read, monkeypatch, mark):
+    monkeypatch.setattr("studyplan.data.formats.delimited.CHUNK", 300)
+    monkeypatch.setattr("studyplan.data.blocks._BLOCK_CELLS", 100)
+    rng = np.random.default_rng(1)
+    rows = {f"{'#' * (at == 50)}f{at}": [at + 0.5, None, at + 0.25] for at in range(300)}
+    lines = [
+        f"s{at + 1}{' ' * rng.integers(2)};{name};{value};{'xyx'[at]}{' ' * rng.integers(2)};{name[-1]};Pass;0"
+        for name, values in rows.items()
+        for at, value in enumerate(values)
+        if value
+    ]
+    lines = [*rng.permutation(lines), "s2;f7;1.5\u200b;y;7;WARN;0", "# a remark", "s2;f8;;y;8;Warning;1"]
+    rows["f7"][1] = 1.5
+    text = "\n".join(["SampleID;OlinkID;NPX;group;Assay;QC_Warning;late", *lines, ""]).replace(".", mark)
+    found = read.matrix(text, samples={"file": "matrix.csv"}, decimal={".": "point", ",": "comma"}[mark])
+    order = np.argsort(found.cohort.sheet.ids)
+    assert {name: [values[at] for at in order] for name, values in found.rows.items()} == rows
+    assert found.annotation["Assay"] == [name[-1] for name in found.features]
+    assert "Kept 2 values with a QC warning" in found.log
+    assert list(read.sheet(file="matrix.csv").columns) == ["SampleID", "group"]
+    with pytest.raises(DataError, match="csv:602: `f7` of sample `s2` is also on line 605"):
+        read.matrix(text + "s2 ;f7;3;y;7;Pass;0\n")
+
+
 @pytest.mark.parametrize(
     ("labels", "outcome"),
     [("B A B", ["B", "A", "B"]), ("0 1 0", ["A", "B", "A"]), ("1 0 0", "disagree"), ("A B", "2 labels")],

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import warnings
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -51,7 +52,7 @@ class Frame(Grid):
         self, after: int, texts: list[int], numbers: list[int]
     ) -> Iterator[tuple[Ints, list[list[str]], Floats]]:
         # Slicing costs time for each column, so a wide frame goes in few parts.
-        for lines, part in self._parts(after, least_rows=1000):
+        for lines, part in self._parts(after, least_rows=min(1000, max(len(self.frame) // 8, 4))):
             values = part.iloc[:, numbers].to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
             yield lines, [_texts(part.iloc[:, at].to_numpy(dtype=object)) for at in texts], values
 
@@ -75,8 +76,11 @@ def frame_grid(request: Request, frame: pd.DataFrame, sha256: str | None = None)
     numbered = index.dtype.kind in "iu" and index.name is None
     if not numbered or (request.place == MATRIX and frame.dtypes.iloc[0].kind in "iuf"):
         levels = [(at, name or "") for at, name in enumerate(index.names) if not name or name not in frame.columns]
-        ids = [pd.Series(index.get_level_values(at), name=name).to_frame() for at, name in levels]
-        frame = pd.concat([*ids, frame.set_axis(pd.RangeIndex(len(frame)))], axis=1)
+        frame = frame.copy(deep=False)  # the values are shared, whereas `concat` would copy them
+        frame.index, frame.columns = pd.RangeIndex(len(frame)), frame.columns.astype(object)
+        with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
+            for at, name in reversed(levels):
+                frame.insert(0, name, index.get_level_values(at), allow_duplicates=True)
     return Frame(request.file, sha256 or _content_hash(frame), frame, has_lines=False)
 
 

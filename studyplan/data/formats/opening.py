@@ -118,12 +118,12 @@ def open_matrix(request: Request, names: Names, progress: Progress = silent) -> 
 
         source = anndata_files.matrix(request, held_as(request.plan, request.file))
     else:
-        source = _matrix_in(open_grid(request), request, names)
+        source = _matrix_in(open_grid(request), request, names, progress)
     request.refuse_unhonoured()
     return source
 
 
-def _matrix_in(grid: Grid, request: Request, names: Names) -> MatrixSource:
+def _matrix_in(grid: Grid, request: Request, names: Names, progress: Progress) -> MatrixSource:
     if request.matrix.long is None:
         if geo.recognises(grid):
             return geo.matrix(grid)
@@ -136,4 +136,4 @@ def _matrix_in(grid: Grid, request: Request, names: Names) -> MatrixSource:
             return per_sample.matrix(request, {request.file: request.file}, silent)
     table = grid.table(names.is_header)
     found = (each.matrix(table, request) for each in _MATRIX_FORMATS)
-    return long.matrix(table, request, names.listed) or next(filter(None, found), MatrixSource(table))
+    return long.matrix(table, request, names.listed, progress) or next(filter(None, found), MatrixSource(table))

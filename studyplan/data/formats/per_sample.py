@@ -1,16 +1,22 @@
 """One file for each sample, as HTSeq, STAR and salmon write them. A `*` in the path stands for the sample's id."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from studyplan.data.cells import Notation, is_number
+from studyplan.data.cells import Notation, is_number, tidy
 from studyplan.data.formats.base import MatrixSource, Request, read_as
 from studyplan.data.formats.delimited import open_delimited
-from studyplan.data.tables import Grid, Table
+from studyplan.data.tables import NO_ROOM, Grid, Table
+from studyplan.memory import require_room
 from studyplan.methods.options import Scale
+from studyplan.numerics.arrays import Floats
 from studyplan.progress import Progress
 from studyplan.wording import counted, listed
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 SUMMARY_ROWS = frozenset(
     {
@@ -63,7 +69,6 @@ def matrix(request: Request, samples: dict[str, str], progress: Progress) -> Mat
     """`samples` gives each file's sample."""
     import pandas as pd
 
-    from studyplan.data.body import read_body
     from studyplan.data.formats.frames import Frame
 
     spec = request.matrix
@@ -76,13 +81,14 @@ def matrix(request: Request, samples: dict[str, str], progress: Progress) -> Mat
         own = replace(request, file=file)
         column = _column(open_delimited(own), own)
         table = column.table
-        body = read_body(table, [0], [table.position(column.name)], Notation(missing=spec.missing_values))
-        for row, (_, text) in body.numbers.faults.items():
-            remedy = "correct the cell, or list that text under `data.matrix.missing_values`"
-            raise table.error(int(body.lines[row]), f"`{text}` is not a number", remedy)
+        written, numbers = _read(column, Notation(missing=spec.missing_values))
         if not at:
-            ids, values = body.texts[0], np.empty((len(body.lines), len(samples)), order="F")
-        values[:, at] = body.numbers.values[_aligned(table, body.texts[0], ids, next(iter(samples))), 0]
+            require_room(16 * len(numbers) * len(samples), f"reading {request.file}", NO_ROOM)
+            first, ids = written, list(map(tidy, written.to_pylist()))
+            values = np.empty((len(ids), len(samples)), order="F")
+        if not written.equals(first):
+            numbers = numbers[_aligned(table, list(map(tidy, written.to_pylist())), ids, next(iter(samples)))]
+        values[:, at] = numbers
         hashes[file] = table.grid.sha256
     frame = pd.DataFrame(values, columns=list(samples.values()), copy=False)
     frame.insert(0, "", ids, allow_duplicates=True)
@@ -90,6 +96,22 @@ def matrix(request: Request, samples: dict[str, str], progress: Progress) -> Mat
     kind = f"{counted(len(samples), 'file')} of one sample each ({column.kind})"
     notes = read_as(joined, kind, f"Took the column `{column.name}`, and joined the files by feature.")
     return MatrixSource(joined, notes, column.scale, "columns", hashes=hashes)
+
+
+def _read(column: _Column, notation: Notation) -> "tuple[pa.ChunkedArray, Floats]":
+    """The ids as they are written, and the values."""
+    import pyarrow as pa
+
+    from studyplan.data.blocks import read_blocks
+
+    table, ids, values = column.table, [], [np.empty(0)]
+    for block, _ in read_blocks(table, [0], [table.position(column.name)], notation):
+        for row, (_, text) in block.numbers.faults.items():
+            remedy = "correct the cell, or list that text under `data.matrix.missing_values`"
+            raise table.error(int(block.lines[row]), f"`{text}` is not a number", remedy)
+        ids.append(block.texts[0])
+        values.append(block.numbers.values[:, 0])
+    return pa.chunked_array(ids, pa.string()), np.concatenate(values)
 
 
 def _aligned(table: Table, found: list[str], ids: list[str], first_file: str) -> list[int] | slice:

@@ -1,11 +1,13 @@
 """One sheet of an Excel or OpenDocument workbook."""
 
 import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from studyplan.data.cells import as_text
 from studyplan.data.formats.base import Request
-from studyplan.data.tables import TOO_LARGE, Grid, Listed
+from studyplan.data.tables import TOO_LARGE, Grid, Row, is_filled
 from studyplan.plan.decision import decided
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -13,8 +15,22 @@ MOST_CELLS = 20_000_000
 MOST_BYTES = 1_000_000_000
 
 
+@dataclass(eq=False)
+class _Worksheet(Grid):
+    """Cells become text only as they are asked for, since text takes twice the memory of numbers."""
+
+    rows: list[list[Any]]
+
+    def records(self, after: int = 0) -> Iterator[Row]:
+        from python_calamine import CellError
+
+        for line, typed in enumerate(self.rows[after:], after + 1):
+            if is_filled(cells := [_text(cell.value if isinstance(cell, CellError) else cell) for cell in typed]):
+                yield line, cells
+
+
 def open_workbook(request: Request) -> Grid:
-    from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
         has_merges = "mimetype" not in _members(request)  # the library cannot tell those of OpenDocument
@@ -32,10 +48,9 @@ def open_workbook(request: Request) -> Grid:
             )
         if (sheet.total_height + 1) * (sheet.total_width + 1) > MOST_CELLS:
             raise request.unreadable(f"a sheet may have {MOST_CELLS:,} cells at most", "save it as CSV")
-        typed: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     except (CalamineError, zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError) as error:
         raise request.unreadable(error, "save it again as a workbook without a password, or as CSV") from None
-    rows = [[_text(cell.value if isinstance(cell, CellError) else cell) for cell in cells] for cells in typed]
     # A label that is merged down a column belongs to each of its rows.
     for (top, left), (bottom, right) in sheet.merged_cell_ranges if has_merges else ():
         for cells in rows[top + 1 : bottom + 1] if left == right < len(rows[0]) else ():
@@ -45,7 +60,7 @@ def open_workbook(request: Request) -> Grid:
     note = decided(
         "data", "plan" if by_plan else "data", what, "The plan names it." if by_plan else "No other holds a table."
     )
-    return Listed(request.file, request.sha256(), list(enumerate(rows, 1)), notes=[note])
+    return _Worksheet(request.file, request.sha256(), rows, notes=[note])
 
 
 def _text(cell: object) -> str:
