@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+from numpy.typing import ArrayLike
 from studies import Sections
 from wide_studies import matrix_of, written
 
@@ -20,7 +21,7 @@ Writer = Callable[[pd.DataFrame, Path], object]
 """It gets features by samples."""
 
 
-def _text(frame: pd.DataFrame, separator: str = ",", **about: object) -> bytes:
+def _text(frame: pd.DataFrame, separator: str = ",", **about: ArrayLike) -> bytes:
     """The index, the columns `about`, and then the frame's own."""
     first = {frame.index.name or "sample": frame.index} | {
         name: np.broadcast_to(cells, len(frame)) for name, cells in about.items()
@@ -29,7 +30,7 @@ def _text(frame: pd.DataFrame, separator: str = ",", **about: object) -> bytes:
     table = pa.table([pa.array(each, from_pandas=True) for each in columns], [*first, *frame.columns])
     stream = pa.BufferOutputStream()
     pyarrow.csv.write_csv(table, stream, pyarrow.csv.WriteOptions(delimiter=separator))
-    return stream.getvalue().to_pybytes()
+    return bytes(stream.getvalue())
 
 
 def _of_bytes(content: Callable[[pd.DataFrame], bytes]) -> Writer:
