@@ -136,7 +136,15 @@ def contrast(features: Floats, count: int, share: Floats, out: Floats) -> None:
 
     Risk sets are nested, so Welford's update writes all their variances as sums of squares of these contrasts.
     """
-    for j in range(count):
+    together = count // 4 * 4  # each mean waits for the one before it, so four advance side by side
+    for j in range(0, together, 4):
+        a = b = c = d = 0.0
+        for i in range(len(share)):
+            from_a, from_b = features[j, i] - a, features[j + 1, i] - b
+            from_c, from_d = features[j + 2, i] - c, features[j + 3, i] - d
+            out[j, i], out[j + 1, i], out[j + 2, i], out[j + 3, i] = from_a, from_b, from_c, from_d
+            a, b, c, d = a + share[i] * from_a, b + share[i] * from_b, c + share[i] * from_c, d + share[i] * from_d
+    for j in range(together, count):
         mean = 0.0
         for i in range(len(share)):
             out[j, i] = features[j, i] - mean

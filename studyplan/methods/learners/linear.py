@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -129,8 +130,8 @@ class LinearLearner(Learner):
         remaining = iter(paths)
         for run in sharing_a_matrix(trainings):
             batch = self.batch(run)
-            for training, path in zip(run, self.solve(batch, list(islice(remaining, len(run)))), strict=True):
-                yield _predictor(training, batch.columns[path.columns], path)
+            solved = self.solve(batch, list(islice(remaining, len(run))))
+            yield from map(partial(_predictor, batch.columns), run, solved)
 
     def ridge_penalties(self, path: Floats) -> Floats:
         """The part of each setting's penalty that shrinks without selecting."""
@@ -144,7 +145,8 @@ class LinearLearner(Learner):
         return effective_parameters(batch.matrix, batch.problems[0], solution, self.ridge_penalties(path))
 
 
-def _predictor(training: TrainingSet, columns: Ints, path: "Path") -> Predictor:
+def _predictor(of_batch: Ints, training: TrainingSet, path: "Path") -> Predictor:
+    columns = of_batch[path.columns]
     coefficients, intercepts, sd = path.coefficients, path.intercepts, path.sd
     # The solvers standardise for themselves, so a pending rescaling only changes the coefficients' units.
     if training.rescaling is not None:
