@@ -13,4 +13,5 @@ time <- system.time(for (k in seq_len(nrow(inner))) {
   predicted[scored] <- predict(fit, x[scored, ], s = "lambda.min", type = if (cox) "link" else "response")
 })
 writeLines(format(predicted, digits = 15), file.path(folder, "predicted.txt"))
+if (cox) write(t(predict(fit, x, s = grids[1, ])), file.path(folder, "path.txt"), ncol(grids))
 cat(time[["user.self"]] + time[["sys.self"]])

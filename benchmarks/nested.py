@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from peers import Row, run_r, scaled
-from studies import LEUKAEMIA, loops_of, survival, two_groups
+from studies import LEUKAEMIA, loops_of, survival, true_log_hazards, two_groups
 
 from studyplan.engine.machines.blocks import Workers
 from studyplan.engine.prediction.crossvalidation import CrossValidation
@@ -59,6 +59,9 @@ def cox(folder: Path) -> Iterator[Row]:
     started = time.process_time()
     predicted = loops.final.apparent.predicted
     seconds, theirs = time.process_time() - started, glmnet_seconds(loops, [loops.everything], 1.0, folder)
-    in_r = np.loadtxt(folder / "predicted.txt")
-    accuracy = f"log hazards within {np.abs(predicted - in_r + in_r.mean()).max():.1g}"
+    chosen = np.abs(np.loadtxt(folder / "grids.csv", delimiter=",") - loops.final.choice.value).argmin()
+    truth, path = true_log_hazards(loops.pipeline.whole.matrix), np.loadtxt(folder / "path.txt")
+    own, in_r = (np.std(each - truth) for each in (predicted, np.loadtxt(folder / "predicted.txt")))
+    gap = np.abs(predicted - path[:, chosen] + path[:, chosen].mean()).max()
+    accuracy = f"log hazards miss the truth by {own:.3f}, in R {in_r:.3f}; at one penalty within {gap:.1g}"
     yield Row(f"Cox lasso path with 10-fold CV, {size_of(loops)}", seconds, "`cv.glmnet`", theirs, 15, accuracy)

@@ -17,6 +17,7 @@ from studyplan.engine.prediction import integration
 from studyplan.engine.prediction.crossvalidation import CrossValidation
 from studyplan.engine.preparing.pipeline import Pipeline
 from studyplan.engine.resolving.resolve import resolve
+from studyplan.numerics.arrays import Floats
 from studyplan.plan.model import Plan
 from studyplan.progress import silent
 
@@ -58,11 +59,15 @@ def two_groups(folder: Path, samples: int, features: int) -> Sections:
     }
 
 
+def true_log_hazards(values: Floats) -> Floats:
+    return np.asarray(0.35 * values[:, :10].sum(axis=1))
+
+
 def survival(folder: Path) -> Sections:
     """Ten of the correlated features matter; about a third of the subjects are censored, and some times are tied."""
     rng = np.random.default_rng(1)
     values = rng.normal(size=(300, 5000)) + rng.normal(size=(300, 10)) @ rng.normal(0, 0.2, (10, 5000))
-    death, end = rng.exponential(np.exp(-0.35 * values[:, :10].sum(axis=1))), rng.exponential(2.5, 300)
+    death, end = rng.exponential(np.exp(-true_log_hazards(values))), rng.exponential(2.5, 300)
     ids = pd.Index([f"s{at}" for at in range(300)], name="sample")
     sheet = {"time": np.ceil(365 * np.minimum(death, end)), "event": (death < end) * 1}
     pd.DataFrame(sheet, ids).to_csv(folder / "samples.csv")
