@@ -6,8 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import ceil, isnan
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
+import numpy as np
 import pandas as pd
 from matplotlib import style
 from matplotlib.axes import Axes
@@ -16,6 +17,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
+from studyplan.numerics.arrays import Ints, Mask
 from studyplan.reporting.fonts import figure_families
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#9AA0A6"
@@ -30,6 +32,8 @@ MOST_VECTOR_POINTS = 150
 
 _MOST_IN_LEGEND = 13
 _SHORTEST = 7
+_MOST_LAYERS, _SMALLEST_LAYER = 40, 50
+_Kind = TypeVar("_Kind")
 
 _STYLE = {
     "font.size": 8,
@@ -131,6 +135,19 @@ def _within(room: float, text: str, longest: int, font: FontProperties) -> str:
 def group_style(position: int) -> tuple[str, str]:
     """A colour and a marker; no two of the first 63 groups share both. Yellow is too pale for points."""
     return PALETTE[position % (len(PALETTE) - 1)], MARKERS[position % len(MARKERS)]
+
+
+def layers(sets: dict[_Kind, Mask]) -> list[tuple[_Kind, Ints]]:
+    """The points of each kind, from the bottom up. Large sets take turns, or the last one would hide the others."""
+    members = {kind: np.flatnonzero(rows) for kind, rows in sets.items()}
+    most = max(sum(map(len, members.values())) / _MOST_LAYERS, _SMALLEST_LAYER)
+    depths = {kind: ceil(len(rows) / most) for kind, rows in members.items()}
+    return [
+        (kind, rows[depth :: depths[kind]])
+        for depth in reversed(range(max(depths.values(), default=0)))
+        for kind, rows in members.items()
+        if depth < depths[kind]
+    ]
 
 
 def to_svg(canvas: Canvas) -> bytes:

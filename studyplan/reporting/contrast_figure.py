@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
+from matplotlib.lines import Line2D
 
 from studyplan.record.results import ContrastSummary
 from studyplan.reporting import curves
@@ -19,6 +20,7 @@ from studyplan.reporting.canvas import (
     guide,
     heading,
     label,
+    layers,
     short_name,
 )
 from studyplan.reporting.effects import effect_name
@@ -133,16 +135,18 @@ def _by_group(panel: Axes, samples: pd.DataFrame) -> None:
 
 
 def _by_value(panel: Axes, samples: pd.DataFrame, outcome: str, *, key: bool) -> None:
-    groups = samples.groupby("group")
-    for at, (_, some) in enumerate(groups):
-        _marks(panel, some["x"], some["value"], at, len(samples))
+    codes, groups = pd.factorize(samples["group"], sort=True)
+    marks = {}
+    for at, rows in layers({at: codes == at for at in range(len(groups))}):
+        marks[at] = _marks(panel, samples["x"].iloc[rows], samples["value"].iloc[rows], at, len(samples))
     panel.set_xlabel(label(outcome, _LONGEST_LABEL))
     if key and len(groups) > 1:
-        names = [short_name(str(name), 12) for name in groups.groups]
-        panel.legend(panel.lines, names, loc="best", fontsize=6, frameon=True, handletextpad=0.1, labelspacing=0.2)
+        lines, names = [marks[at] for at in sorted(marks)], [short_name(str(name), 12) for name in groups]
+        panel.legend(lines, names, loc="best", fontsize=6, frameon=True, handletextpad=0.1, labelspacing=0.2)
 
 
-def _marks(panel: Axes, x: Any, y: pd.Series, group: int, among: int) -> None:
+def _marks(panel: Axes, x: Any, y: pd.Series, group: int, among: int) -> Line2D:
     colour, marker = group_style(group)
     size, rasterized = 3.2 if among < 60 else 2.2, among > MOST_VECTOR_POINTS
-    panel.plot(x, y, marker, color=colour, markersize=size, markeredgewidth=0, alpha=0.85, rasterized=rasterized)
+    style: dict[str, Any] = {"markersize": size, "markeredgewidth": 0, "alpha": 0.85, "rasterized": rasterized}
+    return panel.plot(x, y, marker, color=colour, **style)[0]

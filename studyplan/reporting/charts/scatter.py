@@ -1,7 +1,6 @@
 """Scatter panels, coloured by a grouping or a number. `record.scatter` builds their data."""
 
 from collections.abc import Iterator
-from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 
-from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.arrays import Floats, Mask
 from studyplan.reporting.canvas import (
     BLUE,
     GREY,
@@ -22,13 +21,13 @@ from studyplan.reporting.canvas import (
     group_style,
     heading,
     label,
+    layers,
     legend,
     short_name,
 )
 
 _MOST_NAMED = 8
 _SHADES = 9
-_MOST_LAYERS, _SMALLEST_LAYER = 40, 50
 
 Style = tuple[str, str]
 """A colour and a marker."""
@@ -54,7 +53,7 @@ def draw_points(panel: Axes, points: pd.DataFrame) -> None:
     sets, key = _sets(points["group"].to_numpy(), points["value"].to_numpy())
     places = points[["x", "y"]].to_numpy()
     marks: dict[Style, Line2D] = {}
-    for style, rows in _layers(sets):
+    for style, rows in layers(sets):
         marks[style] = panel.plot(
             *places[rows].T,
             style[1],
@@ -88,19 +87,6 @@ def _sets(groups: np.ndarray, values: Floats) -> tuple[dict[Style, Mask], list[t
         sets[style] = sets.get(style, False) | rows
         key.append((text, style))
     return sets, key + [("unknown", unknown)] * bool(key and plain.any())
-
-
-def _layers(sets: dict[Style, Mask]) -> list[tuple[Style, Ints]]:
-    """From the bottom up. Large sets take turns, or the last one would hide the others."""
-    members = {style: np.flatnonzero(rows) for style, rows in sets.items()}
-    most = max(sum(map(len, members.values())) / _MOST_LAYERS, _SMALLEST_LAYER)
-    depths = {style: ceil(len(rows) / most) for style, rows in members.items()}
-    return [
-        (style, rows[depth :: depths[style]])
-        for depth in reversed(range(max(depths.values(), default=0)))
-        for style, rows in members.items()
-        if depth < depths[style]
-    ]
 
 
 def _shades(values: Floats) -> Iterator[tuple[str, Style, Mask]]:
