@@ -27,6 +27,10 @@ class FittedStep(Fitted):
         """The training set as the next step sees it, held-out rows included."""
         return training.with_matrix(self.apply(training.scaled_matrix(), training.context))
 
+    def over(self, training: TrainingSet) -> TrainingSet:
+        """`onto` for a set whose matrix nothing else needs, and which may be written over."""
+        return self.onto(training)
+
     def notes(self, training: TrainingSet) -> Iterable[Note]:
         """What it learned or gave up on. Asked only of the fit to all samples, with the set that it was fitted to."""
         return ()
@@ -42,6 +46,39 @@ class FittedStep(Fitted):
     def narrowed(self, kept: Mask) -> "FittedStep":
         """The same fit for a matrix of the kept features alone, which include all that it `reads`."""
         return self
+
+
+class Rewrite(FittedStep):
+    """It changes values in place, so a chain of such steps needs one copy of the matrix."""
+
+    @abstractmethod
+    def rewrite(self, values: Floats, context: Context) -> None: ...
+
+    def apply(self, values: Floats, context: Context) -> Floats:
+        copy = np.array(values, np.float64, order="F")
+        self.rewrite(copy, context)
+        return copy
+
+    def onto(self, training: TrainingSet) -> TrainingSet:
+        return self.written(training, writable(training, spare=False)) if self.changes(training) else training
+
+    def over(self, training: TrainingSet) -> TrainingSet:
+        return self.written(training, writable(training, spare=True)) if self.changes(training) else training
+
+    def changes(self, training: TrainingSet) -> bool:
+        return True
+
+    def written(self, training: TrainingSet, values: Floats) -> TrainingSet:
+        """`values` are the set's, in an array to write over."""
+        self.rewrite(values, training.context)
+        return training.with_matrix(values)
+
+
+def writable(training: TrainingSet, *, spare: bool) -> Floats:
+    """The set's values. Even a spare matrix comes as a new object, since what is remembered of it goes by identity."""
+    if training.rescaling is not None:
+        return np.asfortranarray(training.scaled_matrix())
+    return training.matrix.view() if spare else np.array(training.matrix, np.float64, order="F")
 
 
 @dataclass(frozen=True)
@@ -69,7 +106,7 @@ class KeptFeatures(FittedStep):
         return np.where(self.kept, values, np.nan)
 
     def onto(self, training: TrainingSet) -> TrainingSet:
-        return replace(training, features=training.features & self.kept)
+        return training.with_features(training.features & self.kept)
 
     def narrowed(self, kept: Mask) -> "KeptFeatures":
         return KeptFeatures(self.kept[kept])

@@ -3,13 +3,15 @@
 Arrays of effects are batches by features.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from studyplan.numerics.arrays import Floats, Ints, Mask, indicators, tiles
+from studyplan.numerics.arrays import Floats, Ints, Mask, indicators
 from studyplan.numerics.linear import fit_features
 from studyplan.numerics.moments import Moments, moments
+from studyplan.numerics.pacing import paced
 from studyplan.numerics.robust import evenly_spaced
 
 MOST_PRIOR_FEATURES = 25_000
@@ -30,6 +32,8 @@ class TwoWayFit:
     """Of the values less the terms' share."""
     level: Floats
     """The mean of the batches that have values, each weighted by its size."""
+    varies: Mask
+    """Within every batch that has two values of it."""
 
 
 @dataclass(frozen=True)
@@ -40,30 +44,30 @@ class Effects:
     spread: Floats
 
 
-def fit_two_way(values: Floats, batches: Ints, terms: Floats) -> TwoWayFit:
-    members, count = indicators(batches), terms.shape[1]
-    slopes = fit_features(values, terms, members, np.eye(count)).effect if count else np.empty((0, values.shape[1]))
-    estimable = np.asarray(~np.isnan(slopes).any(axis=0))
-    slopes = np.where(estimable, slopes, 0.0)
-    summary = Moments(*np.empty((3, members.shape[1], values.shape[1])))
-    for tile in tiles(*values.shape[::-1]):
-        part = moments(values[:, tile] - (slopes[:, tile].T @ terms.T).T if count else values[:, tile], members.T)
-        summary.count[:, tile], summary.mean[:, tile], summary.squares[:, tile] = part.count, part.mean, part.squares
+def fit_two_way(blocks: Iterable[Floats], batches: Ints, terms: Floats) -> TwoWayFit:
+    """From the values, a few features at a time."""
+    members, count, parts = indicators(batches), terms.shape[1], []
+    for values in blocks:
+        own = fit_features(values, terms, members, np.eye(count)).effect if count else np.empty((0, values.shape[1]))
+        known = np.asarray(~np.isnan(own).any(axis=0))
+        own = np.where(known, own, 0.0)
+        part = moments(values - (own.T @ terms.T).T if count else values, members.T)
+        parts.append((own, known, _varies_in_every_batch(values, members), part.count, part.mean, part.squares))
+    slopes, estimable, varies, *sums = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+    summary = Moments(*sums)
     sizes = members.sum(axis=0)[:, None] * (summary.count > 0)
     level = np.nansum(sizes * summary.mean, axis=0) / np.maximum(sizes.sum(axis=0), 1)
-    return TwoWayFit(slopes, estimable, summary, level)
+    return TwoWayFit(slopes, estimable, summary, level, varies)
 
 
-def varies_in_every_batch(values: Floats, batches: Ints) -> Mask:
-    """A batch with fewer than two values of a feature does not count against it."""
-    varies = np.ones(values.shape[1], dtype=bool)
-    for batch in range(batches.max() + 1):
-        # Two different values settle it, and for nearly every feature the first two are.
-        rows = np.flatnonzero(batches == batch)
-        doubtful = np.flatnonzero(~(np.abs(values[rows[0]] - values[rows[-1]]) > 0))
-        own = values[np.ix_(rows, doubtful)]
-        constant = (np.fmax.reduce(own) == np.fmin.reduce(own)) & (np.isfinite(own).sum(axis=0) > 1)
-        varies[doubtful[constant]] = False
+def _varies_in_every_batch(values: Floats, members: Floats) -> Mask:
+    # Two different values settle it, and for nearly every feature the first and the last are.
+    first, last = members.argmax(axis=0), -1 - members[::-1].argmax(axis=0)
+    doubtful, varies = ~(np.abs(values[first] - values[last]) > 0), np.ones(values.shape[1], dtype=bool)
+    for batch in np.flatnonzero(doubtful.any(axis=1)):
+        columns = np.flatnonzero(doubtful[batch])
+        own = values[np.ix_(members[:, batch] > 0, columns)]
+        varies[columns[(np.fmax.reduce(own) == np.fmin.reduce(own)) & (np.isfinite(own).sum(axis=0) > 1)]] = False
     return varies
 
 
@@ -79,7 +83,7 @@ def shrunken_effects(batches: Moments, level: Floats, *, parametric: bool, gaps:
     deviation = np.sqrt(pooled)
     means, squares = np.nan_to_num((batches.mean - level) / deviation), batches.squares / pooled
     shift, variance = means.copy(), np.ones(means.shape)
-    for at, count in enumerate(batches.count):
+    for at, count in paced(enumerate(batches.count)):
         informative = squares[at] > _NEGLIGIBLE_VARIANCE
         if informative.sum() > 1:
             posterior = _parametric if parametric else _nonparametric
@@ -108,20 +112,7 @@ def _parametric(count: Floats, mean: Floats, squares: Floats, informative: Mask)
 
 def _nonparametric(count: Floats, mean: Floats, squares: Floats, informative: Mask) -> tuple[Floats, Floats]:
     """The mean of the other features' estimates, each weighted by its likelihood for this feature's values."""
-    donors = np.flatnonzero(informative)
-    donors = evenly_spaced(donors, MOST_PRIOR_FEATURES)
-    means, variances = mean[donors], squares[donors] / (count[donors] - 1)
-    # A normal log likelihood is linear in the count, the sum and the sum of squares.
-    sums = np.column_stack([count, count * mean, squares + count * mean**2])
-    natural = np.stack([-(np.log(variances) + means**2 / variances) / 2, means / variances, -0.5 / variances])
-    estimates = np.column_stack([means, variances, np.ones(len(donors))]).astype(np.float32)
-    totals = np.empty((len(mean), 3))
-    for tile in tiles(len(mean), len(donors)):
-        logs = sums[tile] @ natural
-        own = np.arange(*np.searchsorted(donors, [tile.start, tile.stop]))
-        logs[donors[own] - tile.start, own] = -np.inf
-        # Relative to the largest, single precision is enough; the floor keeps clear of slow subnormal numbers.
-        weights = np.empty(logs.shape, np.float32)
-        np.subtract(logs, logs.max(axis=1, keepdims=True), out=weights)
-        totals[tile] = np.exp(np.maximum(weights, -50, out=weights), out=weights) @ estimates
-    return totals[:, 0] / totals[:, 2], totals[:, 1] / totals[:, 2]
+    from studyplan.numerics.empirical_prior import posterior_means
+
+    donors = evenly_spaced(np.flatnonzero(informative), MOST_PRIOR_FEATURES)
+    return posterior_means(count, mean, squares, donors)

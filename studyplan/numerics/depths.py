@@ -6,6 +6,7 @@ Each comes in two parts: a reference that is learned from some samples, and any 
 import numpy as np
 
 from studyplan.numerics.arrays import Floats, Mask, tiles
+from studyplan.numerics.blockwise import of_rows
 from studyplan.numerics.ranks import row_medians, row_quantiles
 
 _RATIO_TRIM, _LEVEL_TRIM = 0.3, 0.05
@@ -17,9 +18,12 @@ def geometric_mean(values: Floats) -> float:
 
 def tmm_reference(counts: Floats) -> Floats:
     """The sample whose upper quartile, as a share of its total, is nearest their mean. All totals are positive."""
-    quartiles = row_quantiles(counts[:, (counts > 0).any(axis=0)], [0.75])[0] / np.nansum(counts, axis=1)
-    sparse = np.median(quartiles) == 0
-    row = np.nansum(np.sqrt(counts), axis=1).argmax() if sparse else np.abs(quartiles - quartiles.mean()).argmin()
+    read = np.flatnonzero(np.fmax.reduce(counts, axis=0) > 0)
+    quartiles = of_rows(counts, read, lambda block: row_quantiles(block, [0.75])[0] / np.nansum(block, axis=1))
+    if np.median(quartiles) == 0:
+        row = of_rows(counts, read, lambda block: np.nansum(np.sqrt(block), axis=1)).argmax()
+    else:
+        row = np.abs(quartiles - quartiles.mean()).argmin()
     return np.array(counts[row])
 
 

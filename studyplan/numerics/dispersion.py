@@ -3,12 +3,13 @@
 A negative binomial count has the variance mean + dispersion * mean^2.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import digamma
 
-from studyplan.numerics.arrays import Floats
+from studyplan.numerics.arrays import Floats, Ints, tiles
 
 _LEAST = 1e-6
 _LEAST_MEAN = 0.5
@@ -25,15 +26,21 @@ class Trend:
     extra: float
 
 
-def blind_trend(counts: Floats, factors: Floats) -> Trend:
-    """From raw counts and size factors. Where no such curve fits, it is flat at the mean dispersion."""
-    normalised = counts / factors[:, None]
-    means = np.nansum(normalised, axis=0) / np.maximum(np.count_nonzero(~np.isnan(counts), axis=0), 1)
+def blind_trend(counts_of: Callable[[Ints], Floats], features: int, factors: Floats) -> Trend:
+    """From the raw counts of any features, and size factors. Where no curve fits, it is flat at the mean dispersion."""
+    means, everyone = np.empty(features), np.arange(features)
+    for tile in tiles(features, len(factors)):
+        normalised = counts_of(everyone[tile]) / factors[:, None]
+        means[tile] = np.nansum(normalised, axis=0) / np.maximum(np.count_nonzero(~np.isnan(normalised), axis=0), 1)
     chosen, well_read = np.flatnonzero(means > 0), np.flatnonzero(means > _ENOUGH_READS)
     if len(well_read) >= _ENOUGH_FEATURES:
         evenly = np.linspace(0, len(well_read) - 1, _ENOUGH_FEATURES).round().astype(np.intp)
         chosen = well_read[np.argsort(means[well_read], kind="stable")[evenly]]
-    found = dispersions(counts[:, chosen], np.maximum(np.outer(factors, means[chosen]), _LEAST_MEAN))
+    chosen = np.sort(chosen)
+    parts = (chosen[tile] for tile in tiles(len(chosen), len(factors)))
+    found = np.concatenate(
+        [dispersions(counts_of(own), np.maximum(np.outer(factors, means[own]), _LEAST_MEAN)) for own in parts]
+    )
     above_poisson = found > 1.01 * _LEAST
     return fit_trend(means[chosen][above_poisson], found[above_poisson]) or Trend(float(found.mean()), 0.0)
 

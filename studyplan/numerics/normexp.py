@@ -2,12 +2,14 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import erfcx, log_ndtr
+from scipy.special import erfcx
 
 from studyplan.numerics.arrays import Floats
 
 # Of the log SD of the background and the log mean of the signal, in units of the sample's spread.
 _BOUNDS = [(None, None), (-7, 3), (-5, 5)]
+_FAR = 9.0
+"""So many standard deviations above the background, a value is all signal but for rounding."""
 
 
 def expected_signal(intensities: Floats) -> Floats:
@@ -16,7 +18,9 @@ def expected_signal(intensities: Floats) -> Floats:
     unit = np.abs(intensities - low).mean()
     scaled = (intensities - low) / unit
     start = [0.0, np.log(np.clip(-scaled[scaled <= 0].mean(), 1e-4, 1)), 0.0]
-    found = minimize(_loss, start, (scaled,), "TNC", jac=True, bounds=_BOUNDS, options={"maxfun": 300})
+    found = minimize(
+        _loss, start, (np.sort(scaled), scaled.mean()), "TNC", jac=True, bounds=_BOUNDS, options={"maxfun": 300}
+    )
     mean, (sd, signal) = found.x[0], np.exp(found.x[1:])
     z = (scaled - mean) / sd - sd / signal
     expected: Floats = unit * sd * (z + _hazard(z))
@@ -28,15 +32,18 @@ def _hazard(z: Floats) -> Floats:
     return np.asarray(np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2)))
 
 
-def _loss(parameters: Floats, values: Floats) -> tuple[float, Floats]:
+def _loss(parameters: Floats, rising: Floats, mean: float) -> tuple[float, Floats]:
     """Minus the mean log likelihood, and its gradient."""
-    excess, (sd, signal) = values - parameters[0], np.exp(parameters[1:])
-    ratio, drift = sd / signal, excess.mean() / signal
-    z = excess / sd - ratio
+    level, (sd, signal) = parameters[0], np.exp(parameters[1:])
+    ratio, drift = sd / signal, (mean - level) / signal
+    z = (rising[: rising.searchsorted(level + sd * (_FAR + ratio))] - level) / sd - ratio
     hazard = _hazard(z)
+    usual = hazard.sum() / len(rising)
     gradient = [
-        1 / signal - hazard.mean() / sd,
-        ratio**2 - (hazard * (z + 2 * ratio)).mean(),
-        drift - 1 - ratio**2 + ratio * hazard.mean(),
+        1 / signal - usual / sd,
+        ratio**2 - hazard @ z / len(rising) - 2 * ratio * usual,
+        drift - 1 - ratio**2 + ratio * usual,
     ]
-    return float(parameters[2] + drift - ratio**2 / 2 - log_ndtr(z).mean()), -np.array(gradient)
+    # The logarithm of the normal distribution function, from the hazard.
+    logs = -(np.log(hazard).sum() + z @ z / 2 + len(z) * np.log(2 * np.pi) / 2)
+    return float(parameters[2] + drift - ratio**2 / 2 - logs / len(rising)), -np.array(gradient)

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from studyplan.numerics.arrays import Floats, Ints, tiles
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.blockwise import change_rows, row_tiles
 
 
 def row_quantiles(values: Floats, shares: Sequence[float]) -> Floats:
     """Shares by rows, interpolated as R's default does. Unlike `np.nanquantile`, it takes all rows at once."""
     result = np.full((len(shares), len(values)), np.nan)
-    for tile in tiles(*values.shape) if values.size else ():
+    for tile in row_tiles(*values.shape) if values.size else ():
         result[:, tile] = _at_shares(_sorted(values[tile]), np.array(shares)).T
     return result
 
@@ -20,15 +21,12 @@ def row_medians(values: Floats) -> Floats:
     return medians
 
 
-def quantile_functions(values: Floats, columns: Ints) -> Floats:
-    """Each row's values in these columns, sorted. A row with gaps is stretched to the full length."""
-    result = np.empty((len(values), len(columns)))
-    for tile in tiles(*result.shape) if result.size else ():
-        ordered = _sorted(values[tile].take(columns, axis=1))
-        gappy = np.isnan(ordered[:, -1])
-        ordered[gappy] = _at_shares(ordered[gappy], np.linspace(0, 1, len(columns)))
-        result[tile] = ordered
-    return result
+def quantile_functions(values: Floats) -> Floats:
+    """Each row's values, sorted. A row with gaps is stretched to the full length."""
+    ordered = _sorted(values)
+    if (gappy := np.isnan(ordered[:, -1:]).any(axis=1)).any():
+        ordered[gappy] = _at_shares(ordered[gappy], np.linspace(0, 1, values.shape[1]))
+    return ordered
 
 
 def average_ranks(values: Floats) -> Floats:
@@ -46,11 +44,10 @@ def average_ranks(values: Floats) -> Floats:
     return np.where(np.isnan(values), np.nan, ranks.reshape(values.shape))
 
 
-def within_rows(values: Floats, columns: Ints, change: Callable[[Floats], Floats], dtype: type = np.float64) -> Floats:
-    """Changes these columns a few rows at a time. The other columns become gaps."""
-    result: Floats = np.full(values.shape, np.nan, dtype, order="F")
-    for tile in tiles(len(values), len(columns)) if len(columns) else ():
-        result[tile, columns] = change(values[tile].take(columns, axis=1))
+def within_rows(values: Floats, columns: Ints, change: Callable[[Floats], Floats]) -> Floats:
+    """`change_rows` on a copy."""
+    result = np.array(values, np.float64, order="F")
+    change_rows(result, columns, change)
     return result
 
 

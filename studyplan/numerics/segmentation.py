@@ -10,36 +10,54 @@ from studyplan.numerics.compiling import jit
 _NARROWEST = 2
 _CERTAIN, _WIDE = 7.0, 25
 _STRAYS = 3
+_BRANCHES = 4
 
 
 @jit()
 def _best_arc(values: Floats, floor: float) -> tuple[float, int, int]:
     """The arc of centred values that differs most from the rest, by its sum of squares, if that is above `floor`.
 
-    Blocks of partial sums bound what any arc between two of them can reach, so most pairs are never looked into.
+    Blocks of partial sums, and blocks of those, bound what any arc between two of them can reach. So most pairs are
+    never looked into. Of tied arcs it gives the first.
     """
-    count = len(values)
-    sums = np.zeros(count + 1)
-    sums[1:] = np.cumsum(values)
-    width = max(int(count ** (1 / 3)), 4)
-    blocks = count // width + 1
-    lows, highs = np.empty(blocks), np.empty(blocks)
-    for block in range(blocks):
-        own = sums[block * width : (block + 1) * width]
-        lows[block], highs[block] = own.min(), own.max()
+    count, levels = len(values), 1
+    while _BRANCHES ** (levels - 1) <= count:
+        levels += 1
+    lows, highs = np.empty((levels, count + 1)), np.empty((levels, count + 1))
+    sums, size = lows[0], count + 1
+    sums[0] = highs[0, 0] = 0.0
+    for i in range(count):
+        sums[i + 1] = highs[0, i + 1] = sums[i] + values[i]
+    for level in range(1, levels):
+        for block in range(-(-size // _BRANCHES)):
+            low, high = np.inf, -np.inf
+            for part in range(block * _BRANCHES, min((block + 1) * _BRANCHES, size)):
+                low, high = min(low, lows[level - 1, part]), max(high, highs[level - 1, part])
+            lows[level, block], highs[level, block] = low, high
+        size = -(-size // _BRANCHES)
     best, start, stop = floor, 0, 0
-    for first in range(blocks):
-        for last in range(first, blocks):
-            shortest = max((last - first - 1) * width, _NARROWEST)
-            longest = min((last - first + 1) * width, count - _NARROWEST)
-            reach = max(highs[last] - lows[first], highs[first] - lows[last])
-            if reach**2 * count <= best * min(shortest * (count - shortest), longest * (count - longest)):
-                continue
-            for i in range(first * width, min((first + 1) * width, count)):
-                for j in range(max(last * width, i + _NARROWEST), min((last + 1) * width, count + 1)):
-                    size = j - i
-                    if size <= count - _NARROWEST and (sums[j] - sums[i]) ** 2 * count > best * size * (count - size):
-                        best, start, stop = (sums[j] - sums[i]) ** 2 * count / (size * (count - size)), i, j
+    waiting, left = np.empty((levels * _BRANCHES**2, 3), np.intp), 1
+    waiting[0, 0], waiting[0, 1], waiting[0, 2] = levels - 1, 0, 0
+    while left:
+        left -= 1
+        level, one, other = waiting[left, 0] - 1, waiting[left, 1] * _BRANCHES, waiting[left, 2] * _BRANCHES
+        width = _BRANCHES**level
+        blocks = count // width + 1
+        for first in range(one, min(one + _BRANCHES, blocks)):
+            for last in range(max(other, first), min(other + _BRANCHES, blocks)):
+                shortest = max((last - first - 1) * width + 1, _NARROWEST)
+                longest = min((last - first + 1) * width - 1, count - _NARROWEST)
+                reach = max(highs[level, last] - lows[level, first], highs[level, first] - lows[level, last])
+                least = min(shortest * (count - shortest), longest * (count - longest))
+                if shortest > longest or reach**2 * count < best * least * (1 - 1e-12):
+                    continue
+                if level:
+                    waiting[left, 0], waiting[left, 1], waiting[left, 2] = level, first, last
+                    left += 1
+                    continue
+                own = reach**2 * count / least
+                if own > best or (own == best and (first, last) < (start, stop)):
+                    best, start, stop = own, first, last
     return best, start, stop
 
 

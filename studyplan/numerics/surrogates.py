@@ -7,9 +7,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import fdtrc, ndtri
 
-from studyplan.numerics.arrays import Floats
+from studyplan.numerics.arrays import Floats, tiles
+from studyplan.numerics.blockwise import column_blocks
 from studyplan.numerics.components import principal_components
 from studyplan.numerics.linear import span
+from studyplan.numerics.pacing import paced
 from studyplan.numerics.robust import evenly_spaced
 
 _PERMUTATIONS = 20
@@ -19,35 +21,54 @@ _ROUNDS = 5
 _NULL_FROM = 0.8
 _SMALLEST_P = 1e-8
 _GRID = 2048
+_TALLEST_TILE = 128
+"""Tiles are cut as for this many rows at most: narrower ones would spend their time adding up Gram matrices."""
+_NEGLIGIBLE = 1e-12
 
 
 def count_surrogates(values: Floats, terms: Floats, rng: np.random.Generator) -> int:
     """How many leading components of the residuals hold more than they would if features were independent."""
     basis = span(terms)
-    residuals = _beside(values[:, evenly_spaced(np.arange(values.shape[1]), _MOST_FEATURES_TO_COUNT_BY)], basis)
-    observed = _shares(residuals)
+    residuals = values.T[evenly_spaced(np.arange(values.shape[1]), _MOST_FEATURES_TO_COUNT_BY)].T
+    observed = _shares(_beside(residuals, basis), basis)
     # Sorted first, so that the order of the samples does not matter.
-    residuals, basis = np.sort(residuals, axis=0), span(terms[np.lexsort(terms.T)]) if terms.size else basis
-    shuffled = (_shares(_beside(rng.permuted(residuals, axis=0), basis)) for _ in range(_PERMUTATIONS))
-    beaten = np.mean([each >= observed - 1e-12 for each in shuffled], axis=0)
-    return int(np.logical_and.accumulate(beaten <= _LEVEL).sum())
+    residuals.sort(axis=0)
+    basis, beaten = span(terms[np.lexsort(terms.T)]) if terms.size else basis, np.zeros(len(observed))
+    for _ in paced(range(_PERMUTATIONS)):
+        beaten += _shares(residuals, basis, rng) >= observed - 1e-12
+        if beaten[0] / _PERMUTATIONS > _LEVEL:
+            break
+    return int(np.logical_and.accumulate(beaten / _PERMUTATIONS <= _LEVEL).sum())
 
 
 def _beside(values: Floats, basis: Floats) -> Floats:
-    return np.asarray(values - ((values.T @ basis) @ basis.T).T)
+    """In place."""
+    for _, block in column_blocks(values):
+        block -= ((block.T @ basis) @ basis.T).T
+    return values
 
 
-def _shares(values: Floats) -> Floats:
-    variances = principal_components(values, 0).variances
+def _shares(values: Floats, basis: Floats, rng: np.random.Generator | None = None) -> Floats:
+    """Of the variance beside the basis, in each component. With `rng`, every feature is shuffled first."""
+    blocks = (values[:, tile] for tile in tiles(values.shape[1], min(len(values), _TALLEST_TILE)))
+    if rng:
+        blocks = (_beside(rng.permuted(each, axis=0), basis) for each in blocks)
+    if values.shape[1] < len(values):
+        whole = np.hstack(list(blocks))
+        gram = whole.T @ whole
+    else:
+        gram = sum((each @ each.T for each in blocks), np.zeros((len(values),) * 2))
+    variances = np.linalg.eigvalsh(gram)[::-1]
+    variances = variances[variances > _NEGLIGIBLE * variances[0]]
     return np.pad(variances / variances.sum(), (0, len(values) - len(variances)))
 
 
 def surrogate_projection(values: Floats, terms: Floats, count: int) -> Floats:
     """Features by variables: `values @ result` are the variables, of length 1. Fewer if the data hold fewer."""
     total = np.einsum("ij,ij->j", values, values)
-    variables = principal_components(_beside(values, span(terms)), count).scores
+    variables = principal_components(_beside(values.copy(order="F"), span(terms)), count).scores
     projection = np.empty((values.shape[1], 0))
-    for _ in range(_ROUNDS):
+    for _ in paced(range(_ROUNDS)):
         if not variables.size:
             break
         nothing, hidden = (total, len(values) - 1), _residual(values, total, variables)

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from studyplan.methods.context import Context
 from studyplan.methods.registry import methods_in
 from studyplan.methods.training import Target, TrainingSet
+from studyplan.numerics import arrays
 
 STEPS = [
     method.model_validate({"method": name}).variants()[0]
@@ -105,6 +106,18 @@ def test_validation_treats_a_held_out_sample_like_a_new_one(step):
     columns = np.flatnonzero(after.features)
     new = fitted.apply(np.where(training.features, training.matrix[HELD_OUT], np.nan), CONTEXT.take(HELD_OUT))
     assert_allclose(after.values(HELD_OUT, columns), new[:, columns], rtol=1e-7, atol=1e-9)
+
+
+def test_small_tiles_and_a_matrix_that_is_written_over_change_nothing(step, monkeypatch):
+    training = training_for(step, values_for(step, seed=1))
+    expected = step.fit(training).onto(training)
+    monkeypatch.setattr(arrays, "_TILE_CELLS", 20 * ROWS)
+    own = replace(training, matrix=training.matrix.copy(order="F"), memory={})
+    fitted = step.fit(own)
+    for after in (fitted.onto(own), fitted.over(own if not fitted.holds_samples else training)):
+        assert after.features.tolist() == expected.features.tolist()
+        assert_allclose(*(each.values(np.arange(ROWS), each.columns) for each in (after, expected)), 1e-6, 1e-8)
+        assert after.has_gaps == expected.has_gaps
 
 
 def test_a_pending_rescaling_is_honoured(step):

@@ -1,5 +1,7 @@
 """Steps within a run: names, the decision log, and the work that folds share."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -11,7 +13,10 @@ from studyplan.data.cohort import read_cohort
 from studyplan.data.samples import Samples
 from studyplan.engine.checking.review import read_dataset, review
 from studyplan.engine.preparing.pipeline import Pipeline
-from studyplan.errors import PlanError
+from studyplan.errors import MethodError, PlanError
+from studyplan.methods.batch.protection import Protected
+from studyplan.methods.preprocess import quantile
+from studyplan.numerics import arrays
 from studyplan.progress import silent
 
 MODEL = {"model": {"learner": {"method": "ridge", "lambda": 1}}, "validation": {"folds": 3, "repeats": 1}}
@@ -40,6 +45,9 @@ FOLDS = [1.0 * (np.arange(40) % 4 != fold) for fold in range(4)]
         [{"method": "variance", "top": 20}, "quantile"],
         [{"method": "missing", "max": 0.05}, "median", "impute-knn"],
         ["standardize", "median"],
+        ["median", "loess", "winsorize", "quantile"],
+        ["median", "winsorize", "impute-knn", "median"],
+        [{"method": "missing", "max": 0.05}, "impute-iterative", "quantile", "standardize", "loess"],
         [{"method": "variance", "top": 20}, {"method": "median", "fit_on": "all"}],
     ],
     ids=str,
@@ -48,10 +56,66 @@ def test_shared_work_gives_what_each_fold_would_get_alone(study, steps):
     sheet, matrix = two_groups()
     matrix = matrix.mask(np.random.default_rng(0).random(matrix.shape) < 0.05)
     pipeline = pipeline_of(study.files(sheet, matrix), {"preprocess": steps, **MODEL})
-    for weights, found in zip(FOLDS, pipeline.prepare(FOLDS), strict=True):
+    folds = [*FOLDS, np.ones(40)]
+    for weights, found in zip(folds, [*pipeline.prepare(FOLDS), *pipeline.prepare(folds[-1:])], strict=True):
         alone = prepared(start(matrix.to_numpy().T, "log", weights=weights), "log", *steps)
         assert found.features.tolist() == alone.features.tolist()
         assert_allclose(*(each.values(np.arange(40), each.columns) for each in (found, alone)), atol=1e-9)
+
+
+def test_no_step_writes_over_values_that_are_still_needed(study):
+    sheet, matrix = two_groups()
+    steps = ["median", "winsorize", "impute-knn", "median", "winsorize"]
+    pipeline = pipeline_of(study.files(sheet, matrix), {"preprocess": steps, **MODEL})
+    pipeline.prepare(FOLDS)
+    reaching = [prepared(matrix.to_numpy().T, "log", *steps[:at]).matrix for at in range(len(steps) + 1)]
+    for at, expected in enumerate(reaching):
+        assert_allclose(pipeline.before(at).matrix, expected, atol=1e-9)
+    assert_allclose(pipeline.fitted_to_all[2].training_values, reaching[2], atol=1e-9)
+
+
+def test_a_chain_takes_one_copy_of_the_matrix(study, monkeypatch):
+    monkeypatch.setattr(arrays, "_TILE_CELLS", 4000)
+    steps = ["median", "winsorize", "quantile", "median", "dichotomize"]
+    pipeline = pipeline_of(study.files(*two_groups(features=2000)), {"preprocess": steps})
+    monkeypatch.setattr(quantile, "_KEPT_SORTED", 0)
+    tracemalloc.start()
+    again = Pipeline(pipeline.samples, pipeline.dataset)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.9 * again.whole.matrix.nbytes
+    assert_allclose(again.whole.matrix, pipeline.whole.matrix)
+
+
+def test_a_value_without_a_logarithm_stops_only_the_fold_that_keeps_its_feature(study):
+    sheet, logs = two_groups()
+    matrix = 2**logs
+    matrix.iloc[0, 1], matrix.iloc[0, ::4] = 0.0, np.nan
+    data = {"matrix": {"file": "matrix.csv", "scale": "intensity"}}
+    sections = {"data": data, "filters": ["missing"], "preprocess": ["sqrt", "log2"], **MODEL}
+    pipeline = pipeline_of(study.files(sheet, matrix), sections)
+    assert pipeline.prepare(FOLDS[2:3])[0].matrix is pipeline.whole.matrix
+    with pytest.raises(MethodError, match="cannot take the value 0"):
+        pipeline.prepare(FOLDS[:1])
+
+
+def test_the_model_of_all_samples_reuses_their_fit_unless_that_read_each_outcome(study):
+    sheet, matrix = two_groups()
+    files, everyone = study.files(sheet.assign(day=np.arange(40) // 15), matrix), np.ones(40)
+    for protected in (False, True):
+        steps = [{"method": "combat", "protect_outcome": protected}]
+        pipeline = pipeline_of(files, {"batches": {"columns": ["day"]}, "preprocess": steps, **MODEL})
+        (found,), (fit,) = pipeline.prepare([everyone]), pipeline.fit_steps(everyone)
+        assert (found.matrix is pipeline.whole.matrix) != protected
+        assert not isinstance(fit, Protected)
+        assert_allclose(found.matrix, fit.apply(pipeline.dataset.matrix.values, found.context))
+
+
+def test_a_long_step_shows_its_progress(study, monkeypatch):
+    monkeypatch.setattr(arrays, "_TILE_CELLS", 1000)
+    pipeline, calls = pipeline_of(study.files(*two_groups(features=100)), {"preprocess": ["loess"]}), []
+    Pipeline(pipeline.samples, pipeline.dataset, lambda *call: calls.append(call))
+    assert ("Preparing: loess", 3, 4) in calls
 
 
 def test_a_reference_from_all_samples_serves_a_fold_with_other_features(study):

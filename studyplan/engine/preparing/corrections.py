@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from studyplan.data.factors import Factor, association, outcome_factor
-from studyplan.data.samples import Samples, TextTable
+from studyplan.data.samples import TextTable
 from studyplan.data.survey import Survey
 from studyplan.engine.preparing.pipeline import Pipeline
 from studyplan.methods.batch.base import BatchCorrection
-from studyplan.methods.training import TrainingSet
 from studyplan.numerics.components import centred
 from studyplan.progress import Progress
 from studyplan.record.exhibits import CaptionedTable, Chart, Exhibits, Section
@@ -37,10 +36,10 @@ def show_corrections(pipeline: Pipeline, progress: Progress) -> Exhibits:
 def _comparison(
     exhibits: Exhibits, pipeline: Pipeline, at: int, step: BatchCorrection
 ) -> Iterator[str | CaptionedTable | Chart]:
-    samples, start = pipeline.samples, pipeline.before(at)
-    if not start.features.any():
+    samples, glimpses = pipeline.samples, pipeline.around_corrections[at]
+    if not (columns := glimpses[0].columns).size:
         return
-    surveys = [_survey(samples, each) for each in (start, pipeline.fitted_to_all[at].onto(start))]
+    surveys = [replace(each.survey) for each in glimpses]  # so that what they work out is not held
     before, name = surveys[0], f"correction-{at + 1}"
     corrected = step.corrected_columns(samples.plan.batch_columns)
     batches = [each for each in before.batches if each.name in corrected]
@@ -65,12 +64,7 @@ def _comparison(
         if factors := [*factors, *filter(None, [before.drift]), *outcome]:
             yield _shares(surveys, factors)
         if before.drift:
-            yield _along_the_run(exhibits, f"{name}-run", surveys, np.array(pipeline.features)[start.columns], ids)
-
-
-def _survey(samples: Samples, training: TrainingSet) -> Survey:
-    values = training.values(np.arange(len(training.weights)), training.columns)
-    return Survey(values, training.scale, training.context, samples.units)
+            yield _along_the_run(exhibits, f"{name}-run", surveys, np.array(pipeline.features)[columns], ids)
 
 
 def _colouring(factor: Factor) -> Colouring:

@@ -1,11 +1,10 @@
 """Filters and preprocessing, fitted to any number of training sets."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import repeat
-from typing import Any
 
 import numpy as np
 
@@ -15,10 +14,17 @@ from studyplan.data.samples import Samples
 from studyplan.data.unprepared import unprepared
 from studyplan.engine.prediction.feature_groups import feature_groups
 from studyplan.engine.preparing.genes import feature_names, genes_of
+from studyplan.engine.preparing.glimpses import Glimpse, glimpse
+from studyplan.engine.preparing.passing import left_spare, padded, swept, through
+from studyplan.engine.preparing.sharing import Stretch, gaps_in, ignores_rows, is_frozen
+from studyplan.methods.batch.protection import Protected
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
+from studyplan.methods.preprocess.sweeping import Sweeping
 from studyplan.methods.training import Note, Target, TrainingSet
-from studyplan.numerics.arrays import Floats, Ints, Mask, group_means
+from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.pacing import reported
+from studyplan.progress import Progress, silent
 
 
 class Preparation(ABC):
@@ -44,13 +50,13 @@ class Preparation(ABC):
 
     def with_outcome(self, training: TrainingSet, target: Target | None = None) -> TrainingSet:
         """Only the outcomes of its own rows are handed over."""
-        return replace(training, target=(target or self.samples.model_target).only(training.weights > 0))
+        return training.with_target(target or self.samples.model_target, training.seed)
 
 
 class Pipeline(Preparation):
     """Building it fits every step to all samples: that serves the tests, and any step with `fit_on: all`."""
 
-    def __init__(self, samples: Samples, dataset: Dataset) -> None:
+    def __init__(self, samples: Samples, dataset: Dataset, progress: Progress = silent) -> None:
         self.samples, self.dataset = samples, dataset
         self.steps = [step for _, step in samples.plan.steps()]
         self.genes = genes_of(samples.plan, dataset.matrix.annotation)
@@ -59,21 +65,69 @@ class Pipeline(Preparation):
             genes=self.genes.codes if self.genes else None,
             positions=step_positions(samples.plan, dataset.matrix.features, dataset.matrix.annotation),
             feature_groups=feature_groups(samples.plan, dataset.matrix.annotation),
-            units=self._padded(samples.fold_groups) if samples.plan.model else None,
+            units=padded(samples.fold_groups, len(dataset.matrix.values)) if samples.plan.model else None,
+            memory={},
         )
         self.fitted_to_all: list[FittedStep] = []
-        self._shared: dict[int, tuple[TrainingSet, Floats]] = {}
-        self._memory: dict[object, tuple[TrainingSet, Any]] = {}
         self.notes: list[list[Note]] = []
         self.features_after: list[Mask] = []
+        self.around_corrections: dict[int, tuple[Glimpse, Glimpse]] = {}
+        self._fold_notes: list[Note] = []
+        self._stretches: dict[int, Stretch] = {}
+        self._rewrites_each_set = False
+        self._held = {0: self._start}
+        """By position, all samples as they reach it, where their matrix is kept in any case."""
         self.whole = self._start
+        self._fit_to_all(progress)
+
+    def _fit_to_all(self, progress: Progress) -> None:
+        spare, values_agree, features_agree = False, self.samples.plan.model is not None, True
+        stretch: Stretch | None = None
         for at, step in enumerate(self.steps):
-            self.fitted_to_all.append(step.fit_to_all(self.as_seen_by(step, self.whole)))
-            self.notes.append(list(self.fitted_to_all[at].notes(self.whole)))
-            before, self.whole = self.whole, self._through(at, self.fitted_to_all[at], self.whole)
-            if samples.plan.model and not step.learns and self.whole.matrix is not before.matrix:
-                self._shared[at] = before, self.whole.matrix
-            self.features_after.append(self.whole.features)
+            before, shared = self.whole, values_agree and ignores_rows(step)
+            stretch = stretch if shared else None
+            alone = shared and not features_agree and step.per_feature and not step.learns
+            gaps = gaps_in(before.matrix) if alone else None
+            progress(work := f"Preparing: {step.keyword()}", 0, 0)
+            with reported(progress, work):
+                self.whole = after = self._fit_next(step, spare=spare or stretch is not None)
+            rewrote = after.matrix is not before.matrix
+            if shared and rewrote:
+                usable = None if gaps is None else gaps_in(after.matrix) <= gaps
+                stretch = Stretch(range(at, at + 1), before, after, usable).behind(stretch)
+                self._stretches[stretch.positions.start] = stretch
+                self._rewrites_each_set |= not features_agree and not alone
+            else:
+                stretch = None
+                self._rewrites_each_set |= rewrote or (step.rewrites_values and not step.imputes)
+                values_agree &= after.holds_values_of(before)
+            features_agree &= ignores_rows(step) or step.imputes
+            spare = stretch is None and left_spare(self.fitted_to_all[-1:], [before], [after], spare=spare)
+            self._hold(at + 1)
+            if after.memory and not self.samples.plan.model:  # no other set will ask for what was derived
+                after.memory.clear()
+
+    def _fit_next(self, step: Step, *, spare: bool) -> TrainingSet:
+        """Whatever reads the values before the step comes first, since it may write over them."""
+        before, at = self.whole, len(self.fitted_to_all)
+        earlier = glimpse(self.samples, before) if step.corrects_batches else None
+        if isinstance(step, Sweeping):
+            (fit, after), notes = swept(step, before, spare=spare), []
+        else:
+            fit = step.fit_to_all(self.as_seen_by(step, before))
+            notes = list(fit.notes(before))
+            self._fold_notes += () if is_frozen(step) else fit.fold_notes(before)
+            after = through(self.samples, step, fit, before, spare=spare)
+        if earlier:
+            self.around_corrections[at] = earlier, glimpse(self.samples, after, earlier.columns)
+        self.fitted_to_all.append(fit)
+        self.notes.append(notes)
+        self.features_after.append(after.features)
+        return after
+
+    def _hold(self, position: int) -> None:
+        kept = {id(each.matrix) for each in (self._start, self.whole, *(own.after for own in self._stretches.values()))}
+        self._held = {at: each for at, each in self._held.items() if id(each.matrix) in kept} | {position: self.whole}
 
     @cached_property
     def features(self) -> list[str]:
@@ -87,96 +141,83 @@ class Pipeline(Preparation):
     @property
     def gives_own_matrices(self) -> bool:
         """Whether training sets may end with a matrix each: from gaps, or a step that cannot be shared."""
-        if self._start.has_gaps or self.whole.has_gaps:
-            return True
-        masks_differ = values_differ = False
-        for at, step in enumerate(self.steps):
-            unshared = at in self._shared and (values_differ or (masks_differ and not step.per_feature))
-            if unshared or (step.rewrites_values and not step.imputes):
-                return True
-            masks_differ |= step.learns
-            values_differ |= step.erases_spread
-        return False
+        return self._rewrites_each_set or self._start.has_gaps or self.whole.has_gaps
 
     def prepare(self, weights: Sequence[Floats], targets: Sequence[Target] | None = None) -> list[TrainingSet]:
         """One training set for each vector of row weights, after every step. `targets` replace the study's outcome."""
-        trainings = [self._unprepared(each) for each in weights]
-        for at, step in enumerate(self.steps):
-            if not step.imputes or any(training.has_gaps for training in trainings):
-                trainings = [after for _, after in self._fit_step(at, trainings, targets)]
-        return trainings
+        if len(weights) == 1 and self._was_fitted(weights[0], targets[0] if targets else None):
+            return [replace(self.whole, fold_notes=tuple(self._fold_notes))]
+        return self._advanced(weights, targets, None)
 
     def fit_steps(self, weights: Floats) -> tuple[FittedStep, ...]:
         """The fits that `prepare` makes for one training set, and an imputer's even where it has no gaps."""
-        fits, training = [], self._unprepared(weights)
-        for at in range(len(self.steps)):
-            ((fit, training),) = self._fit_step(at, [training], None)
-            fits.append(fit)
+        if self._was_fitted(weights, None):
+            return tuple(self.fitted_to_all)
+        fits: list[FittedStep] = []
+        self._advanced([weights], None, fits)
         return tuple(fits)
-
-    def _unprepared(self, weights: Floats) -> TrainingSet:
-        return replace(self._start, weights=self._with_controls(weights), memory=self._memory)
-
-    def _fit_step(
-        self, at: int, trainings: list[TrainingSet], targets: Sequence[Target] | None
-    ) -> Iterator[tuple[FittedStep, TrainingSet]]:
-        step = self.steps[at]
-        # A step that learns nothing is never frozen: its fit to all would carry the features that those had left.
-        if step.fit_on == "all" and step.learns:
-            fits = [self.fitted_to_all[at]] * len(trainings)
-        else:
-            own = zip(trainings, targets or repeat(None), strict=False)
-            fits = step.fit_each([self.as_seen_by(step, training, target) for training, target in own])
-            trainings = [
-                replace(training, fold_notes=(*training.fold_notes, *fit.fold_notes(training)))
-                for fit, training in zip(fits, trainings, strict=True)
-            ]
-        return ((fit, self._through(at, fit, training)) for fit, training in zip(fits, trainings, strict=True))
 
     def before(self, position: int) -> TrainingSet:
         """All samples as they reach the step at this position. Worked out again, so that no matrix is held for it."""
-        training = self._start
-        for at in range(position):
-            training = self._through(at, self.fitted_to_all[at], training)
+        start = max(at for at in self._held if at <= position)
+        training, spare = self._held[start], False
+        for step, fit in zip(self.steps[start:position], self.fitted_to_all[start:position], strict=True):
+            before, training = training, through(self.samples, step, fit, training, spare=spare)
+            spare = left_spare([fit], [before], [training], spare=spare)
         return training
 
     def as_seen_by(self, step: Step, training: TrainingSet, target: Target | None = None) -> TrainingSet:
         return self.with_outcome(training, target) if step.reads_outcome else training
 
-    def _with_controls(self, of_samples: Floats) -> Floats:
-        return np.concatenate([of_samples, np.zeros(len(self.dataset.matrix.values) - len(of_samples))])
-
-    def _through(self, at: int, fit: FittedStep, training: TrainingSet) -> TrainingSet:
-        step = self.steps[at]
-        if self._is_shared(at, training):
-            training = training.with_matrix(self._shared[at][1])
-        elif step.merges_replicates:
-            training = training.with_matrix(self._replicate_means(training.scaled_matrix()))
-        else:
-            training = fit.onto(training)
-        if step.merges_replicates:
-            # Every replicate's row now holds the mean, and the first counts for all.
-            counts = np.isin(np.arange(len(training.weights)), self.samples.analysed)
-            training = replace(training, weights=training.weights * counts)
-            if depths := training.depths:
-                factors = self._replicate_means(depths.factors[:, None])[:, 0]
-                training = replace(training, depths=replace(depths, factors=factors))
-        corrected = training.corrected or step.corrects_batches
-        return replace(training, scale=step.scale_after(training.scale), corrected=corrected)
-
-    def _replicate_means(self, values: Floats) -> Floats:
-        """Each row becomes the mean of its replicates; a control has none."""
-        groups = self._padded(self.samples.replicates)
-        return group_means(values, groups)[groups]
-
-    def _padded(self, groups: Ints) -> Ints:
-        """Each control is a group of its own."""
-        return np.concatenate([groups, groups.max() + 1 + np.arange(len(self.dataset.matrix.values) - len(groups))])
-
-    def _is_shared(self, at: int, training: TrainingSet) -> bool:
-        """Whether a step that learns nothing would give this set the matrix that it gave all samples."""
-        if at not in self._shared:
+    def _was_fitted(self, weights: Floats, target: Target | None) -> bool:
+        """Whether the fit to all samples is the one that a model would make for this set."""
+        if not (weights == 1).all() or not (target is None or target is self.samples.model_target):
             return False
-        taken = self._shared[at][0]
-        same_features = self.steps[at].per_feature or np.array_equal(training.features, taken.features)
-        return training.holds_values_of(taken) and same_features
+        fits = zip(self.steps, self.fitted_to_all, strict=True)
+        return not any(isinstance(fit, Protected) and not is_frozen(step) for step, fit in fits)
+
+    def _advanced(
+        self, weights: Sequence[Floats], targets: Sequence[Target] | None, record: list[FittedStep] | None
+    ) -> list[TrainingSet]:
+        """`record` gets the first set's fit of every step."""
+        trainings, at, spare = [self._start.with_weights(self._with_controls(each)) for each in weights], 0, False
+        while at < len(self.steps):
+            if (stretch := self._stretches.get(at)) and all(map(stretch.serves, trainings)):
+                trainings, spare = [stretch.onto(each) for each in trainings], False
+                made = self.fitted_to_all[at : (at := stretch.positions.stop)]
+            elif record is None and self.steps[at].imputes and not any(each.has_gaps for each in trainings):
+                made, at = [], at + 1
+            else:
+                fits, after = self._fit_step(at, trainings, targets, spare=spare)
+                trainings, spare = after, left_spare(fits, trainings, after, spare=spare)
+                made, at = fits[:1], at + 1
+                del fits  # they may hold values, which would stay during the next step
+            if record is not None:
+                record += made
+            del made
+        return trainings
+
+    def _fit_step(
+        self, at: int, trainings: list[TrainingSet], targets: Sequence[Target] | None, *, spare: bool
+    ) -> tuple[list[FittedStep], list[TrainingSet]]:
+        step = self.steps[at]
+        if is_frozen(step):
+            fits = [self.fitted_to_all[at]] * len(trainings)
+        elif isinstance(step, Sweeping):
+            pairs = [swept(step, each, spare=spare) for each in trainings]
+            return [fit for fit, _ in pairs], [after for _, after in pairs]
+        else:
+            own = zip(trainings, targets or repeat(None), strict=False)
+            fits = step.fit_each([self.as_seen_by(step, training, target) for training, target in own])
+            trainings = list(map(_with_notes, trainings, fits))
+        passed = zip(fits, trainings, strict=True)
+        return fits, [through(self.samples, step, fit, training, spare=spare) for fit, training in passed]
+
+    def _with_controls(self, of_samples: Floats) -> Floats:
+        controls = len(self._start.weights) - len(of_samples)
+        return np.concatenate([of_samples, np.zeros(controls)]) if controls else of_samples
+
+
+def _with_notes(training: TrainingSet, fit: FittedStep) -> TrainingSet:
+    notes = tuple(fit.fold_notes(training))
+    return replace(training, fold_notes=training.fold_notes + notes) if notes else training

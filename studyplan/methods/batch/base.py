@@ -1,6 +1,6 @@
 """What the batch corrections share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from typing import ClassVar
@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep
+from studyplan.methods.fitted import Rewrite
 from studyplan.methods.method import Step
 from studyplan.methods.options import Label, option
 from studyplan.methods.training import Note, TrainingSet
-from studyplan.numerics.arrays import Floats, Ints, Mask, indicators, recode, tiles
+from studyplan.numerics.arrays import Floats, Ints, Mask, indicators, recode
 from studyplan.wording import listed
 
 
@@ -53,7 +53,7 @@ class KnownBatches:
             yield f"`{keyword}` left {which} uncorrected.", why
 
 
-class BatchwiseStep(FittedStep):
+class BatchwiseStep(Rewrite):
     """It leaves a sample as it is unless it knows the sample's batch."""
 
     batches: KnownBatches
@@ -106,11 +106,3 @@ def outcome_terms(training: TrainingSet, rows: Ints) -> Floats:
     else:
         terms = values[:, None] / values.std() if np.ptp(values) else np.empty((len(rows), 0))
     return np.asarray(terms - terms.mean(axis=0))
-
-
-def rewritten(values: Floats, columns: Ints, change: Callable[[Floats, slice], Floats]) -> Floats:
-    """A copy in which `change(block, tile)` replaces `columns[tile]`. Blocks are features by samples."""
-    result = np.array(values, order="F")
-    for tile in tiles(len(columns), len(values)):
-        result.T[columns[tile]] = change(result.T[columns[tile]], tile)
-    return result

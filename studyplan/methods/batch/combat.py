@@ -1,16 +1,17 @@
 """Corrections of each batch's location and scale."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
 
-from studyplan.methods.batch.base import rewritten
 from studyplan.methods.batch.protection import CONFOUNDED, BatchEffects, Estimated, Protectable
 from studyplan.methods.options import option
-from studyplan.methods.training import Note
+from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics import combat
-from studyplan.numerics.arrays import Floats, Ints, Mask, indicators
+from studyplan.numerics.arrays import Floats, Ints, Mask, indicators, tiles
+from studyplan.numerics.blockwise import change_columns
 from studyplan.numerics.moments import Moments
 from studyplan.numerics.positions import renumbered
 from studyplan.wording import counted
@@ -30,7 +31,7 @@ class LocationScale(BatchEffects):
     slopes: Floats
     effects: combat.Effects
 
-    def remove(self, values: Floats, batches: Ints, terms: Floats | None) -> Floats:
+    def remove(self, values: Floats, batches: Ints, terms: Floats | None) -> None:
         members = indicators(batches, len(self.effects.shift)).T
 
         def change(block: Floats, tile: slice) -> Floats:
@@ -41,7 +42,7 @@ class LocationScale(BatchEffects):
             block -= (shift + gain * (self.level[tile] + shift)).T @ members
             return block
 
-        return rewritten(values, self.columns, change)
+        change_columns(values, self.columns, change)
 
     def narrowed(self, kept: Mask) -> Self:
         own = kept[self.columns]
@@ -53,6 +54,12 @@ class LocationScale(BatchEffects):
             slopes=self.slopes[:, own],
             effects=effects,
         )
+
+
+def _blocks(training: TrainingSet, rows: Ints) -> Iterator[Floats]:
+    """At least one, which may have no features."""
+    columns = training.columns
+    return (training.values(rows, columns[tile]) for tile in tiles(max(len(columns), 1), len(rows)))
 
 
 def _absence(keyword: str, fit: combat.TwoWayFit, corrected: Mask) -> tuple[Note, ...]:
@@ -75,12 +82,12 @@ class Center(Protectable):
     def sentence(self) -> str:
         return f"Each feature was centred on its overall mean in {self.batch_phrase}, {self.protection_phrase}."
 
-    def estimate(self, values: Floats, columns: Ints, batches: Ints, terms: Floats) -> Estimated:
-        fit = combat.fit_two_way(values, batches, terms)
+    def estimate(self, training: TrainingSet, rows: Ints, batches: Ints, terms: Floats) -> Estimated:
+        fit = combat.fit_two_way(_blocks(training, rows), batches, terms)
         kept, notes = self.left_alone({CONFOUNDED: ~fit.estimable})
         shift = np.nan_to_num(fit.batches.mean - fit.level)[:, kept]
         effects = combat.Effects(shift, np.ones(shift.shape))
-        found = LocationScale(columns[kept], fit.level[kept], fit.slopes[:, kept], effects)
+        found = LocationScale(training.columns[kept], fit.level[kept], fit.slopes[:, kept], effects)
         return Estimated(found, notes + _absence(self.keyword(), fit, kept))
 
 
@@ -108,19 +115,19 @@ class Combat(Protectable):
             f"{'' if self.parametric else 'non-'}parametric priors, {self.protection_phrase}."
         )
 
-    def estimate(self, values: Floats, columns: Ints, batches: Ints, terms: Floats) -> Estimated:
-        fit = combat.fit_two_way(values, batches, terms)
-        varies = combat.varies_in_every_batch(values, batches) & combat.has_residual_variance(fit)
+    def estimate(self, training: TrainingSet, rows: Ints, batches: Ints, terms: Floats) -> Estimated:
+        fit = combat.fit_two_way(_blocks(training, rows), batches, terms)
+        varies = fit.varies & combat.has_residual_variance(fit)
         constant = "Such a feature does not vary within a batch, so its spread there cannot be estimated."
         kept, notes = self.left_alone({constant: ~varies, CONFOUNDED: ~fit.estimable})
         count, mean, squares = (
             each.compress(kept, axis=1) for each in (fit.batches.count, fit.batches.mean, fit.batches.squares)
         )
-        gaps = bool((count.sum(axis=0) < len(values)).any())
+        gaps = bool((count.sum(axis=0) < len(rows)).any())
         effects = combat.shrunken_effects(
             Moments(count, mean, squares), fit.level[kept], parametric=self.parametric, gaps=gaps
         )
         if kept.sum() == 1:
             notes += (("`combat` corrected the means only, unshrunk.", "A prior needs two features that vary."),)
-        found = LocationScale(columns[kept], fit.level[kept], fit.slopes[:, kept], effects)
+        found = LocationScale(training.columns[kept], fit.level[kept], fit.slopes[:, kept], effects)
         return Estimated(found, notes + _absence(self.keyword(), fit, kept))

@@ -3,10 +3,12 @@ from typing import Literal, Self
 
 import numpy as np
 
-from studyplan.methods.batch.base import rewritten
 from studyplan.methods.batch.protection import CONFOUNDED, BatchEffects, Estimated, Protectable
+from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, Mask, indicators, tiles
+from studyplan.numerics.blockwise import change_columns
 from studyplan.numerics.linear import span
+from studyplan.numerics.pacing import paced
 from studyplan.numerics.positions import marked, renumbered
 
 ZHANG = (
@@ -33,7 +35,7 @@ class CountEffects(BatchEffects):
     shift: Floats
     dispersions: Floats
 
-    def remove(self, values: Floats, batches: Ints, terms: Floats | None) -> Floats:
+    def remove(self, values: Floats, batches: Ints, terms: Floats | None) -> None:
         from studyplan.numerics.negative_binomial import matching_counts
 
         depths = _log_depths(values, self.depth_columns)
@@ -52,7 +54,7 @@ class CountEffects(BatchEffects):
             )
             return block
 
-        return rewritten(values, self.columns, change)
+        change_columns(values, self.columns, change)
 
     def reads(self, wanted: Mask) -> Mask:
         return wanted | marked(self.depth_columns, len(wanted))
@@ -89,31 +91,36 @@ class CombatSeq(Protectable):
             f"{self.protection_phrase}."
         )
 
-    def estimate(self, values: Floats, columns: Ints, batches: Ints, terms: Floats) -> Estimated:
+    def estimate(self, training: TrainingSet, rows: Ints, batches: Ints, terms: Floats) -> Estimated:
         from studyplan.numerics.negative_binomial import fit_means
 
-        members = indicators(batches)
+        members, columns = indicators(batches), training.columns
+        parts = (training.values(rows, columns[tile]) for tile in tiles(len(columns), len(rows)))
+        fewest = np.concatenate([np.empty(0), *((members.T @ (each > 0)).min(axis=0) for each in parts)])
         design = np.hstack([members, terms])
         read, notes = self.left_alone(
             {
                 CONFOUNDED: np.full(len(columns), span(design).shape[1] < design.shape[1]),
-                "Such a feature has no read in one of the batches.": (members.T @ (values > 0)).min(axis=0) == 0,
+                "Such a feature has no read in one of the batches.": fewest == 0,
             }
         )
         if not read.any():
             return Estimated(None, notes)
-        counts, depths = values[:, read], _log_depths(values, np.flatnonzero(read))
-        dispersions = np.array([_dispersions(counts[own], terms[own], depths[own]) for own in members.T > 0])
+        columns = columns[read]
+        depths = _log_depths(training.scaled_matrix(), columns)[rows]
+        dispersions = np.array(
+            [_dispersions(training.values(rows[own], columns), terms[own], depths[own]) for own in paced(members.T > 0)]
+        )
         fits = [
-            fit_means(counts[:, tile], design, depths, dispersions[batches, tile], None)
-            for tile in tiles(counts.shape[1], max(len(counts), design.shape[1] ** 2))
+            fit_means(training.values(rows, columns[tile]), design, depths, dispersions[batches, tile], None)
+            for tile in paced(tiles(len(columns), max(len(rows), design.shape[1] ** 2)))
         ]
         means, slopes = np.split(np.hstack(fits), [members.shape[1]])
         level = members.mean(axis=0) @ means
         unbounded = "The groups that have reads of such a feature do not link the batches."
         kept, further = self.left_alone({unbounded: np.ptp(means, axis=0) > _LARGEST_LOG_EFFECT})
         arrays = (each[..., kept] for each in (level, slopes, means - level, dispersions))
-        return Estimated(CountEffects(columns[read], columns[read][kept], *arrays), notes + further)
+        return Estimated(CountEffects(columns, columns[kept], *arrays), notes + further)
 
 
 def _dispersions(counts: Floats, terms: Floats, depths: Floats) -> Floats:

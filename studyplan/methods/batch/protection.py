@@ -19,8 +19,8 @@ CONFOUNDED = "In the samples that have values, the outcome cannot be told apart 
 
 class BatchEffects(ABC):
     @abstractmethod
-    def remove(self, values: Floats, batches: Ints, terms: Floats | None) -> Floats:
-        """Rows of the batch -1 stay as they are. Without `terms`, every sample is taken to have the mean outcome."""
+    def remove(self, values: Floats, batches: Ints, terms: Floats | None) -> None:
+        """In place. Rows of the batch -1 stay. Without `terms`, every sample is taken to have the mean outcome."""
 
     def reads(self, wanted: Mask) -> Mask:
         """As for a fitted step."""
@@ -43,12 +43,12 @@ class Frozen(BatchwiseStep):
     batches: KnownBatches
     estimated: Estimated
 
-    def apply(self, values: Floats, context: Context) -> Floats:
-        return self.corrected(values, context, None)
+    def rewrite(self, values: Floats, context: Context) -> None:
+        self.correct(values, context, None)
 
-    def corrected(self, values: Floats, context: Context, terms: Floats | None) -> Floats:
-        effects = self.estimated.effects
-        return effects.remove(values, self.batches.codes(context), terms) if effects else values
+    def correct(self, values: Floats, context: Context, terms: Floats | None) -> None:
+        if effects := self.estimated.effects:
+            effects.remove(values, self.batches.codes(context), terms)
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         why = "The correction was fitted to fewer than two samples of such a batch."
@@ -77,8 +77,9 @@ class Protected(Frozen):
 
     terms: Floats
 
-    def onto(self, training: TrainingSet) -> TrainingSet:
-        return training.with_matrix(self.corrected(training.scaled_matrix(), training.context, self.terms))
+    def written(self, training: TrainingSet, values: Floats) -> TrainingSet:
+        self.correct(values, training.context, self.terms)
+        return training.with_matrix(values)
 
 
 class Protectable(ByBatch):
@@ -103,8 +104,8 @@ class Protectable(ByBatch):
         return "with the outcome in the model" if self.protect_outcome else "without regard to the outcome"
 
     @abstractmethod
-    def estimate(self, values: Floats, columns: Ints, batches: Ints, terms: Floats) -> Estimated:
-        """`values` holds these columns of the matrix, in two or more batches of two or more samples."""
+    def estimate(self, training: TrainingSet, rows: Ints, batches: Ints, terms: Floats) -> Estimated:
+        """From these rows, which lie in two or more batches of two or more samples."""
 
     def fit(self, training: TrainingSet) -> Frozen:
         batches, codes, rows = self._usable(training)
@@ -112,8 +113,7 @@ class Protectable(ByBatch):
             note = f"`{self.keyword()}` changed nothing.", "It needs two batches with two or more samples each."
             return Frozen(self.keyword(), batches, Estimated(None, (note,)))
         terms = outcome_terms(training, rows) if self.protect_outcome else np.empty((len(rows), 0))
-        columns = training.columns
-        return Frozen(self.keyword(), batches, self.estimate(training.values(rows, columns), columns, codes, terms))
+        return Frozen(self.keyword(), batches, self.estimate(training, rows, codes, terms))
 
     def fit_to_all(self, everything: TrainingSet) -> Frozen:
         frozen = self.fit(everything)

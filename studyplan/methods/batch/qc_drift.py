@@ -4,10 +4,11 @@ from typing import Literal, Self
 
 import numpy as np
 
-from studyplan.methods.batch.base import BatchwiseStep, ByBatch, KnownBatches, rewritten
+from studyplan.methods.batch.base import BatchwiseStep, ByBatch, KnownBatches
 from studyplan.methods.context import Context
 from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.blockwise import change_columns
 from studyplan.numerics.drift import FEWEST_FOR_A_CURVE, Curve, fit_curves
 from studyplan.numerics.moments import moments
 from studyplan.numerics.positions import renumbered
@@ -34,7 +35,7 @@ class Drift(BatchwiseStep):
     """The curves are on the log2 scale, and the values are not."""
     remarks: tuple[Note, ...]
 
-    def apply(self, values: Floats, context: Context) -> Floats:
+    def rewrite(self, values: Floats, context: Context) -> None:
         codes, positions = self.batches.codes(context), _positions(context)
         weights = [curve.weights(positions[codes == at]) for at, curve in enumerate(self.curves)]
 
@@ -44,7 +45,7 @@ class Drift(BatchwiseStep):
                 drift[:, codes == at] = curve.heights[:, tile].T @ weights[at].T
             return np.asarray(block / np.exp2(drift) if self.multiplicative else block - drift)
 
-        return rewritten(values, self.columns, change)
+        change_columns(values, self.columns, change)
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         context = training.context

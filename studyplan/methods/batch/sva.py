@@ -5,12 +5,13 @@ from typing import Literal
 import numpy as np
 
 from studyplan.errors import MethodError
-from studyplan.methods.batch.base import BatchCorrection, outcome_terms, rewritten
+from studyplan.methods.batch.base import BatchCorrection, outcome_terms
 from studyplan.methods.context import Context
 from studyplan.methods.options import GROUPED, Count, option
 from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics.arrays import Floats, tiles
+from studyplan.numerics.blockwise import change_columns
 from studyplan.numerics.components import centred
 from studyplan.numerics.moments import moments
 from studyplan.numerics.splitting import Purpose, stream
@@ -39,9 +40,9 @@ class Surrogates(AcrossFeatures):
             scores += np.nan_to_num(values[:, self.columns[tile]] - self.means[tile]) @ self.projection[tile]
         return scores
 
-    def apply(self, values: Floats, context: Context) -> Floats:
+    def rewrite(self, values: Floats, context: Context) -> None:
         variables = self.variables(values)
-        return rewritten(values, self.columns, lambda block, tile: block - self.effects[tile] @ variables.T)
+        change_columns(values, self.columns, lambda block, tile: block - self.effects[tile] @ variables.T)
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         yield from self.remarks
@@ -78,7 +79,9 @@ class Sva(BatchCorrection):
 
         summary = moments(training.scaled_matrix(), training.weights[None])[0]
         rows, columns = training.rows, np.flatnonzero(training.features & (summary.squares > 0))
-        values, terms = centred(training.values(rows, columns)), outcome_terms(training, rows)
+        values, terms = np.empty((len(rows), len(columns)), order="F"), outcome_terms(training, rows)
+        for tile in tiles(len(columns), len(rows)):
+            values[:, tile] = centred(training.values(rows, columns[tile]))
         # One degree of freedom each for the mean and the residual variance.
         most = max(min(len(np.unique(rows)) - terms.shape[1] - 2, len(columns) - 1), 0)
         if self.variables and self.variables > most:

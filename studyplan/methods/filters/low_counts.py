@@ -1,7 +1,8 @@
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Literal
 
-import numpy as np
-
+from studyplan.methods.filters.counting import counts_in
 from studyplan.methods.fitted import FittedStep, KeptFeatures
 from studyplan.methods.literature import BOURGON
 from studyplan.methods.method import Step
@@ -28,6 +29,7 @@ class LowCounts(Step):
         samples = counted(self.min_samples, "sample")
         return f"Features were kept if they had at least {self.min_count:g} reads in at least {samples}."
 
-    def fit(self, training: TrainingSet) -> FittedStep:
-        enough = (training.scaled_matrix() >= self.min_count)[training.rows]
-        return KeptFeatures(np.count_nonzero(enough, axis=0) >= self.min_samples)
+    def fit_each(self, trainings: Sequence[TrainingSet]) -> list[FittedStep]:
+        runs = (list(run) for _, run in groupby(trainings, lambda each: (id(each.matrix), id(each.rescaling))))
+        counts = (counts_in(run, run[0].scaled_matrix(), lambda block, _: block >= self.min_count) for run in runs)
+        return [KeptFeatures(kept) for each in counts for kept in each >= self.min_samples]

@@ -1,22 +1,25 @@
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
+from studyplan.methods.filters.counting import counts_in
 from studyplan.methods.fitted import FittedStep, KeptFeatures
 from studyplan.methods.method import Step
 from studyplan.methods.options import option
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import Floats
+from studyplan.numerics.arrays import Floats, Mask
 from studyplan.wording import percent
 
 
 def gap_counts(training: TrainingSet) -> Floats:
     """For each feature, over the training rows, without the cells that are marked as out of range."""
-    gaps, beyond = np.isnan(training.matrix), training.context.out_of_range
-    if beyond is not None:
-        gaps &= beyond == 0
-    return np.asarray(gaps[training.rows].sum(axis=0), dtype=np.float64)
+    beyond = training.context.out_of_range
+
+    def gaps(block: Floats, tile: slice) -> Mask:
+        return np.isnan(block) if beyond is None else np.isnan(block) & (beyond[:, tile] == 0)
+
+    counts: Floats = counts_in([training], training.matrix, gaps)[0]
+    return counts
 
 
 class Missing(Step):
@@ -35,5 +38,7 @@ class Missing(Step):
     def sentence(self) -> str:
         return f"Features missing in more than {percent(self.max)} of the samples were removed."
 
-    def fit_each(self, trainings: Sequence[TrainingSet]) -> list[FittedStep]:
-        return [KeptFeatures(gap_counts(each) / each.weights.sum() <= self.max) for each in trainings]
+    def fit(self, training: TrainingSet) -> FittedStep:
+        if not training.has_gaps:
+            return KeptFeatures(np.ones_like(training.features))
+        return KeptFeatures(gap_counts(training) / training.weights.sum() <= self.max)

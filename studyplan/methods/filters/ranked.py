@@ -6,15 +6,30 @@ from math import ceil
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import model_validator
 
 from studyplan.methods.fitted import FittedStep, KeptFeatures
 from studyplan.methods.literature import BOURGON
 from studyplan.methods.method import Step
 from studyplan.methods.options import Count, Share, one_of_two, option
-from studyplan.methods.training import TrainingSet, moments_of
-from studyplan.numerics.arrays import Floats
+from studyplan.methods.training import TrainingSet, moments_of, sharing_a_matrix
+from studyplan.numerics.arrays import Floats, Mask
 from studyplan.wording import counted, percent
+
+_WORTH_COMPILING = 4_000_000
+"""Cells, over all training sets."""
+
+
+def _highest(scores: NDArray[np.float32], count: int) -> Mask:
+    """Of tied scores the first, and no NaN."""
+    ranked = scores[~np.isnan(scores)]
+    if not 0 < count < len(ranked):
+        return ~np.isnan(scores) & (count > 0)
+    ranked.partition(len(ranked) - count)
+    kept: Mask = scores > (bar := ranked[len(ranked) - count])
+    kept[np.flatnonzero(scores == bar)[: count - np.count_nonzero(kept)]] = True
+    return kept
 
 
 class RankedFilter(Step):
@@ -50,10 +65,10 @@ class RankedFilter(Step):
         fits: list[FittedStep] = []
         for training, exact in zip(trainings, self.scores(trainings), strict=True):
             # Single precision lets tied features tie, whatever rounding did to their sums.
-            scores = exact.astype(np.float32)
-            rankable = np.flatnonzero(training.features & ~np.isnan(scores))
-            order = np.argsort(-scores[rankable], kind="stable")[: self.most_features(int(training.features.sum()))]
-            fits.append(KeptFeatures.at(rankable[order], len(scores)))
+            scores = np.where(training.features, exact.astype(np.float32), np.float32(np.nan))
+            fits.append(
+                KeptFeatures(_highest(scores, self.most_features(int(np.count_nonzero(training.features))) or 0))
+            )
         return fits
 
 
@@ -89,4 +104,11 @@ class Iqr(RankedFilter):
     method: Literal["iqr"]
 
     def scores(self, trainings: Sequence[TrainingSet]) -> Iterable[Floats]:
-        return (np.subtract(*training.quantiles([0.75, 0.25])) for training in trainings)
+        for run in sharing_a_matrix(trainings):
+            plain = all(each.rescaling is None for each in run)
+            if plain and len(run) > 2 and len(run) * run[0].matrix.size > _WORTH_COMPILING:
+                from studyplan.numerics.fold_quantiles import ranges_in_sets
+
+                yield from ranges_in_sets(run[0].matrix, np.stack([each.weights for each in run]), 0.25, 0.75)
+            else:
+                yield from (np.subtract(*each.quantiles([0.75, 0.25])) for each in run)

@@ -3,15 +3,20 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from studyplan.methods.fitted import FittedStep
+from studyplan.methods.fitted import Rewrite
+from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Ints, Mask
 from studyplan.numerics.positions import marked, renumbered
 
 
 @dataclass(frozen=True)
-class AcrossFeatures(FittedStep):
+class AcrossFeatures(Rewrite):
     columns: Ints
     """The features that it reads of every sample."""
+
+    def reading(self, training: TrainingSet) -> TrainingSet:
+        """The set with these features, whichever it has left."""
+        return training.with_features(marked(self.columns, len(training.features)))
 
     def reads(self, wanted: Mask) -> Mask:
         return wanted | marked(self.columns, len(wanted))

@@ -10,7 +10,7 @@ from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.preprocess.per_sample import require_sizes
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats, Ints
-from studyplan.numerics.ranks import within_rows
+from studyplan.numerics.blockwise import change_rows, of_rows
 
 SILVER = (
     "Silver JD, Ritchie ME, Smyth GK (2009). Microarray background correction: maximum likelihood estimation for the "
@@ -18,18 +18,21 @@ SILVER = (
 )
 
 
+def _spread(block: Floats) -> Floats:
+    spread: Floats = np.fmax.reduce(block, axis=1, initial=-np.inf) - np.fmin.reduce(block, axis=1, initial=np.inf)
+    return spread
+
+
 def _spreads(values: Floats, columns: Ints) -> Floats:
-    own = values[:, columns]
-    spreads: Floats = np.fmax.reduce(own, axis=1, initial=-np.inf) - np.fmin.reduce(own, axis=1, initial=np.inf)
-    return spreads
+    return of_rows(values, columns, _spread)
 
 
 def _signals(block: Floats) -> Floats:
     from studyplan.numerics.normexp import expected_signal
 
-    for sample in block:
+    for sample, spread in zip(block, _spread(block), strict=True):
         present = ~np.isnan(sample)
-        sample[present] = expected_signal(sample[present]) if len(np.unique(sample[present])) > 1 else np.nan
+        sample[present] = expected_signal(sample[present]) if spread > 0 else np.nan
     return block
 
 
@@ -37,8 +40,8 @@ def _signals(block: Floats) -> Floats:
 class WithoutBackground(AcrossFeatures):
     """A control or a new sample whose values are all equal becomes all gaps."""
 
-    def apply(self, values: Floats, context: Context) -> Floats:
-        return within_rows(values, self.columns, _signals)
+    def rewrite(self, values: Floats, context: Context) -> None:
+        change_rows(values, self.columns, _signals)
 
 
 class Background(Step):

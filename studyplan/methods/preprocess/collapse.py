@@ -5,16 +5,17 @@ from typing import Literal, Self
 import numpy as np
 
 from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep, KeptFeatures
+from studyplan.methods.fitted import FittedStep, KeptFeatures, Rewrite
 from studyplan.methods.method import Step
 from studyplan.methods.options import Label, option
 from studyplan.methods.training import TrainingSet, moments_of
-from studyplan.numerics.arrays import Floats, Ints, Mask, group_means
+from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.blockwise import row_blocks
 from studyplan.numerics.positions import marked, renumbered
 
 
 @dataclass(frozen=True)
-class MergedFeatures(FittedStep):
+class MergedFeatures(Rewrite):
     """Each gene stands at the position of one of its features, and the others become gaps."""
 
     members: Ints
@@ -22,16 +23,19 @@ class MergedFeatures(FittedStep):
     """For each member, the position of its gene."""
     summed: bool
 
-    def apply(self, values: Floats, context: Context) -> Floats:
-        positions, groups = np.unique(self.carriers, return_inverse=True)
-        merged, own = np.full_like(values, np.nan), values.T[self.members]
-        if len(own):
-            means = group_means(own, groups)
-            merged.T[positions] = means * np.bincount(groups)[:, None] if self.summed else means
-        return merged
+    def rewrite(self, values: Floats, context: Context) -> None:
+        order = np.argsort(self.carriers, kind="stable")
+        positions, starts, sizes = np.unique(self.carriers[order], return_index=True, return_counts=True)
+        for rows, block in row_blocks(values, self.members[order]):
+            gaps = np.isnan(block)
+            block[gaps] = 0.0
+            with np.errstate(invalid="ignore"):
+                means = np.add.reduceat(block, starts, axis=1) / np.add.reduceat(~gaps, starts, axis=1, dtype=np.intp)
+            values[rows] = np.nan
+            values[rows, positions] = means * sizes if self.summed else means
 
-    def onto(self, training: TrainingSet) -> TrainingSet:
-        return KeptFeatures.at(self.carriers, len(training.features)).onto(super().onto(training))
+    def written(self, training: TrainingSet, values: Floats) -> TrainingSet:
+        return KeptFeatures.at(self.carriers, len(training.features)).onto(super().written(training, values))
 
     def reads(self, wanted: Mask) -> Mask:
         return wanted | marked(self.members[wanted[self.carriers]], len(wanted))

@@ -3,19 +3,21 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from typing import Literal, Self
 
 import numpy as np
 
 from studyplan.errors import MethodError
 from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep, Unchanged
+from studyplan.methods.fitted import FittedStep, Rewrite, Unchanged
 from studyplan.methods.method import Step
 from studyplan.methods.options import Positive, option
 from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.preprocess.per_sample import require_sizes, span, totals
 from studyplan.methods.training import Depths, Note, TrainingSet
-from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
+from studyplan.numerics.blockwise import column_blocks, of_rows
 from studyplan.numerics.depths import geometric_mean, ratio_reference, ratios_against, tmm_against, tmm_reference
 
 ANDERS = "Anders S, Huber W (2010). Differential expression analysis for sequence count data. Genome Biology 11:R106."
@@ -23,6 +25,26 @@ ROBINSON = (
     "Robinson MD, Oshlack A (2010). A scaling normalization method for differential expression analysis of RNA-seq "
     "data. Genome Biology 11:R25."
 )
+
+
+def _positive(depths: Floats) -> Floats:
+    return np.where(depths > 0, depths, np.nan)
+
+
+def _tmm(values: Floats, columns: Ints, reference: Floats) -> Floats:
+    return of_rows(values, columns, lambda block: tmm_against(block, reference))
+
+
+def _by_reference(values: Floats, columns: Ints) -> dict[bytes, Floats]:
+    return {}
+
+
+def _tmm_in(training: TrainingSet, reference: Floats) -> Floats:
+    """Of all rows. Most training sets of a study choose one of a few references, so the factors are kept for each."""
+    known, key = training.remembered(_by_reference), sha256(reference.tobytes()).digest()
+    if key not in known:
+        known[key] = _tmm(training.scaled_matrix(), training.columns, reference)
+    return known[key]
 
 
 @dataclass(frozen=True)
@@ -34,20 +56,23 @@ class CommonDepth(AcrossFeatures):
     @abstractmethod
     def relative_depths(self, values: Floats) -> Floats: ...
 
-    def factors(self, values: Floats) -> Floats:
-        found = self.relative_depths(values)
-        return np.where(found > 0, found, np.nan)
+    def depths_in(self, training: TrainingSet) -> Floats:
+        """`relative_depths` of all its rows."""
+        return self.relative_depths(training.scaled_matrix())
 
-    def apply(self, values: Floats, context: Context) -> Floats:
-        return values / self.factors(values)[:, None]
+    def factors(self, training: TrainingSet) -> Floats:
+        return _positive(self.depths_in(training))
 
-    def onto(self, training: TrainingSet) -> TrainingSet:
-        values = training.scaled_matrix()
-        factors, earlier = self.factors(values), training.depths.factors if training.depths else 1.0
-        return replace(training.with_matrix(values / factors[:, None]), depths=Depths(factors * earlier, self.common))
+    def rewrite(self, values: Floats, context: Context) -> None:
+        values /= _positive(self.relative_depths(values))[:, None]
+
+    def written(self, training: TrainingSet, values: Floats) -> TrainingSet:
+        factors, earlier = self.factors(training), training.depths.factors if training.depths else 1.0
+        values /= factors[:, None]
+        return replace(training.with_matrix(values), depths=Depths(factors * earlier, self.common))
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
-        what = f"Divided the counts by size factors {span(self.factors(training.scaled_matrix()), training)}."
+        what = f"Divided the counts by size factors {span(self.factors(training), training)}."
         yield what, f"They bring each library to {self.common:,.0f} reads, by {self.basis}."
 
     @property
@@ -78,8 +103,11 @@ class ByTmm(CommonDepth):
         return "its total and its TMM factor"
 
     def relative_depths(self, values: Floats) -> Floats:
-        factors = tmm_against(np.ascontiguousarray(values[:, self.columns]), self.reference) / self.usual
-        return totals(values, self.columns) * factors / self.common
+        return totals(values, self.columns) * (_tmm(values, self.columns, self.reference) / self.usual) / self.common
+
+    def depths_in(self, training: TrainingSet) -> Floats:
+        own = self.reading(training)
+        return own.remembered(totals) * (_tmm_in(own, self.reference) / self.usual) / self.common
 
 
 @dataclass(frozen=True)
@@ -91,7 +119,7 @@ class ByRatios(CommonDepth):
         return f"its median ratio in the {len(self.columns):,} features without a zero"
 
     def relative_depths(self, values: Floats) -> Floats:
-        return ratios_against(values[:, self.columns], self.reference)
+        return of_rows(values, self.columns, lambda block: ratios_against(block, self.reference))
 
 
 class CountStep(Step):
@@ -109,11 +137,13 @@ class CountStep(Step):
 
     def by_ratios(self, training: TrainingSet) -> ByRatios:
         rows, sizes = self.libraries(training)
-        reference = ratio_reference(training.values(rows, training.columns))
+        columns = training.columns
+        parts = (training.values(rows, columns[tile]) for tile in tiles(len(columns), len(rows)))
+        reference = np.concatenate([ratio_reference(each) for each in parts])
         usable = ~np.isnan(reference)
         if not usable.any():
             raise MethodError(f"`{self.keyword()}` needs a feature without zeros; normalise with `tmm`, which does not")
-        return ByRatios(training.columns[usable], geometric_mean(sizes), reference[usable])
+        return ByRatios(columns[usable], geometric_mean(sizes), reference[usable])
 
 
 class Tmm(CountStep):
@@ -132,9 +162,8 @@ class Tmm(CountStep):
 
     def fit(self, training: TrainingSet) -> FittedStep:
         rows, sizes = self.libraries(training)
-        counts = np.ascontiguousarray(training.values(rows, training.columns))
-        reference = tmm_reference(counts)
-        factors = tmm_against(counts, reference)
+        reference = tmm_reference(training.values(rows, training.columns))
+        factors = _tmm_in(training, reference)[rows]
         usual = geometric_mean(factors)
         return ByTmm(training.columns, float(np.mean(sizes * factors / usual)), reference, usual)
 
@@ -157,17 +186,20 @@ class MedianOfRatios(CountStep):
 
 
 @dataclass(frozen=True)
-class AtCommonDepth(FittedStep):
+class AtCommonDepth(Rewrite):
     """A function of counts, after `sizing` has divided out the depth if no earlier step did."""
 
     sizing: FittedStep
 
     @abstractmethod
-    def transformed(self, counts: Floats) -> Floats: ...
+    def transform(self, counts: Floats) -> None: ...
 
-    def apply(self, values: Floats, context: Context) -> Floats:
+    def rewrite(self, values: Floats, context: Context) -> None:
+        if isinstance(self.sizing, Rewrite):
+            self.sizing.rewrite(values, context)
         with np.errstate(invalid="ignore"):
-            return self.transformed(self.sizing.apply(values, context))
+            for _, block in column_blocks(values):
+                self.transform(block)
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         yield from self.sizing.notes(training)
@@ -184,10 +216,10 @@ class LoggedPerMillion(AtCommonDepth):
     prior_count: float
     depth: float
 
-    def transformed(self, counts: Floats) -> Floats:
-        logs = counts + self.prior_count
-        logs *= 1e6 / (self.depth + 2 * self.prior_count)
-        return np.log2(logs, out=logs)
+    def transform(self, counts: Floats) -> None:
+        counts += self.prior_count
+        counts *= 1e6 / (self.depth + 2 * self.prior_count)
+        np.log2(counts, out=counts)
 
 
 @dataclass(frozen=True)
@@ -195,12 +227,11 @@ class Stabilised(AtCommonDepth):
     floor: float
     extra: float
 
-    def transformed(self, counts: Floats) -> Floats:
+    def transform(self, counts: Floats) -> None:
         # The integral of 1 / sqrt(variance), scaled to approach log2 of large counts.
         linear = 1 + self.extra
-        logs: Floats = 2 / np.log(2) * np.arcsinh(np.sqrt(counts * (self.floor / linear)))
-        logs += np.log2(linear / (4 * self.floor))
-        return logs
+        logs = 2 / np.log(2) * np.arcsinh(np.sqrt(counts * (self.floor / linear)))
+        np.add(logs, np.log2(linear / (4 * self.floor)), out=counts)
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         yield from super().notes(training)
@@ -253,14 +284,13 @@ class Vst(CountStep):
     def fit(self, training: TrainingSet) -> FittedStep:
         from studyplan.numerics.dispersion import blind_trend
 
-        rows, _ = self.libraries(training)
-        counts = training.values(rows, training.columns)
+        (rows, _), columns = self.libraries(training), training.columns
         sizing: FittedStep
         if training.depths:
             sizing, factors = Unchanged(), training.depths.factors[rows]
-            counts = counts * factors[:, None]
         else:
             sizing = self.by_ratios(training)
-            factors = sizing.factors(training.scaled_matrix())[rows]
-        trend = blind_trend(counts, factors)
+            factors = sizing.factors(training)[rows]
+        to_raw = factors[:, None] if training.depths else 1.0
+        trend = blind_trend(lambda which: training.values(rows, columns[which]) * to_raw, len(columns), factors)
         return Stabilised(sizing, trend.floor, trend.extra)

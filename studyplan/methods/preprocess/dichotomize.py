@@ -5,7 +5,7 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep
+from studyplan.methods.fitted import FittedStep, Rewrite
 from studyplan.methods.method import Step
 from studyplan.methods.options import option, refuse
 from studyplan.methods.training import TrainingSet
@@ -15,11 +15,12 @@ _SMALLEST_SIDE = 0.1
 
 
 @dataclass(frozen=True)
-class Cut(FittedStep):
+class Cut(Rewrite):
     points: Floats
 
-    def apply(self, values: Floats, context: Context) -> Floats:
-        return np.heaviside(values - self.points, 0.0)
+    def rewrite(self, values: Floats, context: Context) -> None:
+        values -= self.points
+        np.heaviside(values, 0.0, out=values)
 
     def narrowed(self, kept: Mask) -> Self:
         return replace(self, points=self.points[kept])

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,24 +16,34 @@ _MOST_ROUNDS = 100
 _SETTLED = 0.005  # the root mean square change of the filled values, in standard deviations
 
 
-def _standardised(values: Floats, mean: Floats, sd: Floats) -> tuple[Floats, Mask]:
-    """In place, with gaps as zeros. Also gives the gaps, as features by rows."""
-    values -= mean
-    values /= sd
-    gaps = np.isnan(values.T)
-    values.T[gaps] = 0.0
-    return values, gaps
+Block = tuple[slice, Floats, Mask]
+"""Where some features lie, their standardised values with gaps as zeros, and the gaps; both features by rows."""
 
 
-def _expected(known: Floats, gaps: Mask, loadings: Floats) -> Floats:
-    """Each gap's expectation given the rest of its row. Loadings are in units of the noise's standard deviation."""
+def _scores(blocks: Iterable[Block], loadings: Floats, rows: int) -> Floats:
+    """Each row's expected components, given its values. Loadings are in units of the noise's standard deviation."""
     count = loadings.shape[1]
-    parts, precision = list(tiles(len(gaps), max(len(known), count**2))), np.tile(np.eye(count), (len(known), 1, 1))
+    precision, sums = np.tile(np.eye(count), (rows, 1, 1)), np.zeros((rows, count))
+    for tile, known, gaps in blocks:
+        precision += np.tensordot(~gaps.T, loadings[tile, :, None] * loadings[tile, None, :], 1)
+        sums += known.T @ loadings[tile]
+    return np.asarray(np.linalg.solve(precision, sums[..., None])[..., 0], np.float64)
+
+
+def _parts(loadings: Floats, rows: int) -> Iterator[slice]:
+    return tiles(len(loadings), max(rows, loadings.shape[1] ** 2))
+
+
+def _refill(complete: Floats, gaps: Mask, loadings: Floats) -> float:
+    """Moves each gap to its expectation given the rest of its row. Gives the root mean square move."""
+    features, parts = complete.T, list(_parts(loadings, len(complete)))
+    known = ((tile, np.where(gaps[tile], 0.0, features[tile]), gaps[tile]) for tile in parts)
+    scores, squares = _scores(known, loadings, len(complete)), 0.0
     for tile in parts:
-        products = loadings[tile, :, None] * loadings[tile, None, :]
-        precision += np.tensordot(~gaps[tile].T, products, 1)
-    scores = np.linalg.solve(precision, (known @ loadings)[..., None])[..., 0]
-    return np.concatenate([np.empty(0), *((loadings[tile] @ scores.T)[gaps[tile]] for tile in parts)])
+        expected = (loadings[tile] @ scores.T)[gaps[tile]]
+        squares += ((expected - features[tile][gaps[tile]]) ** 2).sum()
+        features[tile][gaps[tile]] = expected
+    return float(np.sqrt(squares / max(np.count_nonzero(gaps), 1)))
 
 
 def _loadings(complete: Floats, count: int) -> Floats:
@@ -56,13 +66,20 @@ class Components(FilledFromOthers):
     loadings: Floats
     rounds: int
 
-    def apply(self, values: Floats, context: Context) -> Floats:
-        known, gaps = _standardised(values[:, self.columns], self.fill[self.columns], self.sd)
-        expected = _expected(known, gaps, self.loadings)
-        del known  # before the next copy is made
-        filled, (which, rows) = super().apply(values, context), np.nonzero(gaps)
-        filled[rows, self.columns[which]] += expected * self.sd[which]
-        return filled
+    def rewrite(self, values: Floats, context: Context) -> None:
+        scores = _scores(self._blocks(values), self.loadings, len(values))
+        for tile in _parts(self.loadings, len(values)):
+            own = self.columns[tile]
+            which, rows = np.nonzero(np.isnan(values.T[own]))
+            expected = (self.loadings[tile] @ scores.T)[which, rows]
+            values[rows, own[which]] = self.fill[own[which]] + expected * self.sd[tile][which]
+        super().rewrite(values, context)
+
+    def _blocks(self, values: Floats) -> Iterator[Block]:
+        for tile in _parts(self.loadings, len(values)):
+            known = (values.T[self.columns[tile]] - self.fill[self.columns[tile], None]) / self.sd[tile, None]
+            known[gaps := np.isnan(known)] = 0.0
+            yield tile, known, gaps
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         yield from super().notes(training)
@@ -99,11 +116,13 @@ class ImputeIterative(Imputation):
         count = min(self.components, len(rows) - 2, len(columns) - 1)
         if count < 1:
             return Components(mean, columns, sd, np.zeros((len(columns), 0)), 0)
-        complete, gaps = _standardised(training.values(rows, columns).copy(order="F"), mean[columns], sd)
+        complete = training.values(rows, columns)
+        complete = complete.copy(order="F") if complete is training.matrix else complete
+        complete -= mean[columns]
+        complete /= sd
+        complete.T[gaps := np.isnan(complete.T)] = 0.0
         rounds, change = 0, np.inf
         while change > _SETTLED and rounds < _MOST_ROUNDS:
-            loadings, before = _loadings(complete, count), complete.T[gaps]
-            complete.T[gaps] = 0.0
-            complete.T[gaps] = expected = _expected(complete, gaps, loadings)
-            rounds, change = rounds + 1, np.sqrt(((expected - before) ** 2).sum() / max(len(before), 1))
+            loadings = _loadings(complete, count)
+            rounds, change = rounds + 1, _refill(complete, gaps, loadings)
         return Components(mean, columns, sd, loadings, rounds)

@@ -10,8 +10,16 @@ from studyplan.methods.options import Count, option
 from studyplan.methods.preprocess.impute_simple import TROYANSKAYA, FilledFromOthers, Imputation
 from studyplan.methods.training import Note, TrainingSet, moments_of
 from studyplan.numerics.arrays import Floats, Ints
-from studyplan.numerics.neighbours import nearest_features
+from studyplan.numerics.blockwise import row_tiles
 from studyplan.wording import counted
+
+
+def _borrow(values: Floats, columns: Ints, neighbours: Ints) -> None:
+    """Fills the gaps of these columns in place, where one of their neighbours has a measured value."""
+    rows, which = np.nonzero(np.isnan(values[:, columns]))
+    borrowed = values[rows[:, None], neighbours[which]]
+    with np.errstate(invalid="ignore"):
+        values[rows, columns[which]] = np.nansum(borrowed, axis=1) / np.count_nonzero(~np.isnan(borrowed), axis=1)
 
 
 @dataclass(frozen=True)
@@ -25,15 +33,14 @@ class NeighbourFeatures(FilledFromOthers):
     training_values: Floats
     k: int
 
-    def apply(self, values: Floats, context: Context) -> Floats:
-        wanted = np.flatnonzero(np.isnan(values.sum(axis=0)[self.columns]))
-        neighbours = self.columns[nearest_features(self.training_values, wanted, self.k)]
-        rows, which = np.nonzero(np.isnan(values[:, self.columns[wanted]]))
-        filled, borrowed = super().apply(values, context), values[rows[:, None], neighbours[which]]
-        counts = np.count_nonzero(~np.isnan(borrowed), axis=1)
-        found = counts > 0
-        filled[rows[found], self.columns[wanted[which[found]]]] = np.nansum(borrowed[found], axis=1) / counts[found]
-        return filled
+    def rewrite(self, values: Floats, context: Context) -> None:
+        if (wanted := np.flatnonzero(np.isnan(values.sum(axis=0)[self.columns]))).size:
+            from studyplan.numerics.neighbours import nearest_features
+
+            neighbours = self.columns[nearest_features(self.training_values, wanted, self.k)]
+            for tile in row_tiles(*values.shape):
+                _borrow(values[tile], self.columns[wanted], neighbours)
+        super().rewrite(values, context)
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         yield from super().notes(training)

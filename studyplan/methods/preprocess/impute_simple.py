@@ -7,12 +7,13 @@ from typing import Literal, Self
 import numpy as np
 
 from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep
+from studyplan.methods.fitted import FittedStep, Rewrite
 from studyplan.methods.method import Step
 from studyplan.methods.options import Scale, Share, option
 from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.training import Note, TrainingSet, moments_of
 from studyplan.numerics.arrays import Floats, Mask, tiles
+from studyplan.numerics.blockwise import column_blocks
 from studyplan.wording import counted, percent
 
 TROYANSKAYA = (
@@ -28,15 +29,16 @@ class Imputation(Step):
 
 
 @dataclass(frozen=True)
-class FilledGaps(FittedStep):
+class FilledGaps(Rewrite):
     fill: Floats
     """NaN for a feature that training never saw."""
 
-    def apply(self, values: Floats, context: Context) -> Floats:
-        return np.where(np.isnan(values), self.fill, values)
+    def rewrite(self, values: Floats, context: Context) -> None:
+        for tile, block in column_blocks(values):
+            np.copyto(block, self.fill[tile], where=np.isnan(block))
 
-    def onto(self, training: TrainingSet) -> TrainingSet:
-        return super().onto(training) if training.has_gaps else training
+    def changes(self, training: TrainingSet) -> bool:
+        return training.has_gaps
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         rows, columns = training.rows, training.columns

@@ -5,13 +5,13 @@ import numpy as np
 
 from studyplan.methods.context import Context
 from studyplan.methods.fitted import FittedStep
-from studyplan.methods.method import Step
 from studyplan.methods.options import Count, Share, option
 from studyplan.methods.preprocess.across import AcrossFeatures
+from studyplan.methods.preprocess.sweeping import Sweeping
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import Floats
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.blockwise import change_rows
 from studyplan.numerics.moments import moments
-from studyplan.numerics.ranks import within_rows
 from studyplan.wording import counted
 
 BALLMAN = (
@@ -20,16 +20,20 @@ BALLMAN = (
 )
 
 
-def _straightened(values: Floats, reference: Floats, span: float) -> Floats:
-    """Each row less the smooth of its differences from the reference. A feature that has no reference stays."""
+def _straighten(values: Floats, columns: Ints, reference: Floats, span: float) -> None:
+    """Takes from each row the smooth of its differences from the reference. A feature that has no reference stays."""
     from studyplan.numerics.lowess import lowess
 
-    order = np.argsort(reference, kind="stable")[: np.count_nonzero(~np.isnan(reference))]
-    result = np.array(values, order="C")
-    for sample in result:
-        present = order[~np.isnan(sample[order])]
-        sample[present] -= lowess(reference[present], sample[present] - reference[present], span)
-    return result
+    order = np.argsort(reference, kind="stable")
+    rising = reference[order[: np.count_nonzero(~np.isnan(reference))]]
+
+    def straightened(block: Floats) -> Floats:
+        for sample in block[:, : len(rising)]:
+            present = ~gaps if (gaps := np.isnan(sample)).any() else slice(None)
+            sample[present] -= lowess(rising[present], sample[present] - rising[present], span)
+        return block
+
+    change_rows(values, columns[order], straightened)
 
 
 @dataclass(frozen=True)
@@ -38,16 +42,12 @@ class LoessReferences(AcrossFeatures):
     """The training mean of each feature at the start of each round."""
     span: float
 
-    def apply(self, values: Floats, context: Context) -> Floats:
-        return within_rows(values, self.columns, self._through_rounds)
-
-    def _through_rounds(self, block: Floats) -> Floats:
+    def rewrite(self, values: Floats, context: Context) -> None:
         for reference in self.references:
-            block = _straightened(block, reference, self.span)
-        return block
+            _straighten(values, self.columns, reference, self.span)
 
 
-class Loess(Step):
+class Loess(Sweeping):
     """Removes from each sample a bias that depends on intensity: the smooth of its MA plot against the mean sample.
 
     This is limma's fast cyclic loess. It needs log values and many features. A new sample is compared with the stored
@@ -56,7 +56,6 @@ class Loess(Step):
 
     citations = (BALLMAN,)
     scales = frozenset({"log", "numeric"})
-    rewrites = True
 
     method: Literal["loess"]
     span: Share = option(0.7, "The share of features that each local line sees.", "A wide span follows trends only.")
@@ -65,10 +64,10 @@ class Loess(Step):
     def sentence(self) -> str:
         return f"Samples were normalised by fast cyclic loess (span {self.span:g}, {counted(self.rounds, 'round')})."
 
-    def fit(self, training: TrainingSet) -> FittedStep:
-        values = training.values(training.rows, training.columns)
-        references: list[Floats] = []
-        for _ in range(self.rounds):
-            values = _straightened(values, references[-1], self.span) if references else values
-            references.append(moments(values, np.ones((1, len(values)))).mean[0])
-        return LoessReferences(training.columns, np.stack(references), self.span)
+    def sweep(self, training: TrainingSet, values: Floats) -> FittedStep:
+        columns = training.columns
+        references = np.empty((self.rounds, len(columns)))
+        for reference in references:
+            reference[:] = moments(values, training.weights[None]).mean[0, columns]
+            _straighten(values, columns, reference, self.span)
+        return LoessReferences(columns, references, self.span)

@@ -5,31 +5,34 @@ from typing import Literal, Self
 import numpy as np
 
 from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep
+from studyplan.methods.fitted import FittedStep, Rewrite
 from studyplan.methods.method import Step
 from studyplan.methods.options import Share, option
 from studyplan.methods.preprocess.impute_simple import times
 from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.blockwise import column_blocks
 from studyplan.wording import counted
 
 
 @dataclass(frozen=True)
-class Limits(FittedStep):
+class Limits(Rewrite):
     below: Floats
     above: Floats
 
-    def apply(self, values: Floats, context: Context) -> Floats:
+    def rewrite(self, values: Floats, context: Context) -> None:
         if context.out_of_range is None:
-            return values
-        limits = np.where(context.out_of_range < 0, self.below, self.above)
-        return np.where(np.isnan(values) & (context.out_of_range != 0), limits, values)
+            return
+        for tile, block in column_blocks(values):
+            sides, gaps = context.out_of_range[:, tile], np.isnan(block)
+            np.copyto(block, self.below[tile], where=gaps & (sides < 0))
+            np.copyto(block, self.above[tile], where=gaps & (sides > 0))
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         if training.context.out_of_range is None:
             return
         sides = training.context.out_of_range[training.rows] * training.features
-        gaps = np.isnan(training.matrix[training.rows])
+        gaps = np.isnan(training.matrix)[training.rows]
         filled = sides * (gaps & ~np.isnan(self.below))
         what = f"Set {counted(int((filled < 0).sum()), 'value')} below the range and {(filled > 0).sum():,} above it."
         yield what, "Tests treat them as measured."

@@ -1,7 +1,7 @@
 """Normalisations by one figure of each sample. They learn nothing from other samples."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,6 +15,7 @@ from studyplan.methods.options import Positive, Scale, option
 from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, tiles
+from studyplan.numerics.blockwise import of_rows
 from studyplan.numerics.ranks import row_medians
 
 # Large enough that the offset of a later logarithm changes little.
@@ -29,7 +30,7 @@ class Normalisation(Step):
 
 
 def _medians(values: Floats, columns: Ints) -> Floats:
-    return np.concatenate([row_medians(values[tile].take(columns, 1)) for tile in tiles(len(values), len(columns))])
+    return of_rows(values, columns, row_medians)
 
 
 def totals(values: Floats, columns: Ints) -> Floats:
@@ -53,9 +54,32 @@ def span(figures: Floats, training: TrainingSet) -> str:
 
 
 @dataclass(frozen=True)
-class MedianCentred(AcrossFeatures):
-    def apply(self, values: Floats, context: Context) -> Floats:
-        return values - _medians(values, self.columns)[:, None]
+class ByOwnSize(AcrossFeatures):
+    """Treats each sample by one figure of its own, which the fit, its notes and a training set work out only once."""
+
+    @property
+    @abstractmethod
+    def sizes(self) -> Callable[[Floats, Ints], Floats]: ...
+
+    @abstractmethod
+    def resize(self, values: Floats, sizes: Floats) -> None: ...
+
+    def rewrite(self, values: Floats, context: Context) -> None:
+        self.resize(values, self.sizes(values, self.columns))
+
+    def written(self, training: TrainingSet, values: Floats) -> TrainingSet:
+        self.resize(values, self.reading(training).remembered(self.sizes))
+        return training.with_matrix(values)
+
+
+@dataclass(frozen=True)
+class MedianCentred(ByOwnSize):
+    @property
+    def sizes(self) -> Callable[[Floats, Ints], Floats]:
+        return _medians
+
+    def resize(self, values: Floats, sizes: Floats) -> None:
+        values -= sizes[:, None]
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         what = f"Subtracted each sample's median; they ran {span(training.remembered(_medians), training)}."
@@ -63,23 +87,20 @@ class MedianCentred(AcrossFeatures):
 
 
 @dataclass(frozen=True)
-class DividedBySize(AcrossFeatures):
+class DividedBySize(ByOwnSize):
     """A control or a new sample without a positive size becomes all gaps."""
 
     common: float
 
-    @abstractmethod
-    def sizes(self, values: Floats) -> Floats: ...
-
-    def apply(self, values: Floats, context: Context) -> Floats:
-        sizes = self.sizes(values)
-        return values * (self.common / np.where(sizes > 0, sizes, np.nan))[:, None]
+    def resize(self, values: Floats, sizes: Floats) -> None:
+        values *= (self.common / np.where(sizes > 0, sizes, np.nan))[:, None]
 
 
 @dataclass(frozen=True)
 class DividedByMedian(DividedBySize):
-    def sizes(self, values: Floats) -> Floats:
-        return _medians(values, self.columns)
+    @property
+    def sizes(self) -> Callable[[Floats, Ints], Floats]:
+        return _medians
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         before = span(training.remembered(_medians), training)
@@ -89,8 +110,9 @@ class DividedByMedian(DividedBySize):
 
 @dataclass(frozen=True)
 class DividedByTotal(DividedBySize):
-    def sizes(self, values: Floats) -> Floats:
-        return totals(values, self.columns)
+    @property
+    def sizes(self) -> Callable[[Floats, Ints], Floats]:
+        return totals
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         what = f"The samples' totals ran {span(training.remembered(totals), training)}."

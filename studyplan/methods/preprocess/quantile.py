@@ -1,52 +1,87 @@
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep, Unchanged
+from studyplan.methods.fitted import FittedStep, Rewrite, Unchanged
 from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.preprocess.per_sample import Normalisation
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import Floats, Ints, tiles
-from studyplan.numerics.ranks import average_ranks, quantile_functions, within_rows
+from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.blockwise import change_rows, column_blocks, row_blocks
+from studyplan.numerics.ranks import average_ranks, quantile_functions
 
 BOLSTAD = (
     "Bolstad BM, Irizarry RA, Åstrand M, Speed TP (2003). A comparison of normalization methods for high density "
     "oligonucleotide array data based on variance and bias. Bioinformatics 19:185–193."
 )
-_EXACT_IN_SINGLE = 2**23
-"""Ranks are whole or half numbers, so up to here they lose nothing in half the memory."""
+Places = NDArray[np.int32]
+"""Twice each value's rank in its sample, from 0, which is a whole number; -1 for a gap."""
+_KEPT_SORTED = 1 << 23
+"""Up to so many cells, the sorted samples are kept for the next training set."""
 
 
-def _ranks(values: Floats, columns: Ints) -> tuple[Floats, Floats]:
-    """Where each value stands in its sample, from 0, and a divisor for each sample that brings that to at most 1."""
-    ranks = within_rows(values, columns, average_ranks, np.float32 if len(columns) < _EXACT_IN_SINGLE else np.float64)
-    last = np.count_nonzero(~np.isnan(ranks), axis=1) - 1.0
-    ranks[last == 0] += 0.5
-    return ranks, np.maximum(last, 1)
+def _places(block: Floats) -> tuple[Places, Floats]:
+    """Also the place of each row's end. A single value stands in the middle."""
+    places = np.fmax(2 * average_ranks(block), -1).astype(np.int32)
+    ends = 2.0 * (np.count_nonzero(places >= 0, axis=1) - 1)
+    places[ends == 0] += places[ends == 0] == 0
+    return places, np.maximum(ends, 2)
+
+
+def _all_places(values: Floats, columns: Ints) -> tuple[Places, Floats]:
+    places, ends = np.full(values.shape, -1, np.int32, order="F"), np.empty(len(values))
+    for rows, block in row_blocks(values, columns):
+        places[rows, columns], ends[rows] = _places(block)
+    return places, ends
+
+
+def _sorted_blocks(values: Floats, columns: Ints) -> Iterator[tuple[slice, Floats]]:
+    return ((rows, quantile_functions(block)) for rows, block in row_blocks(values, columns))
+
+
+def _all_sorted(values: Floats, columns: Ints) -> Iterable[tuple[slice, Floats]]:
+    return list(_sorted_blocks(values, columns))
 
 
 @dataclass(frozen=True)
 class ReferenceQuantiles(AcrossFeatures):
     reference: Floats
 
-    def apply(self, values: Floats, context: Context) -> Floats:
-        return self._at(*_ranks(values, self.columns))
+    def rewrite(self, values: Floats, context: Context) -> None:
+        change_rows(values, self.columns, self._mapped)
+
+    def _mapped(self, block: Floats) -> Floats:
+        self._fill(block, *_places(block))
+        return block
+
+    def over(self, training: TrainingSet) -> TrainingSet:
+        # A fit to all samples may meet a set with other features, and ranks those.
+        return Rewrite.over(replace(self, columns=training.columns), training)
 
     def onto(self, training: TrainingSet) -> TrainingSet:
-        # No other set shares the new matrix, so to remember anything of it would only keep it alive.
-        return replace(training.with_matrix(self._at(*training.remembered(_ranks))), memory=None)
+        """Other sets share its matrix, and so its ranks."""
+        values = np.empty(training.matrix.shape, order="F")
+        self._fill(values, *training.remembered(_all_places))
+        return training.with_matrix(values)
 
-    def _at(self, ranks: Floats, last: Floats) -> Floats:
-        # On an even grid this is ten times faster than the search in `np.interp`.
-        result, slope = np.empty_like(ranks, np.float64), np.diff(self.reference, append=self.reference[-1])
-        stretch = (len(self.reference) - 1) / last
-        for tile in tiles(*ranks.shape[::-1]):
-            exact = ranks[:, tile].T * stretch
-            below = np.fmax(exact, 0).astype(np.intp)
-            result[:, tile] = (self.reference[below] + (exact - below) * slope[below]).T
-        return result
+    def _fill(self, values: Floats, places: Places, ends: Floats) -> None:
+        # With the midpoints between them, the reference values serve every place of a sample without gaps.
+        table = np.full(2 * len(self.reference), np.nan)
+        table[::2], table[1:-1:2] = self.reference, self.reference[:-1] + np.diff(self.reference) / 2
+        stretch, slope = (len(table) - 2) / ends, np.append(np.diff(table[:-1]), [0.0, 0.0])
+        for tile, block in column_blocks(values):
+            own = places[:, tile].T
+            if (stretch == 1).all():
+                table.take(own, out=block.T, mode="wrap")
+            else:
+                # On an even grid this is ten times faster than the search in `np.interp`.
+                exact = own * stretch
+                below = np.where(own < 0, -1, exact.astype(np.intp))
+                block.T[:] = table.take(below) + (exact - below) * slope.take(below)
 
 
 class Quantile(Normalisation):
@@ -66,11 +101,12 @@ class Quantile(Normalisation):
         return "Samples were quantile-normalised to their mean distribution."
 
     def fit(self, training: TrainingSet) -> FittedStep:
-        ordered = training.remembered(quantile_functions)
-        weights = training.weights * ~np.isnan(ordered[:, :1]).all(axis=1)
-        if not weights.any():
-            return Unchanged()
-        reference = np.zeros(ordered.shape[1])
-        for row in np.flatnonzero(weights):
-            reference += weights[row] * ordered[row]
-        return ReferenceQuantiles(training.columns, reference / weights.sum())
+        columns, reference, count = training.columns, np.zeros(np.count_nonzero(training.features)), 0.0
+        small = training.matrix.size <= _KEPT_SORTED
+        blocks = training.remembered(_all_sorted) if small else _sorted_blocks(training.scaled_matrix(), columns)
+        for rows, ordered in blocks if len(columns) else ():
+            weights = training.weights[rows] * ~np.isnan(ordered[:, 0])
+            for row in np.flatnonzero(weights):
+                reference += ordered[row] if weights[row] == 1 else weights[row] * ordered[row]
+            count += weights.sum()
+        return ReferenceQuantiles(columns, reference / count) if count else Unchanged()

@@ -13,6 +13,7 @@ from studyplan.methods.positions import OnChromosomes, Positions
 from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.blockwise import change_rows
 from studyplan.numerics.splitting import Purpose, stream
 from studyplan.wording import counted
 
@@ -30,21 +31,23 @@ class Segmented(AcrossFeatures):
     level: float
     seed: int
 
-    def apply(self, values: Floats, context: Context) -> Floats:
+    def rewrite(self, values: Floats, context: Context) -> None:
+        change_rows(values, self.columns, self._segmented)
+
+    def _segmented(self, block: Floats) -> Floats:
         from studyplan.numerics.segmentation import segment_starts
 
-        result = np.full_like(values, np.nan)
-        for columns in np.split(self.columns, np.flatnonzero(np.diff(self.chromosomes)) + 1):
-            for row, profile in enumerate(values[:, columns]):
+        for chromosome in np.split(block, np.flatnonzero(np.diff(self.chromosomes)) + 1, axis=1):
+            for profile in chromosome:
                 if (present := ~np.isnan(profile)).any():
                     # Every profile gets the same stream, so that none depends on its company.
                     starts = segment_starts(profile[present], self.level, stream(self.seed, Purpose.SEGMENTS))
                     sizes = np.diff(starts, append=present.sum())
-                    result[row, columns[present]] = np.repeat(np.add.reduceat(profile[present], starts) / sizes, sizes)
-        return result
+                    profile[present] = np.repeat(np.add.reduceat(profile[present], starts) / sizes, sizes)
+        return block
 
-    def onto(self, training: TrainingSet) -> TrainingSet:
-        return KeptFeatures.at(self.columns, len(training.features)).onto(super().onto(training))
+    def written(self, training: TrainingSet, values: Floats) -> TrainingSet:
+        return KeptFeatures.at(self.columns, len(training.features)).onto(super().written(training, values))
 
     def notes(self, training: TrainingSet) -> Iterable[Note]:
         if unplaced := len(training.columns) - len(self.columns):

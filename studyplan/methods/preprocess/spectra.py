@@ -8,13 +8,15 @@ import numpy as np
 
 from studyplan.errors import MethodError
 from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep, KeptFeatures
+from studyplan.methods.fitted import FittedStep, KeptFeatures, Rewrite
 from studyplan.methods.method import Step
 from studyplan.methods.options import Count, Positive, option
 from studyplan.methods.positions import OnAnAxis, Positions
 from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.blockwise import change_rows, row_blocks, row_tiles
+from studyplan.numerics.moments import moments
 from studyplan.numerics.positions import marked, renumbered
 from studyplan.wording import counted
 
@@ -37,19 +39,21 @@ class WithoutBaseline(AcrossFeatures):
     """In the order of the axis."""
     window: int
 
-    def apply(self, values: Floats, context: Context) -> Floats:
+    def rewrite(self, values: Floats, context: Context) -> None:
+        change_rows(values, self.columns, self._above_floor)
+
+    def _above_floor(self, block: Floats) -> Floats:
         from scipy.ndimage import grey_opening, uniform_filter1d
 
-        result = np.full_like(values, np.nan)
-        for row, spectrum in enumerate(values[:, self.columns]):
+        for spectrum in block:
             if (present := ~np.isnan(spectrum)).any():
                 own, window = spectrum[present], min(self.window, int(present.sum()))
                 floor = uniform_filter1d(grey_opening(own, (window,), mode="nearest"), window, mode="nearest")
-                result[row, self.columns[present]] = np.maximum(own - floor, 0.0)
-        return result
+                spectrum[present] = np.maximum(own - floor, 0.0)
+        return block
 
-    def onto(self, training: TrainingSet) -> TrainingSet:
-        return KeptFeatures.at(self.columns, len(training.features)).onto(super().onto(training))
+    def written(self, training: TrainingSet, values: Floats) -> TrainingSet:
+        return KeptFeatures.at(self.columns, len(training.features)).onto(super().written(training, values))
 
 
 class Baseline(Step, OnAnAxis):
@@ -78,7 +82,7 @@ class Baseline(Step, OnAnAxis):
 
 
 @dataclass(frozen=True)
-class PeakHeights(FittedStep):
+class PeakHeights(Rewrite):
     """Each peak stands at its summit, and all other points become gaps."""
 
     summits: Ints
@@ -86,10 +90,10 @@ class PeakHeights(FittedStep):
     """The points of each peak, one peak after another."""
     starts: Ints
 
-    def apply(self, values: Floats, context: Context) -> Floats:
-        heights = np.full_like(values, np.nan)
-        heights[:, self.summits] = np.fmax.reduceat(values[:, self.members], self.starts, axis=1)
-        return heights
+    def rewrite(self, values: Floats, context: Context) -> None:
+        for rows, block in row_blocks(values, self.members):
+            values[rows] = np.nan
+            values[rows, self.summits] = np.fmax.reduceat(block, self.starts, axis=1)
 
     def reads(self, wanted: Mask) -> Mask:
         return wanted | marked(self.members[wanted[np.repeat(self.summits, self._sizes)]], len(wanted))
@@ -103,30 +107,35 @@ class PeakHeights(FittedStep):
     def _sizes(self) -> Ints:
         return np.diff(self.starts, append=len(self.members))
 
-    def onto(self, training: TrainingSet) -> TrainingSet:
-        return KeptFeatures.at(self.summits, len(training.features)).onto(super().onto(training))
+    def written(self, training: TrainingSet, values: Floats) -> TrainingSet:
+        return KeptFeatures.at(self.summits, len(training.features)).onto(super().written(training, values))
 
     def notes(self, training: TrainingSet) -> Iterable[Note]:
         yield f"Found {counted(len(self.summits), 'peak')} in the mean spectrum.", "Each bears the name of its summit."
 
 
-def _noise(residuals: Floats, smoothing: float) -> Floats:
-    """At each point, the spread of white noise that is as rough as these, or ripples as much once smoothed."""
+def _noise(residuals: Iterable[Floats], smoothing: float) -> Floats:
+    """At each point, the spread of white noise that is as rough as these rows, or ripples as much once smoothed."""
     from scipy.ndimage import gaussian_filter1d, percentile_filter
 
     def ripples(of: Floats) -> Floats:
         return np.asarray(gaussian_filter1d(of, smoothing) - gaussian_filter1d(of, _BROAD * smoothing))
 
-    def local(changes: Floats, percentile: int) -> Floats:
-        each = np.sqrt((changes**2).mean(axis=0))
+    def local(squares: Floats, percentile: int) -> Floats:
+        each = np.sqrt(squares / rows)
         return np.asarray(percentile_filter(each, percentile, min(_NOISE_WINDOW, len(each)), mode="reflect"))
 
+    rows, bends, rippling = 0, np.zeros(1), np.zeros(1)
+    for block in residuals:
+        rows += len(block)
+        bends = bends + (np.diff(block, 2, axis=1) ** 2).sum(axis=0)
+        rippling = rippling + (ripples(block) ** 2).sum(axis=0)
     # Second differences remove what is smooth, and those of white noise have six times its variance.
-    rough = local(np.pad(np.diff(residuals, 2, axis=1), ((0, 0), (1, 1)), mode="edge"), 50) / np.sqrt(6)
+    rough = local(np.pad(bends, 1, mode="edge"), 50) / np.sqrt(6)
     # Correlated noise escapes them. Peaks that vary among samples ripple too, so the quietest quarter counts.
     reach = int(4 * _BROAD * smoothing) + 1
     gain = np.linalg.norm(ripples(np.pad([1.0], reach)))
-    return np.asarray(np.maximum(rough, local(ripples(residuals), 25) / gain))
+    return np.asarray(np.maximum(rough, local(rippling, 25) / gain))
 
 
 class Peaks(Step, OnAnAxis):
@@ -158,14 +167,14 @@ class Peaks(Step, OnAnAxis):
         from scipy.ndimage import gaussian_filter1d
         from scipy.signal import find_peaks
 
-        columns = training.columns
-        values = training.values(training.rows, columns)[:, np.searchsorted(columns, points := _points(training))]
-        seen = (~np.isnan(values)).sum(axis=0)
-        points, values, seen = points[seen > 0], values[:, seen > 0], seen[seen > 0]
+        values, rows, points = training.scaled_matrix(), training.rows, _points(training)
+        summary = moments(values, training.weights[None])[0]
+        points = points[summary.count[points] > 0]
         if len(points) < 5:
             raise MethodError("`peaks` needs spectra of at least 5 points")
-        mean = np.nansum(values, axis=0) / seen
-        noise = _noise(np.nan_to_num(values - mean), self.smoothing) / np.sqrt(seen)
+        mean = summary.mean[points]
+        blocks = (values[rows[tile]].take(points, axis=1) for tile in row_tiles(len(rows), values.shape[1]))
+        noise = _noise((np.nan_to_num(each - mean) for each in blocks), self.smoothing) / np.sqrt(summary.count[points])
         smooth = gaussian_filter1d(mean, self.smoothing, mode="nearest")
         summits, found = find_peaks(smooth, prominence=self.signal_to_noise * noise, width=0)
         if not len(summits):

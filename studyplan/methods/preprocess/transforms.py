@@ -7,20 +7,26 @@ import numpy as np
 
 from studyplan.errors import MethodError
 from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep
+from studyplan.methods.fitted import FittedStep, Rewrite
 from studyplan.methods.method import Step
 from studyplan.methods.options import Scale, option
 from studyplan.methods.preprocess.across import AcrossFeatures
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import Floats, Ints, Mask
-from studyplan.numerics.ranks import within_rows
+from studyplan.numerics.arrays import Floats, Mask
+from studyplan.numerics.blockwise import change_rows, column_blocks
 
 _UNLOGGED: frozenset[Scale] = frozenset({"counts", "intensity", "proportion", "numeric"})
 _UNMEASURED = "if such cells were not measured, list them under `data.matrix.missing_values`"
 
 
-def _extremes(values: Floats, columns: Ints) -> Floats:
-    return np.stack([np.fmin.reduce(values), np.fmax.reduce(values)])
+def _matrix_extremes(matrix: Floats) -> Floats:
+    return np.stack([np.fmin.reduce(matrix), np.fmax.reduce(matrix)])
+
+
+def _extremes(training: TrainingSet) -> Floats:
+    """The lowest and the highest value of every feature."""
+    extremes = training.of_matrix(_matrix_extremes)
+    return extremes if training.rescaling is None else (extremes - training.rescaling[0]) / training.rescaling[1]
 
 
 class Transform(Step):
@@ -41,25 +47,27 @@ class Transform(Step):
 
 
 def _log2(values: Floats, offset: float) -> Floats:
-    shifted = values + offset
-    shifted[shifted <= 0] = np.nan
-    return np.log2(shifted, out=shifted)
+    """In place."""
+    values += offset
+    values[values <= 0] = np.nan
+    return np.log2(values, out=values)
 
 
 @dataclass(frozen=True)
-class Logged(FittedStep):
+class Logged(Rewrite):
     offset: float
 
-    def apply(self, values: Floats, context: Context) -> Floats:
-        return _log2(values, self.offset)
+    def rewrite(self, values: Floats, context: Context) -> None:
+        for _, block in column_blocks(values):
+            _log2(block, self.offset)
 
 
 @dataclass(frozen=True)
 class LogRatios(AcrossFeatures):
     offset: float
 
-    def apply(self, values: Floats, context: Context) -> Floats:
-        return within_rows(values, self.columns, self._centred)
+    def rewrite(self, values: Floats, context: Context) -> None:
+        change_rows(values, self.columns, self._centred)
 
     def _centred(self, block: Floats) -> Floats:
         logs = _log2(block, self.offset)
@@ -68,18 +76,22 @@ class LogRatios(AcrossFeatures):
 
 
 @dataclass(frozen=True)
-class Roots(FittedStep):
-    def apply(self, values: Floats, context: Context) -> Floats:
-        return np.sqrt(values, out=np.full_like(values, np.nan), where=values >= 0)
+class Roots(Rewrite):
+    def rewrite(self, values: Floats, context: Context) -> None:
+        with np.errstate(invalid="ignore"):
+            np.sqrt(values, out=values)
 
 
 @dataclass(frozen=True)
-class Logits(FittedStep):
+class Logits(Rewrite):
     margin: float
 
-    def apply(self, values: Floats, context: Context) -> Floats:
-        inside = np.where((values < 0) | (values > 1), np.nan, np.clip(values, self.margin, 1 - self.margin))
-        return _log2(inside, 0.0) - _log2(1 - inside, 0.0)
+    def rewrite(self, values: Floats, context: Context) -> None:
+        for _, block in column_blocks(values):
+            block[(block < 0) | (block > 1)] = np.nan
+            np.clip(block, self.margin, 1 - self.margin, out=block)
+            rest = _log2(1 - block, 0.0)
+            np.subtract(_log2(block, 0.0), rest, out=block)
 
 
 class Logarithm(Transform):
@@ -88,7 +100,7 @@ class Logarithm(Transform):
     offset: float = option(0.0, "Added to each value first.", "Nothing is added to the values unasked.", ge=0)
 
     def require_positive(self, training: TrainingSet) -> None:
-        extremes = training.remembered(_extremes)
+        extremes = _extremes(training)
         self.refuse(training, extremes, extremes + self.offset <= 0, f"give it an `offset`, or {_UNMEASURED}")
 
     @property
@@ -141,7 +153,7 @@ class Sqrt(Transform):
         return "Values were replaced by their square roots."
 
     def fit(self, training: TrainingSet) -> FittedStep:
-        extremes = training.remembered(_extremes)
+        extremes = _extremes(training)
         self.refuse(training, extremes, extremes < 0, f"remove the step, or {_UNMEASURED}")
         return Roots()
 
@@ -166,7 +178,7 @@ class Logit(Transform):
         return f"Proportions were logit-transformed (base 2){moved}."
 
     def fit(self, training: TrainingSet) -> FittedStep:
-        extremes = training.remembered(_extremes)
+        extremes = _extremes(training)
         self.refuse(training, extremes, (extremes < 0) | (extremes > 1), "it is for proportions from 0 to 1")
         if not self.margin:
             self.refuse(training, extremes, (extremes == 0) | (extremes == 1), "give it a `margin`, such as 0.001")

@@ -5,7 +5,7 @@ from typing import Literal, Self
 import numpy as np
 
 from studyplan.methods.context import Context
-from studyplan.methods.fitted import FittedStep
+from studyplan.methods.fitted import FittedStep, Rewrite
 from studyplan.methods.method import Step
 from studyplan.methods.options import option
 from studyplan.methods.training import Note, TrainingSet
@@ -14,12 +14,12 @@ from studyplan.wording import counted, percent
 
 
 @dataclass(frozen=True)
-class Clipped(FittedStep):
+class Clipped(Rewrite):
     low: Floats
     high: Floats
 
-    def apply(self, values: Floats, context: Context) -> Floats:
-        return np.clip(values, self.low, self.high)
+    def rewrite(self, values: Floats, context: Context) -> None:
+        np.clip(values, self.low, self.high, out=values)
 
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         values = training.scaled_matrix()

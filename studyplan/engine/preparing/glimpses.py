@@ -1,0 +1,31 @@
+"""As much of the values around a batch correction as the report compares."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from studyplan.data.samples import Samples
+from studyplan.data.survey import Survey
+from studyplan.methods.training import TrainingSet
+from studyplan.numerics.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    columns: Ints
+    survey: Survey
+    """Of these columns alone."""
+
+
+def glimpse(samples: Samples, training: TrainingSet, columns: Ints | None = None) -> Glimpse:
+    """By default, of the features that a survey of all would show."""
+
+    def survey(of: Ints) -> Survey:
+        values = training.values(np.arange(len(training.weights)), of)
+        return Survey(values, training.scale, training.context, samples.units)
+
+    if columns is None:
+        columns = training.columns[survey(training.columns).columns]
+    # The values may be the matrix itself, which the next step may write over.
+    own = survey(columns)
+    return Glimpse(columns, Survey(own.matrix.copy(order="F"), own.scale, own.context, own.units))
