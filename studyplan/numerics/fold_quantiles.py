@@ -1,6 +1,7 @@
 """Quantiles of every feature in many sets of rows, from one sorting of all rows. Compiled by numba."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from studyplan.numerics.arrays import Floats, Ints, tiles
 from studyplan.numerics.compiling import jit
@@ -21,7 +22,7 @@ def ranges_in_sets(matrix: Floats, weights: Floats, low: float, high: float) -> 
 
 
 @jit(error_model="numpy")
-def _fill(features: Floats, order: Ints, counts: Ints, low: float, high: float, out: Floats) -> None:
+def _fill(features: Floats, order: Ints, counts: NDArray[np.int32], low: float, high: float, out: Floats) -> None:
     """A set's value of some rank stands behind all rows at which its running count has not yet passed that rank."""
     rows, sets = counts.shape
     ranks, places = np.empty((4, sets), np.int32), np.empty((4, sets), np.int32)

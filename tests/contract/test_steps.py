@@ -111,7 +111,7 @@ def test_validation_treats_a_held_out_sample_like_a_new_one(step):
 def test_small_tiles_and_a_matrix_that_is_written_over_change_nothing(step, monkeypatch):
     training = training_for(step, values_for(step, seed=1))
     expected = step.fit(training).onto(training)
-    monkeypatch.setattr(arrays, "_TILE_CELLS", 20 * ROWS)
+    monkeypatch.setattr(arrays.tiles, "__defaults__", (20 * ROWS,))
     own = replace(training, matrix=training.matrix.copy(order="F"), memory={})
     fitted = step.fit(own)
     for after in (fitted.onto(own), fitted.over(own if not fitted.holds_samples else training)):

@@ -75,7 +75,7 @@ def test_no_step_writes_over_values_that_are_still_needed(study):
 
 
 def test_a_chain_takes_one_copy_of_the_matrix(study, monkeypatch):
-    monkeypatch.setattr(arrays, "_TILE_CELLS", 4000)
+    monkeypatch.setattr(arrays.tiles, "__defaults__", (4000,))
     steps = ["median", "winsorize", "quantile", "median", "dichotomize"]
     pipeline = pipeline_of(study.files(*two_groups(features=2000)), {"preprocess": steps})
     monkeypatch.setattr(quantile, "_KEPT_SORTED", 0)
@@ -112,7 +112,7 @@ def test_the_model_of_all_samples_reuses_their_fit_unless_that_read_each_outcome
 
 
 def test_a_long_step_shows_its_progress(study, monkeypatch):
-    monkeypatch.setattr(arrays, "_TILE_CELLS", 1000)
+    monkeypatch.setattr(arrays.tiles, "__defaults__", (1000,))
     pipeline, calls = pipeline_of(study.files(*two_groups(features=100)), {"preprocess": ["loess"]}), []
     Pipeline(pipeline.samples, pipeline.dataset, lambda *call: calls.append(call))
     assert ("Preparing: loess", 3, 4) in calls

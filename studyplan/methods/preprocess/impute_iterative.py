@@ -43,7 +43,7 @@ def _refill(complete: Floats, gaps: Mask, loadings: Floats) -> float:
         expected = (loadings[tile] @ scores.T)[gaps[tile]]
         squares += ((expected - features[tile][gaps[tile]]) ** 2).sum()
         features[tile][gaps[tile]] = expected
-    return float(np.sqrt(squares / max(np.count_nonzero(gaps), 1)))
+    return float(np.sqrt(squares / max(int(np.count_nonzero(gaps)), 1)))
 
 
 def _loadings(complete: Floats, count: int) -> Floats:
