@@ -55,6 +55,7 @@ def sheet_of(samples: int) -> pd.DataFrame:
         "animal": [f"a{each}" for each in at // 4 * 2 + case],
         "injection": rng.permutation(samples) + 1,
         "role": np.select([at % 20 >= 18, at % 40 == 17], ["qc", "blank"], "study"),
+        "weight": np.where(rng.random(samples) < 0.1, np.nan, rng.normal(70, 10, samples).round(1)),
     }
     return pd.DataFrame(columns, pd.Index([f"s{each}" for each in at], name="sample"))
 
@@ -90,6 +91,12 @@ def gene_sets_of(features: int) -> str:
     return "".join(f"set{at}\t\t{each}\n" for at, each in enumerate(members))
 
 
+def ontology_of(features: int) -> str:
+    """As OBO: each gene set has four children."""
+    parents = (f"is_a: set{(at - 1) // 4}\n" * bool(at) for at in range(features // 40))
+    return "".join(f"[Term]\nid: set{at}\nname: set{at}\n{parent}\n" for at, parent in enumerate(parents))
+
+
 def written(path: Path, write: Callable[[Path], object]) -> str:
     """Once, and whole, so that benchmarks can share a folder."""
     if not path.exists():
@@ -101,9 +108,10 @@ def written(path: Path, write: Callable[[Path], object]) -> str:
 
 
 def study(folder: Path, samples: int, features: int, kind: str = "log", outcome: str = "binary") -> Sections:
-    """The folder gets the files; `annotation.csv` and `sets.gmt` are there for a plan to name."""
+    """The folder gets the files; `annotation.csv`, `sets.gmt` and `ontology.obo` are there for a plan to name."""
     written(folder / "annotation.csv", lambda path: annotation_of(features).to_csv(path))
     written(folder / "sets.gmt", lambda path: path.write_text(gene_sets_of(features)))
+    written(folder / "ontology.obo", lambda path: path.write_text(ontology_of(features)))
     sheet = written(folder / "samples.csv", lambda path: sheet_of(samples).to_csv(path))
     matrix = written(
         folder / f"{kind}.parquet", lambda path: matrix_of(kind, samples, features).reset_index().to_parquet(path)

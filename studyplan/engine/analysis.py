@@ -71,8 +71,9 @@ def analyse(reviewed: Review, dataset: Measured, jobs: int, progress: Progress) 
     plan = reviewed.plan
     samples = Samples(plan, dataset.cohort.sheet)
     progress("Preparing and testing", 0, 0)
-    pipelines = pipelines_of(plan, dataset.assays)
-    tests = run_tests(pipelines, plan.multiplicity) if plan.multiplicity else {name: Tested() for name in pipelines}
+    pipelines = pipelines_of(plan, dataset.assays, progress)
+    correction = plan.multiplicity
+    tests = run_tests(pipelines, correction, progress) if correction else {name: Tested() for name in pipelines}
     regions, gene_sets, unmendable = {}, {}, set[str]()
     for name, pipeline in pipelines.items():
         own, data, contrasts = pipeline.samples, pipeline.dataset, tests[name].contrasts

@@ -31,8 +31,10 @@ def footprint(plan: Plan, study: Measured) -> Footprint:
     """Counts copies of the matrix."""
     assays = study.assays.values()
     size, features = sum(each.matrix.values.nbytes for each in assays), _features(study)
-    copies = 0.3 + min(len(plan.preprocess), 2) + (plan.model is not None and len(assays) > 1)
+    joined = plan.model is not None or any(each.joins_assays for each in plan.explore)
+    copies = 0.3 + min(len(plan.preprocess), 2) + (joined and len(assays) > 1)
     shared = _FOR_LIBRARIES + size * copies + _FOR_A_TESTED_FEATURE * features * len(plan.test)
+    shared += max((each.memory(len(study.cohort.sheet), features) for each in plan.explore), default=0)
     if (model := plan.model) is None:
         return Footprint(shared, 0)
     to_fit = 0.5 if model.select else 3 if any(each.keeps_samples for each in model.learner) else 1

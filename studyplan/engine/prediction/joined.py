@@ -18,6 +18,7 @@ from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.plan.assays import assay_plans, feature_label
 from studyplan.plan.model import Plan
+from studyplan.progress import Progress, silent
 
 
 @dataclass(frozen=True)
@@ -113,14 +114,16 @@ class Joined(Preparation):
         return groups
 
 
-def pipelines_of(plan: Plan, datasets: Mapping[str | None, Dataset]) -> dict[str | None, Pipeline]:
+def pipelines_of(
+    plan: Plan, datasets: Mapping[str | None, Dataset], progress: Progress = silent
+) -> dict[str | None, Pipeline]:
     """Each assay's steps, fitted to all of its samples. `plan` is the study's, resolved."""
     plans, pipelines = assay_plans(plan), {}
     for name, dataset in datasets.items():
         sheet = dataset.cohort.sheet
         with failing_in(name, dataset):
             own = plan if name is None else resolve_assay(plans[name], sheet)[0]
-            pipelines[name] = Pipeline(Samples(own, sheet), dataset)
+            pipelines[name] = Pipeline(Samples(own, sheet), dataset, progress)
     return pipelines
 
 

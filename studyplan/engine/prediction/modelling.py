@@ -90,7 +90,7 @@ def final_model(written: Preparation, progress: Progress) -> FinalModel:
     for each in written.assays.values():
         _require_values(each)
     mended, changes = mend(written.samples)
-    pipeline = _prepared_by(mended, written) if changes else written
+    pipeline = _prepared_by(mended, written, progress) if changes else written
     loops = loops_of(pipeline)
     compiles = any(learner.compiled for learner in loops.model.learner)
     progress("Fitting the model" + " (the first run compiles its solver, once)" * compiles, 0, 0)
@@ -116,8 +116,8 @@ def validate_model(final: FinalModel, unmendable: list[str], jobs: int, progress
     return Modelled(summary, pipeline, held_out, tables, decisions, replace(shown, tables={}))
 
 
-def _prepared_by(plan: Plan, written: Preparation) -> Preparation:
-    pipelines = pipelines_of(plan, {name: each.dataset for name, each in written.assays.items()})
+def _prepared_by(plan: Plan, written: Preparation, progress: Progress) -> Preparation:
+    pipelines = pipelines_of(plan, {name: each.dataset for name, each in written.assays.items()}, progress)
     return prepared_for(Samples(plan, written.samples.sheet), pipelines)
 
 
