@@ -7,7 +7,7 @@ import numpy as np
 from studyplan.numerics.arrays import Floats
 
 _TAILS = (0.975, 0.025)
-_STEPS = 160
+_STEPS, _AT_ONCE = 160, 16
 
 
 def _limits(
@@ -19,7 +19,11 @@ def _limits(
     for design in np.unique(designs[known], axis=0):
         alike = known & (designs == design).all(axis=1)
         for row, tail in enumerate(_TAILS):
-            limits[row, alike] = np.interp(observed[alike], quantile(tail, truths, design), truths, right=1.0)
+            # Quantiles of large effects are the slow ones, and are seldom reached.
+            own, seen = observed[alike], np.zeros(0)
+            while len(seen) < _STEPS and not (seen > own.max()).any():
+                seen = np.append(seen, quantile(tail, truths[len(seen) : len(seen) + _AT_ONCE], design))
+            limits[row, alike] = np.interp(own, seen, truths[: len(seen)], right=1.0)
     return limits[0], limits[1]
 
 

@@ -1,6 +1,6 @@
 """Compiled log-likelihoods of the logistic, conditional logistic and Cox models.
 
-Each takes a design (rows by terms) and its linear predictor, adds to `score` and to the lower triangle of
+Each takes a design (terms by rows) and its linear predictor, adds to `score` and to the lower triangle of
 `information`, and returns the log-likelihood. Rows are sorted by stratum, and within it by falling time.
 """
 
@@ -12,21 +12,35 @@ from studyplan.numerics.compiling import jit
 compiled = jit(error_model="numpy")
 
 
+@jit(fastmath={"reassoc", "contract"})
+def _add_sums(design: Floats, pulls: Floats, weights: Floats, score: Floats, information: Floats) -> None:
+    """Over the first rows, as many as there are `pulls`."""
+    for a in range(len(score)):
+        total = 0.0
+        for i in range(len(pulls)):
+            total += pulls[i] * design[a, i]
+        score[a] += total
+        for b in range(a + 1):
+            total = 0.0
+            for i in range(len(pulls)):
+                total += weights[i] * design[a, i] * design[b, i]
+            information[a, b] += total
+
+
 @compiled
 def logistic(design: Floats, linear: Floats, cases: Mask, score: Floats, information: Floats) -> float:
-    total = 0.0
+    total, product, misses, weights = 0.0, 1.0, np.empty(len(linear)), np.empty(len(linear))
     for i in range(len(linear)):
         sign = 1.0 if cases[i] else -1.0
         fit = sign * linear[i]
         small = np.exp(-abs(fit))
-        total += min(fit, 0.0) - np.log1p(small)
-        miss, weight = (small if fit > 0 else 1.0) / (1 + small), small / (1 + small) ** 2
-        for a in range(len(score)):
-            score[a] += sign * miss * design[i, a]
-            weighted = weight * design[i, a]
-            for b in range(a + 1):
-                information[a, b] += weighted * design[i, b]
-    return total
+        likelier = 1 / (1 + small)
+        total, product = total + min(fit, 0.0), product * likelier
+        if product < 1e-100:  # one logarithm serves many rows
+            total, product = total + np.log(product), 1.0
+        misses[i], weights[i] = sign * (small if fit > 0 else 1.0) * likelier, small * likelier * likelier
+    _add_sums(design, misses, weights, score, information)
+    return float(total + np.log(product))
 
 
 @compiled
@@ -52,7 +66,7 @@ def conditional(design: Floats, linear: Floats, cases: Mask, strata: Ints, score
                 mass[m] = np.logaddexp(mass[m], picked)
                 share = np.exp(picked - mass[m])
                 for a in range(width):
-                    gap[a] = mean[m - 1, a] + design[i, a] - mean[m, a]
+                    gap[a] = mean[m - 1, a] + design[a, i] - mean[m, a]
                     mean[m, a] += share * gap[a]
                     for b in range(a + 1):
                         mixed = spread[m - 1, a, b] - spread[m, a, b] + (1 - share) * gap[a] * gap[b]
@@ -60,7 +74,7 @@ def conditional(design: Floats, linear: Floats, cases: Mask, strata: Ints, score
             if cases[i]:
                 total += linear[i]
                 for a in range(width):
-                    score[a] += design[i, a]
+                    score[a] += design[a, i]
         total -= mass[count]
         for a in range(width):
             score[a] -= mean[count, a]
@@ -79,9 +93,9 @@ def cox(
     A first pass takes the mean of each risk set. A second gives each row its cumulative hazard, which spares the
     risk sets a matrix of their own.
     """
-    rows, width = design.shape
+    rows, width = len(linear), len(design)
     risk, hazard, relief = np.empty(rows), np.zeros(rows), np.zeros(rows)
-    at_risk, dying, mean = np.zeros(width), np.zeros(width), np.empty(width)
+    at_risk, dying, means, all_deaths = np.zeros(width), np.zeros(width), np.empty((width, rows)), 0
     total, product, mass, start, top = 0.0, 1.0, 0.0, 0, linear.max()
     while start < rows:
         if start and strata[start] != strata[start - 1]:
@@ -92,10 +106,10 @@ def cox(
             risk[end] = np.exp(linear[end] - top)
             mass += risk[end]
             for a in range(width):
-                at_risk[a] += risk[end] * design[end, a]
+                at_risk[a] += risk[end] * design[a, end]
             if events[end]:
                 for a in range(width):
-                    dying[a] = risk[end] * design[end, a] + (dying[a] if deaths else 0.0)
+                    dying[a] = risk[end] * design[a, end] + (dying[a] if deaths else 0.0)
                 deaths += 1
                 dying_mass += risk[end]
                 total += linear[end] - top
@@ -109,18 +123,15 @@ def cox(
             if not 1e-100 < product < 1e100:  # one logarithm serves many events
                 total, product = total + np.log(product), 1.0
             for a in range(width):
-                mean[a] = (at_risk[a] - gone * dying[a]) * inverse
-                for b in range(a + 1):
-                    information[a, b] -= mean[a] * mean[b]
+                means[a, all_deaths] = (at_risk[a] - gone * dying[a]) * inverse
+            all_deaths += 1
         start = end
     cumulative = spared = 0.0
     for i in range(rows - 1, -1, -1):
         if i == rows - 1 or moments[i] != moments[i + 1]:
             cumulative = hazard[i] + (cumulative if i < rows - 1 and strata[i] == strata[i + 1] else 0.0)
             spared = relief[i]
-        expected = risk[i] * (cumulative - spared * events[i])
-        for a in range(width):
-            score[a] += (events[i] - expected) * design[i, a]
-            for b in range(a + 1):
-                information[a, b] += expected * design[i, a] * design[i, b]
+        risk[i] *= cumulative - spared * events[i]
+    _add_sums(design, events - risk, risk, score, information)
+    _add_sums(means, np.zeros(all_deaths), np.full(all_deaths, -1.0), score, information)
     return float(total + np.log(product))

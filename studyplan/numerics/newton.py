@@ -8,6 +8,7 @@ import numpy as np
 from studyplan.numerics.arrays import Floats, Ints, Mask, group_means, recode, tiles
 from studyplan.numerics.likelihoods import compiled, conditional, cox, logistic
 from studyplan.numerics.linear import span
+from studyplan.numerics.steps import Steps, told, unheard
 
 _MOST_STEPS = 100
 _CONVERGED = 1e-14
@@ -50,6 +51,7 @@ def fit_slopes(
     strata: Ints | None,
     modifier: Ints,
     levels: int,
+    progress: Steps = unheard,
 ) -> Slopes:
     """Cox models if there are `times`, else logistic ones, conditional on any `strata`.
 
@@ -63,7 +65,7 @@ def fit_slopes(
     if model != Model.LOGISTIC:
         within = nuisance - group_means(nuisance, strata)[strata]
         nuisance = within * (np.linalg.norm(within, axis=0) > 1e-9 * np.linalg.norm(nuisance, axis=0))
-    basis = np.ascontiguousarray(span(nuisance)[order]) * np.sqrt(len(order))
+    basis = np.array(span(nuisance)[order].T * np.sqrt(len(order)), order="C")
     shared = basis, events[order], strata[order], moments[order], modifier[order]
 
     width = values.shape[1]
@@ -73,9 +75,9 @@ def fit_slopes(
         np.zeros((width, levels, levels)),
         np.empty((width, levels), np.intp),
     )
-    for tile in tiles(width, len(order)):
+    for tile in told(tiles(width, len(order)), progress):
         results = found.count[tile], found.slope[tile], found.covariance[tile], found.ending[tile]
-        _fit_each(int(model), np.ascontiguousarray(values[order, tile].T), *shared, *results)
+        _fit_each(int(model), values.T[tile].take(order, axis=1), *shared, *results)
     return found
 
 
@@ -93,8 +95,8 @@ def _fit_each(
     covariance: Floats,
     ending: Ints,
 ) -> None:
-    fixed, levels = basis.shape[1], slope.shape[1]
-    design = np.empty((len(basis), fixed + levels))
+    (fixed, rows), levels = basis.shape, slope.shape[1]
+    design, kept, last = np.empty((fixed + levels, rows)), np.empty(rows, dtype=np.uintp), 0
     own_events, own_strata, own_moments = events.copy(), strata.copy(), moments.copy()
     for j in range(len(features)):
         n, mean, spread = _standardising(features[j])
@@ -103,17 +105,17 @@ def _fit_each(
             ending[j] = Ending.CONSTANT.value
             continue
         row = 0
-        for i in range(len(basis)):
+        for i in range(rows):
             if not np.isnan(features[j, i]):
-                for a in range(fixed):
-                    design[row, a] = basis[i, a]
                 for level in range(levels):
-                    design[row, fixed + level] = (features[j, i] - mean) / spread * (level == modifier[i])
-                own_events[row], own_strata[row], own_moments[row] = events[i], strata[i], moments[i]
+                    design[fixed + level, row] = (features[j, i] - mean) / spread * (level == modifier[i])
+                own_events[row], own_strata[row], own_moments[row], kept[row] = events[i], strata[i], moments[i], i
                 row += 1
-        _maximise(
-            model, design[:n], own_events[:n], own_strata[:n], own_moments[:n], slope[j], covariance[j], ending[j]
-        )
+        for a in range(0 if n == last == rows else fixed):
+            for i in range(n):
+                design[a, i] = basis[a, kept[i]]
+        last = n
+        _maximise(model, design, own_events[:n], own_strata[:n], own_moments[:n], slope[j], covariance[j], ending[j])
         for a in range(levels):
             slope[j, a] /= spread
             for b in range(levels):
@@ -142,7 +144,8 @@ def _maximise(
     covariance: Floats,
     ending: Ints,
 ) -> None:
-    rows, width = design.shape
+    """The design is terms by rows, of which the first count: as many as there are `events`."""
+    rows, width = len(events), len(design)
     fixed = width - len(slope)
     beta, step, score, linear = np.zeros(width), np.zeros(width), np.empty(width), np.zeros(rows)
     information, first_pivots, best = np.empty((width, width)), np.empty(width), -np.inf
@@ -168,10 +171,11 @@ def _maximise(
             step *= 0.5
         for a in range(width):
             beta[a] += sign * step[a]
-        for i in range(rows):
-            linear[i] = 0.0
-            for a in range(width):
-                linear[i] += design[i, a] * beta[a]
+        linear[:] = 0.0
+        for a in range(width):
+            slope_of_term = beta[a]
+            for i in range(rows):
+                linear[i] += design[a, i] * slope_of_term
 
     for level in range(len(slope)):
         at = fixed + level

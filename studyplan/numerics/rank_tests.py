@@ -74,8 +74,13 @@ def _shift(first: Floats, second: Floats, ranks: Floats, *, triangle: bool) -> t
     return (lower + upper) / 2, low, high
 
 
-def rank_sum(level: Floats, against: Floats) -> RankTest:
-    """The effect is the median of all differences between the groups (Hodges-Lehmann)."""
+def _no_shift(pairs: Floats) -> tuple[Floats, Floats, Floats]:
+    zeros = np.where(pairs > 0, 0.0, np.nan)
+    return zeros, zeros, zeros
+
+
+def rank_sum(level: Floats, against: Floats, *, shift: bool = True) -> RankTest:
+    """The effect is the median of all differences between the groups (Hodges-Lehmann); without `shift`, it reads 0."""
     sizes = np.column_stack([_count(level), _count(against)])
     count, pairs = sizes.sum(axis=1), sizes.prod(axis=1)
     ranks, squares, untied = _centred_ranks(np.hstack([level, against]))
@@ -88,7 +93,8 @@ def rank_sum(level: Floats, against: Floats) -> RankTest:
         sizes,
         rank_sum_chances,
     )
-    return RankTest(count, *_shift(level, -against, wanted, triangle=False), score, p_value)
+    found = _shift(level, -against, wanted, triangle=False) if shift else _no_shift(pairs)
+    return RankTest(count, *found, score, p_value)
 
 
 def signed_ranks(differences: Floats) -> Floats:
@@ -96,8 +102,8 @@ def signed_ranks(differences: Floats) -> Floats:
     return np.sign(differences) * (average_ranks(np.where(differences == 0, np.nan, np.abs(differences))) + 1)
 
 
-def signed_rank(differences: Floats) -> RankTest:
-    """The effect is the median of the means of all pairs of non-zero differences."""
+def signed_rank(differences: Floats, *, shift: bool = True) -> RankTest:
+    """The effect is the median of the means of all pairs of non-zero differences; without `shift`, it reads 0."""
     ranks = signed_ranks(differences)
     count, nonzero = _count(differences), _count(ranks)
     variance, untied_variance = np.nansum(ranks**2, axis=1) / 4, nonzero * (nonzero + 1) * (2 * nonzero + 1) / 24
@@ -111,7 +117,8 @@ def signed_rank(differences: Floats) -> RankTest:
         signed_rank_chances,
     )
     halves = np.where(differences == 0, np.nan, differences / 2)
-    return RankTest(count, *_shift(halves, halves, wanted, triangle=True), score, p_value)
+    found = _shift(halves, halves, wanted, triangle=True) if shift else _no_shift(nonzero)
+    return RankTest(count, *found, score, p_value)
 
 
 def spearman(values: Floats, outcome: Floats) -> RankTest:

@@ -1,6 +1,5 @@
 """Selection by tests on ranks. Each feature is sorted once, for all training sets."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -33,7 +32,7 @@ class ByRanks(ByTest):
         directions = span(centred(terms))
         basis = np.zeros((directions.shape[1], len(training.weights)))
         np.add.at(basis.T, rows, directions)
-        order = replace(training, features=np.ones_like(training.features), rescaling=None).remembered(rising_rows)
+        order = training.of_matrix(rising_rows)
         shares = explained_ranks(by_feature(training.matrix), order, training.weights, basis)
         # Equal rank sums must tie, whatever the order in which they were added up.
         return BySize(sizes(shares.round(12)))

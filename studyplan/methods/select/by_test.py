@@ -94,4 +94,6 @@ def _comparison(test: FeatureTest, training: TrainingSet, rows: Ints) -> Compari
         contrasts = np.array([level - against for against, level in combinations(np.eye(terms.shape[1]), 2)])
     ranks = np.argsort(np.argsort(units_of(training)[rows], kind="stable"))
     intercept = np.ones((len(rows), 1))
-    return Comparison(terms, intercept, contrasts, grouped, training.scale, ranks=ranks, seed=training.seed)
+    return Comparison(
+        terms, intercept, contrasts, grouped, training.scale, ranks=ranks, seed=training.seed, only_p_values=True
+    )

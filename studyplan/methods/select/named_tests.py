@@ -1,12 +1,15 @@
 """The tests that select through `ByTest`, by their names in a plan."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations, groupby
 from typing import TYPE_CHECKING, Literal
+
+import numpy as np
 
 from studyplan.methods.options import Count, option
 from studyplan.methods.select.base import ByPValue
 from studyplan.methods.select.by_t import ByCox
-from studyplan.methods.select.by_test import ByTest, tested
+from studyplan.methods.select.by_test import ByTest, ordering_of
 from studyplan.methods.tests.by_ranks import SignedRank
 from studyplan.methods.tests.categorical import ChiSquare, Fisher
 from studyplan.methods.tests.deseq2 import Deseq2
@@ -15,9 +18,9 @@ from studyplan.methods.tests.limma import Limma
 from studyplan.methods.tests.mixed import Mixed
 from studyplan.methods.tests.one_sample import PairedT
 from studyplan.methods.tests.permutation import Permutation, Sam
-from studyplan.methods.tests.risk import Logistic
 from studyplan.methods.tests.voom import Voom
-from studyplan.methods.training import TrainingSet
+from studyplan.methods.training import TrainingSet, moments_of
+from studyplan.numerics.moments import Moments
 
 if TYPE_CHECKING:
     from studyplan.numerics.ordering import Ordering
@@ -41,21 +44,6 @@ class ByFisher(ByTest):
     method: Literal["fisher"]
 
 
-class ByLogistic(ByTest):
-    """Selects the features with the smallest Wald p-values in a logistic regression on that feature alone.
-
-    A feature that splits the classes perfectly has no Wald test, and ranks first.
-    """
-
-    test = Logistic
-    title = "the Wald test of a logistic regression"
-
-    method: Literal["logistic"]
-
-    def cited(self) -> tuple[str, ...]:
-        return ()
-
-
 class ByModeratedTest(ByTest):
     robust: bool = Limma.model_fields["robust"]  # type: ignore[assignment]
 
@@ -71,6 +59,34 @@ class ByLimma(ByModeratedTest):
 
     method: Literal["limma"]
     trend: bool = Limma.model_fields["trend"]  # type: ignore[assignment]
+
+    def orderings(self, trainings: Sequence[TrainingSet]) -> Iterator["Ordering"]:
+        if trainings and not trainings[0].outcome.classes:
+            return super().orderings(trainings)
+        return map(self._from_moments, trainings, moments_of(trainings, by_class=True))
+
+    def _from_moments(self, training: TrainingSet, groups: Moments) -> "Ordering":
+        """With classes as the only terms, their moments are the whole fit."""
+        from studyplan.numerics.moderation import moderate
+        from studyplan.numerics.ordering import UNTESTED, ByT, Known, sizes
+        from studyplan.numerics.ttests import ratio
+
+        test, kept = self.own_test(), training.features
+        assert isinstance(test, Limma)
+        count, mean, squares = (each.compress(kept, axis=1) for each in (groups.count, groups.mean, groups.squares))
+        total, contrasts = count.sum(axis=0), []
+        df = total - np.count_nonzero(count, axis=0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            own = np.nansum(squares, axis=0) / df
+            level = np.nansum(count * mean, axis=0) / total if self.trend else None
+            variance, df = moderate(own, df, test.prior(own, df, level)[0])
+            for one, other in combinations(np.unique(training.outcome.values[training.rows]).astype(np.intp), 2):
+                se = np.sqrt(variance * (1 / count[one] + 1 / count[other]))
+                contrasts.append(each := ByT(np.full(len(kept), UNTESTED), np.ones(len(kept))))
+                each.size[kept], each.df[kept] = sizes(ratio(mean[one] - mean[other], se)), np.fmax(df, 1e-9)
+        if not contrasts:
+            return ordering_of([], training)
+        return contrasts[0] if len(contrasts) == 1 else Known.of_contrasts(contrasts)
 
     def sentence(self) -> str:
         return super().sentence() + " The prior variance followed a trend in the mean." * self.trend
@@ -180,9 +196,11 @@ class ByAuto(ByPValue):
     method: Literal["auto"]
 
     def orderings(self, trainings: Sequence[TrainingSet]) -> Iterator["Ordering"]:
-        for training in trainings:
-            if training.outcome.kind == "survival":
-                yield from ByCox(method="cox").orderings([training])
-            else:
-                counts = training.scale == "counts" and training.rescaling is None
-                yield tested(Voom(method="voom") if counts else Limma(method="limma"), training)
+        for selector, run in groupby(trainings, key=_suited_to):
+            yield from selector.model_validate({"method": selector.keyword()}).orderings(list(run))
+
+
+def _suited_to(training: TrainingSet) -> type[ByPValue]:
+    if training.outcome.kind == "survival":
+        return ByCox
+    return ByVoom if training.scale == "counts" and training.rescaling is None else ByLimma

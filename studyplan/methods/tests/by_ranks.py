@@ -70,7 +70,7 @@ class Wilcoxon(PermutableTest):
 
         def test(tile: Floats, one: Comparison) -> "RankTest":
             sides = one.terms @ one.contrasts[0]
-            return rank_sum(tile[sides > 0].T, tile[sides < 0].T)
+            return rank_sum(tile[sides > 0].T, tile[sides < 0].T, shift=not one.only_p_values)
 
         found = _each_contrast(values, comparison, test)
         return without_se(
@@ -103,7 +103,11 @@ class SignedRank(PairedTest):
     def estimate(self, values: Floats, comparison: Comparison) -> Estimates:
         from studyplan.numerics.rank_tests import signed_rank
 
-        found = _each_contrast(values, comparison, lambda tile, one: signed_rank(self.differences(tile, one).T))
+        found = _each_contrast(
+            values,
+            comparison,
+            lambda tile, one: signed_rank(self.differences(tile, one).T, shift=not one.only_p_values),
+        )
         found[0] *= 2
         return without_se(found, "location-shift", {"no-pairs": found[0] < 4, "constant": np.isnan(found[-1])})
 

@@ -46,7 +46,9 @@ class TableTest(FeatureTest):
         tested = status_of(faults) == 0
         tables, df, found = tables[tested], (kinds * groups)[tested], np.full((6, 1, len(tested)), np.nan)
         effect_type: EffectType = "log-odds-ratio" if len(levels) == 2 and (df == 1).all() else "cramers-v"
-        if effect_type == "log-odds-ratio":
+        if comparison.only_p_values:
+            found[1:4, 0, tested] = 0.0
+        elif effect_type == "log-odds-ratio":
             found[1:4, 0, tested] = log_odds_ratios(tables[:, :2])
         else:
             largest = tables.sum(axis=(1, 2)) * np.minimum(kinds, groups)[tested]

@@ -43,6 +43,8 @@ class Comparison:
     """For a test of raw counts, if a step of the plan normalised them: what that step divides each row by."""
     library_sizes: Floats | None = None
     """The same in reads."""
+    only_p_values: bool = False
+    """Nobody will read the effects and their intervals, so a test may leave out those that are costly."""
     progress: Steps = unheard
     """For a test that takes long."""
 

@@ -43,7 +43,14 @@ class RiskTest(FeatureTest):
             values, events = group_means(values, codes), np.bincount(codes, events) > 0
         modifier = np.zeros(len(events), dtype=np.intp) if comparison.modifier is None else comparison.modifier
         fit = fit_slopes(
-            values, comparison.nuisance, events, comparison.times, comparison.blocks, modifier, weights.shape[1]
+            values,
+            comparison.nuisance,
+            events,
+            comparison.times,
+            comparison.blocks,
+            modifier,
+            weights.shape[1],
+            comparison.progress,
         )
 
         def ended(how: Ending) -> Mask:
@@ -99,7 +106,7 @@ class Logistic(RiskTest):
             pair = contrast[np.abs(contrast).sum(axis=1).argmax()]
             level, against = pair.argmax(), pair.argmin()
             rows = outcome[:, level] | outcome[:, against]
-            some = values if rows.all() else values[rows]
+            some = values if rows.all() else values.T.compress(rows, axis=1).T
             parts.append(self.wald(some, comparison.take(rows), outcome[rows, level], contrast[None, :, level]))
         return stacked(parts)
 
