@@ -46,25 +46,32 @@ def _standardised(values: Floats, labels: Floats) -> tuple[Floats, Floats, Float
 
 
 def welch(values: Floats, labels: Floats, *, as_normal: bool) -> Floats:
-    """Welch's t, squared, for 0/1 labels. As a normal deviate it compares between features with different gaps."""
+    """Welch's t, squared, for 0/1 labels. As a normal deviate it compares between features with different gaps.
+
+    Single precision serves only to pass over small statistics, so it gets the plain t, which is never the smaller.
+    """
     values, present, count = _standardised(values, labels)
     ones = present @ labels.T
     ones[(ones < 2) | (count - ones < 2)] = np.nan
-    zeros, sums, squares = count - ones, values @ labels.T, np.square(values) @ labels.T
+    zeros, sums = count - ones, values @ labels.T
     np.square(sums, out=sums)
     first, second = 1 / (ones * (ones - 1)), 1 / (zeros * (zeros - 1))
-    if as_normal:
+    if as_normal and labels.dtype == np.float64:
+        squares = np.square(values) @ labels.T
         first, second = (squares - sums / ones) * first, (1 - squares - sums / zeros) * second
         variance = np.maximum(first + second, _NO_SPREAD)
         df = variance**2 / (first**2 / (ones - 1) + second**2 / (zeros - 1))
         df = np.clip(df, 1, count - 2)
         return np.asarray((df - 0.5) * np.log1p(sums * (1 / ones + 1 / zeros) ** 2 / (variance * df)))
     # The same variance, in place: the passes over the block cost as much as the products.
-    scale = (ones * zeros / count) ** 2
-    squares *= (first - second) * scale
-    squares += second * scale
-    squares -= sums * ((first / ones + second / zeros) * scale)
-    return np.asarray(np.divide(sums, np.maximum(squares, _NO_SPREAD, out=squares), out=sums))
+    scale = np.square(ones * zeros / count)
+    variance = sums * -((first / ones + second / zeros) * scale)
+    variance += second * scale
+    if (first != second).any():
+        squares = np.square(values) @ labels.T
+        squares *= (first - second) * scale
+        variance += squares
+    return np.asarray(np.divide(sums, np.maximum(variance, _NO_SPREAD, out=variance), out=sums))
 
 
 def between_groups(values: Floats, labels: Floats) -> Floats:
@@ -111,6 +118,8 @@ class Permuted:
     draws: Iterable[Floats]
     features: Ints
     """The columns that take part. Answers are for these."""
+    progress: Callable[[int], None]
+    """Hears how many draws are done."""
 
     @cached_property
     def observed(self) -> Floats:
@@ -128,7 +137,22 @@ class Permuted:
             return self.statistic(tile, labels)
 
     def _blocks(self) -> Iterator[Floats]:
-        return (block[start : start + _DRAWS] for block in self.draws for start in range(0, len(block), _DRAWS))
+        """Of one size, whatever that of `draws`, since each block takes a pass over all values."""
+        waiting, done = np.empty((0, len(self.labels))), 0
+        for block in self.draws:
+            waiting = np.vstack([waiting, block])
+            while len(waiting) >= _DRAWS:
+                self.progress(done)
+                yield waiting[:_DRAWS]
+                waiting, done = waiting[_DRAWS:], done + _DRAWS
+        if len(waiting):
+            self.progress(done)
+            yield waiting
+
+    @cached_property
+    def _gaps_last(self) -> Ints:
+        """A tile without gaps costs much less."""
+        return np.argsort(np.isnan(self.values.sum(axis=0)[self.features]), kind="stable")
 
     def _tiles(self, labels: Floats, order: Ints) -> Iterator[tuple[Ints, Floats]]:
         for start in range(0, len(order), _FEATURES):
@@ -139,9 +163,9 @@ class Permuted:
         """Each feature against its own relabellings."""
         bars, reached, defined = self._bars, np.ones(len(self.features)), np.ones(len(self.features))
         for labels in self._blocks():
-            for some, null in self._tiles(labels, np.arange(len(bars))):
-                reached[some] += (null >= bars[some, None]).sum(axis=1)
-                defined[some] += len(labels) - np.isnan(null).sum(axis=1)
+            for some, null in self._tiles(labels, self._gaps_last):
+                reached[some] += (null >= bars[some, None]).sum(axis=1, dtype=np.uint16)
+                defined[some] += len(labels) - np.isnan(null).sum(axis=1, dtype=np.uint16)
         return reached / defined
 
     def pooled_p_values(self) -> Floats:
@@ -154,14 +178,16 @@ class Permuted:
 
         tally(self.observed)
         for labels in self._blocks():
-            for _, null in self._tiles(labels, np.arange(len(order))):
+            for _, null in self._tiles(labels, self._gaps_last):
                 tally(null)
         return np.asarray(np.cumsum(passed[:0:-1])[::-1][np.argsort(order)] / max(passed.sum(), 1))
 
     def step_down_p_values(self) -> Floats:
         """Westfall and Young's maxT: each feature against the largest statistic of those no more extreme than it."""
         order, bars, reached, draws = np.argsort(self.observed), self._bars, np.ones(len(self.features)), 1
-        precision = np.float64 if has_gaps(self.values, self.features) else np.float32
+        # What gaps leave of labels that are not whole may differ by too little for single precision.
+        delicate = (self.labels % 1).any() and has_gaps(self.values, self.features)
+        precision = np.float64 if delicate else np.float32
         for labels in self._blocks():
             draws += len(labels)
             largest = np.zeros(len(labels))

@@ -20,10 +20,13 @@ from studyplan.methods.tests.one_sample import PairedT
 from studyplan.methods.tests.permutation import Permutation, Sam
 from studyplan.methods.tests.voom import Voom
 from studyplan.methods.training import TrainingSet, moments_of
+from studyplan.numerics.arrays import tiles
 from studyplan.numerics.moments import Moments
 
 if TYPE_CHECKING:
     from studyplan.numerics.ordering import Ordering
+
+_MOMENTS_AT_ONCE = 1 << 21
 
 
 class ByChiSquare(ByTest):
@@ -61,9 +64,12 @@ class ByLimma(ByModeratedTest):
     trend: bool = Limma.model_fields["trend"]  # type: ignore[assignment]
 
     def orderings(self, trainings: Sequence[TrainingSet]) -> Iterator["Ordering"]:
-        if trainings and not trainings[0].outcome.classes:
+        if not (trainings and trainings[0].outcome.classes):
             return super().orderings(trainings)
-        return map(self._from_moments, trainings, moments_of(trainings, by_class=True))
+        batches = (trainings[some] for some in tiles(len(trainings), len(trainings[0].features), _MOMENTS_AT_ONCE))
+        return map(
+            self._from_moments, trainings, (each for some in batches for each in moments_of(some, by_class=True))
+        )
 
     def _from_moments(self, training: TrainingSet, groups: Moments) -> "Ordering":
         """With classes as the only terms, their moments are the whole fit."""

@@ -15,6 +15,7 @@ from studyplan.methods.tests.without_se import without_se
 from studyplan.numerics.arrays import Floats, Ints, tiles
 from studyplan.numerics.permuted import Permuted, between_groups, correlation
 from studyplan.numerics.ranks import average_ranks
+from studyplan.numerics.steps import told
 
 if TYPE_CHECKING:
     from studyplan.numerics.rank_tests import RankTest
@@ -39,7 +40,7 @@ def _each_contrast(values: Floats, comparison: Comparison, test: Callable[[Float
     """The fields of `RankTest` by contrasts by features. `test` gets a tile of samples by features."""
     found = np.empty((6, len(comparison.contrasts), values.shape[1]))
     for row in range(len(comparison.contrasts)):
-        for tile in tiles(values.shape[1], len(values)):
+        for tile in told(tiles(values.shape[1], len(values)), comparison.progress):
             found[:, row, tile] = np.array(test(values[:, tile], comparison.only(row)))
     return found
 

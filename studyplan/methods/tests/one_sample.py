@@ -9,7 +9,7 @@ from pydantic import model_validator
 
 from studyplan.methods.options import GROUPED, option, refuse
 from studyplan.methods.tests.base import Comparison, Estimates, t_estimates
-from studyplan.methods.tests.permutable import PermutableTest, relabellings
+from studyplan.methods.tests.permutable import PermutableTest, counting, relabellings
 from studyplan.numerics.arrays import Floats, Ints, Mask
 from studyplan.numerics.moments import moments
 from studyplan.numerics.permuted import Permuted, signed_sum
@@ -41,7 +41,8 @@ class SignFlipTest(PermutableTest):
         pairs = self.shuffled(comparison)
         sides, count = pairs.terms @ pairs.contrasts[0], len(pairs.terms) // 2
         signs = (sides[sources[:, :count]] for sources in relabellings(pairs, draws))
-        return Permuted(self.scores(self.differences(values, comparison)), signed_sum, np.ones(count), signs, features)
+        scores = self.scores(self.differences(values, comparison))
+        return Permuted(scores, signed_sum, np.ones(count), signs, features, counting(comparison, draws))
 
     def t_tests(self, values: Floats, comparison: Comparison) -> Estimates:
         rows = (self.differences(values, comparison.only(row)) for row in range(len(comparison.contrasts)))

@@ -45,6 +45,10 @@ def relabellings(comparison: Comparison, draws: int) -> Iterator[Ints]:
         yield from (sources[:, comparison.compared] for sources in comparison.permutations(draws))
 
 
+def counting(comparison: Comparison, draws: int) -> Callable[[int], None]:
+    return lambda done: comparison.progress(done, draws)
+
+
 def _codes(comparison: Comparison, rows: Ints) -> Ints:
     return np.unique(comparison.terms[rows], axis=0, return_inverse=True)[1]
 
@@ -70,7 +74,7 @@ def by_labels(scores: Floats, statistic: Statistic, comparison: Comparison, feat
         labels = comparison.terms[:, 0] - comparison.terms.mean()
         labels /= labels.std() or 1.0
     others = (labels[sources] for sources in relabellings(comparison, draws))
-    return Permuted(scores, statistic, labels[comparison.compared], others, features)
+    return Permuted(scores, statistic, labels[comparison.compared], others, features, counting(comparison, draws))
 
 
 def compared_values(values: Floats, comparison: Comparison) -> Floats:
