@@ -14,7 +14,7 @@ from studyplan.methods.select.base import Selector
 from studyplan.methods.training import Target, TrainingSet
 
 SHAPES = ((79, 12_625), (300, 20_000))
-SETS = {"welch": 50, "anova": 20, "cox": 10, "wilcoxon": 20, "limma": 3, "logistic": 1, "rfe": 2, "sffs": 5}
+SETS = {"welch": 50, "anova": 20, "cox": 10, "wilcoxon": 20, "limma": 20, "logistic": 10, "rfe": 2, "sffs": 5}
 SETS |= {"pca": 20, "pls": 20, "supervised-pca": 10}
 
 

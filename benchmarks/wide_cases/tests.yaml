@@ -48,7 +48,7 @@ by: {test: welch, multiplicity: by}
 hochberg: {test: welch, multiplicity: hochberg}
 holm: {test: welch, multiplicity: holm}
 local-fdr: {test: welch, multiplicity: local-fdr}
-none: {test: welch, multiplicity: none}
+none: {test: welch, multiplicity: none, waive: [{rule: multiplicity-missing, reason: A screen}]}
 qvalue: {test: welch, multiplicity: qvalue}
 westfall-young: {test: welch, multiplicity: westfall-young}
 

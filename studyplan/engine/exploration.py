@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -26,6 +25,7 @@ from studyplan.methods.explore.joint_factors import JointFactors
 from studyplan.methods.explore.network import Graph
 from studyplan.methods.explore.pca import Axes
 from studyplan.methods.explore.som import Lattice
+from studyplan.numerics.pacing import reported
 from studyplan.numerics.splitting import Purpose, stream
 from studyplan.plan.decision import decided
 from studyplan.plan.model import Plan
@@ -83,14 +83,13 @@ def _explored(scene: Scene, progress: Progress, *, joins_assays: bool) -> Exhibi
     for at, method in enumerate(plan.explore):
         if method.joins_assays != joins_assays:
             continue
-        steps = partial(
-            progress, f"Exploring: {method.keyword()}" + " (its library may compile first)" * bool(method.extra)
-        )
-        steps(0, 0)
+        work = f"Exploring: {method.keyword()}" + " (its library may compile first)" * bool(method.extra)
+        progress(work, 0, 0)
         repeat = sum(type(earlier) is type(method) for earlier in plan.explore[:at])
         name = method.keyword() + f"-{repeat + 1}" * bool(repeat)
         try:
-            sentences += _run(replace(scene, progress=steps), method, name, plan.study.seed)
+            with reported(progress, work):
+                sentences += _run(scene, method, name, plan.study.seed)
         except MethodError as error:
             raise plan.error(("explore", at, "method"), str(error), "lower that option, or leave it out") from None
     if joins_assays or any(isinstance(method, Clusterer) for method in plan.explore):
@@ -113,7 +112,7 @@ def _run(scene: Scene, method: Explorer, name: str, seed: int) -> list[str]:
         exhibits.sections.append(Section(chapter="exploration", title=title, items=[f"{what} {why}"]))
         return [f"{method.title} was planned, but the data were too small for it."]
     # The same stream for each, so that no result depends on what else the plan lists.
-    found = method.run(space, stream(seed, Purpose.EXPLORATION), scene.progress)
+    found = method.run(space, stream(seed, Purpose.EXPLORATION))
     exhibits.decisions += [decided("explore", "data", f"`{name}`: {each.what}", each.why) for each in found.choices]
     exhibits.citations += method.citations
     sentences = [method.sentence(), *(each.what for each in found.choices)]

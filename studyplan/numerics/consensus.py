@@ -6,7 +6,6 @@ from studyplan.numerics.arrays import Floats
 from studyplan.numerics.groups import Groups
 from studyplan.numerics.linear import Weights
 from studyplan.numerics.spectrum import spectra
-from studyplan.numerics.steps import Steps, unheard
 
 _TRIM = 0.15
 _MARGIN = 0.01
@@ -14,15 +13,13 @@ _HALVINGS = 26
 _NULL = 1e-9
 
 
-def consensus_correlation(
-    values: Floats, basis: Floats, clusters: Groups, weights: Weights | None = None, progress: Steps = unheard
-) -> float:
+def consensus_correlation(values: Floats, basis: Floats, clusters: Groups, weights: Weights | None = None) -> float:
     """The trimmed mean, on Fisher's scale, of each feature's REML estimate; NaN if no feature gives one."""
     largest = clusters.sizes.max()
     if largest < 2:
         return 0.0
     found = [np.empty(0)]
-    for _, each in spectra(values, basis, clusters, basis[:0], weights, progress):
+    for _, each in spectra(values, basis, clusters, basis[:0], weights):
         # A part has a sum of squares, degrees of freedom, and a variance in proportion to 1 + correlation * slope.
         squares = np.column_stack([each.between, each.within])
         df = np.column_stack([each.repeats, each.df - each.repeats.sum(axis=1)])

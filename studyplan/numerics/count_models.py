@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 from studyplan.numerics.arrays import Floats, Mask, tiles
 from studyplan.numerics.count_kernels import Terms, improve, precision
 from studyplan.numerics.linear import Design
-from studyplan.numerics.steps import Steps, told, unheard
+from studyplan.numerics.pacing import paced
 
 TIGHT = 1e-10
 """A fit ends when the next step would lower the deviance by less."""
 _NOTHING = np.empty((0, 0))
 
 
-def row_tiles(counts: Floats, progress: Steps = unheard) -> Iterator[slice]:
+def row_tiles(counts: Floats) -> Iterator[slice]:
     """Runs of features whose several working arrays fit in the cache together."""
-    return told(tiles(len(counts), 8 * counts.shape[1]), progress)
+    return paced(tiles(len(counts), 8 * counts.shape[1]))
 
 
 @dataclass(frozen=True)

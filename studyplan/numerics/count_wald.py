@@ -35,7 +35,7 @@ def wald_fit(own: OwnDispersions, prior: DispersionPrior) -> tuple[WaldFit, "Out
     model, counts, dispersions = own.model, own.counts, prior.shrink(own)
     effect, se = np.empty((2, len(counts), len(model.design.contrasts)))
     converged, outliers = np.empty(len(counts), dtype=bool), Outliers(counts, model)
-    for tile in row_tiles(counts, own.progress):
+    for tile in row_tiles(counts):
         fit = model.fit(counts[tile], dispersions[tile], np.log(own.means[tile]), floor=LEAST_MEAN)
         floored, of_fits = np.maximum(fit.means, LEAST_MEAN), np.empty(fit.means.shape)
         se[tile] = np.sqrt(model.variances(floored, fit.dispersions, of_fits))

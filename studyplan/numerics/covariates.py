@@ -43,7 +43,10 @@ def _matches(predictors: Floats, observed: Floats, lacking: Mask, rng: np.random
     drawn = predictors[lacking] @ np.linalg.lstsq(seen * root, observed * root, rcond=1e-7)[0]
     distance = (fitted**2).sum(axis=1) - 2 * drawn @ fitted.T
     # Categorical predictors give ties, which must not always fall to the same rows.
-    nearest = np.lexsort((rng.random(distance.shape), distance.round(9)))[:, :_DONORS]
+    draws, distance, donors = rng.random(distance.shape), distance.round(9), min(_DONORS, len(fitted))
+    gaps, near = np.nonzero(distance <= np.partition(distance, donors - 1)[:, donors - 1, None])
+    ordered = near[np.lexsort((draws[gaps, near], distance[gaps, near], gaps))]
+    nearest = ordered[np.searchsorted(gaps, np.arange(len(distance)))[:, None] + np.arange(donors)]
     return np.asarray(nearest[np.arange(len(nearest)), rng.integers(nearest.shape[1], size=len(nearest))])
 
 

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from studyplan.numerics.arrays import Floats
-from studyplan.numerics.steps import Steps, told, unheard
+from studyplan.numerics.pacing import paced
 
 _MOST_SWEEPS = 500
 _SETTLED_ANGLE = 1e-9
@@ -17,16 +17,14 @@ def most_factors(samples: int, features: int) -> int:
     return min(int((2 * features + 1 - np.sqrt(8 * features + 1)) / 2), samples - 2)
 
 
-def parallel_analysis(
-    standardised: Floats, draws: int, rng: np.random.Generator, progress: Steps = unheard
-) -> tuple[Floats, Floats]:
+def parallel_analysis(standardised: Floats, draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """The eigenvalues of the correlations, and their 95th percentiles when each feature is shuffled alone."""
 
     def eigenvalues(values: Floats) -> Floats:
         narrow = values if len(values) > values.shape[1] else values.T
         return np.linalg.eigvalsh(narrow.T @ narrow)[::-1][: len(values) - 1] / (len(values) - 1)
 
-    shuffled = [eigenvalues(rng.permuted(standardised, axis=0)) for _ in told(range(draws), progress)]
+    shuffled = [eigenvalues(rng.permuted(standardised, axis=0)) for _ in paced(range(draws))]
     return eigenvalues(standardised), np.quantile(shuffled, 0.95, axis=0)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from studyplan.numerics.arrays import Floats
 from studyplan.numerics.factors import parallel_analysis
-from studyplan.numerics.steps import Steps, told, unheard
+from studyplan.numerics.pacing import paced
 
 _QUANTILE = 0.95
 _LEAST_CORRELATION = 0.5
@@ -29,9 +29,9 @@ class Decomposition:
     converged: bool
 
 
-def own_rank(block: Floats, draws: int, rng: np.random.Generator, progress: Steps) -> int:
+def own_rank(block: Floats, draws: int, rng: np.random.Generator) -> int:
     """How many components stand out from those of the block with each feature shuffled alone."""
-    observed, by_chance = parallel_analysis(block / np.linalg.norm(block), draws, rng, progress)
+    observed, by_chance = parallel_analysis(block / np.linalg.norm(block), draws, rng)
     return int(np.cumprod(observed > by_chance + _ROUNDING * observed[0]).sum())
 
 
@@ -65,9 +65,7 @@ def leading(values: Floats, rank: int) -> Floats:
     return np.linalg.svd(values, full_matrices=False)[0][:, :rank] if rank else values[:, :0]
 
 
-def decompose(
-    blocks: Sequence[Floats], start: Floats, individual: Sequence[int], progress: Steps = unheard
-) -> Decomposition:
+def decompose(blocks: Sequence[Floats], start: Floats, individual: Sequence[int]) -> Decomposition:
     """Least squares by turns, from the orthonormal joint basis `start`. Individual parts are orthogonal to the joint.
 
     Each block counts alike, whatever its size. Only its Gram matrix matters, so its components may stand for it.
@@ -75,18 +73,18 @@ def decompose(
     if start.shape[1] + sum(each.shape[1] for each in blocks) < len(start):
         # Narrow blocks fill only a few of the rows' dimensions.
         axes = np.linalg.qr(np.hstack([start, *blocks])).Q
-        found = _by_turns([axes.T @ each for each in blocks], axes.T @ start, individual, progress)
+        found = _by_turns([axes.T @ each for each in blocks], axes.T @ start, individual)
         found = replace(found, scores=axes @ found.scores)
     else:
-        found = _by_turns(blocks, start, individual, progress)
+        found = _by_turns(blocks, start, individual)
     scores = found.scores
     return replace(found, scores=scores * np.sign(scores[np.abs(scores).argmax(axis=0), np.arange(scores.shape[1])]))
 
 
-def _by_turns(blocks: Sequence[Floats], start: Floats, individual: Sequence[int], progress: Steps) -> Decomposition:
+def _by_turns(blocks: Sequence[Floats], start: Floats, individual: Sequence[int]) -> Decomposition:
     grams = [each @ each.T / np.vdot(each, each) for each in blocks]
     basis, explained, converged = start, -np.inf, False
-    for _ in told(range(_MOST_ROUNDS), progress):
+    for _ in paced(range(_MOST_ROUNDS)):
         own = [_eigenvectors(_without(gram, basis), rank) for gram, rank in zip(grams, individual, strict=True)]
         # One beyond the rank of what was left may lie along the joint basis.
         own = [each - basis @ (basis.T @ each) for each in own]

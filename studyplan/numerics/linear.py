@@ -6,15 +6,12 @@ The factor with the most levels, such as the pairs, is absorbed: it costs sums w
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
+from studyplan.numerics.generalised import Correlated, Generalised, invert
 from studyplan.numerics.groups import Groups
-
-if TYPE_CHECKING:
-    from scipy.sparse import csc_array
 
 _NULL = 1e-9
 _NEARLY_EXACT = 1e-5
@@ -43,21 +40,6 @@ def _beside(groups: Groups, columns: Floats) -> tuple[Floats, Floats]:
     left, singular, right = np.linalg.svd(groups.centred(columns / lengths), full_matrices=False)
     real = singular > _NULL * singular.max(initial=1.0)
     return groups.centred(left[:, real]), right[real].T / singular[real] / lengths[:, None]
-
-
-def invert(information: Floats, contrasts: Floats, *, full: bool = False) -> tuple[Floats, Mask, Floats]:
-    """Generalised inverses of stacked matrices with eigenvalues up to 1, what each can estimate, and their ranks.
-
-    Matrices that are known to be of `full` rank may have any eigenvalues.
-    """
-    if full:
-        ranks = np.full(information.shape[:-2], float(information.shape[-1]))
-        return np.asarray(np.linalg.inv(information), dtype=np.float64), np.array(True), ranks
-    values, vectors = np.linalg.eigh(information)
-    real = values > _NULL
-    inverse = (vectors * np.where(real, 1 / np.where(real, values, 1.0), 0.0)[..., None, :]) @ vectors.mT
-    outside = ((contrasts @ vectors) ** 2 * ~real[..., None, :]).sum(axis=-1)
-    return inverse, outside <= _NULL * (contrasts**2).sum(axis=-1), real.sum(axis=-1).astype(np.float64)
 
 
 def contrast_variances(terms: Floats, nuisance: Floats, contrasts: Floats) -> Floats:
@@ -115,7 +97,7 @@ class Design:
     def residual_df(self, present: Mask) -> Floats:
         """For features by rows, of which only these count."""
         df, partial = np.full(len(present), float(self.df)), np.flatnonzero(~present.all(axis=1))
-        general = _General(self, None)
+        general = Generalised(self.groups, self.within, self.contrasts)
         for some in tiles(len(partial), max(self.within.size, len(self.within))):
             own = present[partial[some]]
             df[partial[some]] = own.sum(axis=1) - general.information(own, None).rank
@@ -147,14 +129,6 @@ class LinearFit:
         return slopes + self.design.groups.spread(self.levels[features])
 
 
-@dataclass(frozen=True)
-class Correlated:
-    """Rows of the same cluster share one correlation."""
-
-    clusters: Groups
-    correlation: float
-
-
 def fit_features(
     values: Floats,
     terms: Floats,
@@ -181,7 +155,8 @@ def fit_features(
             squares[tile] = total - np.einsum("ij,ij->i", found, found) - np.einsum("ij,ij->i", sums, levels[tile])
             hard[tile] = ~(squares[tile] >= _NEARLY_EXACT * total)
 
-    shift, left, general = values[0].copy(), np.flatnonzero(hard), _General(design, correlated)
+    shift, left = values[0].copy(), np.flatnonzero(hard)
+    general = Generalised(groups, within, design.contrasts, correlated)
     alike = ~np.isnan(values.sum(axis=0)) if correlated and not weights else np.zeros(width, dtype=bool)
     for columns, cells in ((left[alike[left]], 4 * rows), (left[~alike[left]], rows * max(within.shape[1], 4))):
         for some in tiles(len(columns), cells):
@@ -201,98 +176,3 @@ def fit_features(
     variance = np.divide(squares, df, out=np.full(width, np.nan), where=df > 0)
     levels += shift[:, None]
     return LinearFit(effect, unscaled, variance, df, count, mean + shift, design, levels, coefficients)
-
-
-class _Information(NamedTuple):
-    """What gaps and weights decide, whatever the values. Each array has a row for each feature, or one for all."""
-
-    roots: Floats
-    """Of the weights; zero in a gap."""
-    shares: Floats
-    """How much of its cluster's sum the inverse of the correlations takes from a row."""
-    level_variances: Floats
-    centres: Floats
-    """The weighted means of the terms, in each group."""
-    inverse: Floats
-    unscaled: Floats
-    rank: Floats
-
-
-@dataclass(frozen=True)
-class _General:
-    """Least squares with gaps, weights or a correlation, for features by rows."""
-
-    design: Design
-    correlated: Correlated | None
-
-    @cached_property
-    def _by_group(self) -> "Floats | csc_array":
-        return self.design.groups.summing(self.design.within)
-
-    @cached_property
-    def _by_cluster(self) -> "Floats | csc_array":
-        assert self.correlated
-        return self.correlated.clusters.summing(self.design.within)
-
-    @cached_property
-    def _complete(self) -> _Information:
-        return self._of_roots(np.ones((1, len(self.design.within))))
-
-    def information(self, present: Mask, weights: Floats | None) -> _Information:
-        if weights is not None:
-            return self._of_roots(np.sqrt(weights) * present)
-        if present.all():
-            return self._complete
-        # Features with the same gaps share one inverse.
-        packed = np.ascontiguousarray(np.packbits(present, axis=1))
-        _, first, alike = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
-        if len(first) == len(present):
-            return self._of_roots(present.astype(np.float64))
-        return _Information(*(each[alike] for each in self._of_roots(present[first].astype(np.float64))))
-
-    def _of_roots(self, roots: Floats) -> _Information:
-        groups, within, wanted = self.design.groups, self.design.within, self.design.contrasts
-        pulls = roots * roots
-        products, shares = (np.ascontiguousarray(within.T) * pulls[:, None, :]) @ within, roots[:, :0]
-        if self.correlated:
-            clusters, rho = self.correlated.clusters, self.correlated.correlation
-            shares = rho / (1 + (clusters.sums(np.sign(roots)) - 1) * rho)
-            sums = np.ascontiguousarray(roots @ self._by_cluster).reshape(*shares.shape, within.shape[1])
-            products = (products - (sums * shares[..., None]).mT @ sums) / (1 - rho)
-            pulls = self._weighted(1.0, roots, shares)
-        masses = groups.sums(pulls)
-        sums = np.ascontiguousarray(pulls @ self._by_group).reshape(*masses.shape, within.shape[1])
-        level_variances = np.divide(1, masses, out=np.zeros(masses.shape), where=masses > 0)
-        centres = sums * level_variances[..., None]
-        products -= centres.mT @ sums
-        inverse, estimable, rank = invert(products, wanted, full=bool(roots.all()))
-        unscaled = np.where(estimable, np.vecdot(wanted @ inverse, wanted), np.nan)
-        return _Information(roots, shares, level_variances, centres, inverse, unscaled, rank + (masses > 0).sum(axis=1))
-
-    def _weighted(self, values: Floats | float, roots: Floats, shares: Floats) -> Floats:
-        """Times the inverse of their covariance."""
-        scaled = roots * values
-        if self.correlated:
-            clusters = self.correlated.clusters
-            scaled -= clusters.spread(shares * clusters.sums(scaled))
-            scaled /= 1 - self.correlated.correlation
-        scaled *= roots
-        return scaled
-
-    def solve(self, values: Floats, given: _Information) -> tuple[Floats, Floats, Floats]:
-        """Levels, coefficients and residual squares, from values that are zero in the gaps."""
-        groups, within = self.design.groups, self.design.within
-        weighted = self._weighted(values, given.roots, given.shares)
-        sums = groups.sums(weighted)
-        coefficients = times_each(weighted @ within - times_each(sums, given.centres), given.inverse)
-        levels = sums * given.level_variances - times_each(coefficients, given.centres.mT)
-        residuals = values - groups.spread(levels)
-        residuals -= np.dot(coefficients, within.T)
-        squares = np.vecdot(residuals, self._weighted(residuals, given.roots, given.shares))
-        squares[squares <= 1e-24 * np.vecdot(values, weighted)] = 0.0
-        return levels, coefficients, squares
-
-
-def times_each(vectors: Floats, matrices: Floats) -> Floats:
-    """Each vector times its own matrix, or all times the only one."""
-    return vectors @ matrices[0] if len(matrices) == 1 else (vectors[:, None, :] @ matrices)[:, 0]

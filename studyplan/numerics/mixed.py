@@ -11,7 +11,6 @@ from studyplan.numerics.arrays import Floats, Ints, recode
 from studyplan.numerics.groups import Groups
 from studyplan.numerics.linear import fit_features
 from studyplan.numerics.spectrum import spectra
-from studyplan.numerics.steps import Steps, unheard
 
 _NULL = 1e-9
 _LOG_RATIOS = np.arange(-12.0, 21.0, 2.0)
@@ -81,14 +80,12 @@ class _Profile:
         return np.where(alike, self.df, np.minimum(df, self.df))
 
 
-def fit_mixed(
-    values: Floats, terms: Floats, nuisance: Floats, contrasts: Floats, clusters: Ints, progress: Steps = unheard
-) -> MixedFit:
+def fit_mixed(values: Floats, terms: Floats, nuisance: Floats, contrasts: Floats, clusters: Ints) -> MixedFit:
     plain = fit_features(values, terms, nuisance, contrasts)
     design, ratio = plain.design, np.empty(values.shape[1])
     wanted = np.hstack([np.zeros((len(contrasts), len(design.groups))), design.contrasts])
     effect, variance, df = np.empty((3, *plain.effect.shape))
-    for some, each in spectra(values, design.basis, Groups(recode(clusters)), wanted, None, progress):
+    for some, each in spectra(values, design.basis, Groups(recode(clusters)), wanted, None):
         profile = _Profile(each.eigenvalues, each.repeats, each.between, each.within, plain.df[some])
         with np.errstate(divide="ignore", invalid="ignore"):
             ratio[some] = best = profile.best_ratio()

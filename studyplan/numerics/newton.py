@@ -8,7 +8,7 @@ import numpy as np
 from studyplan.numerics.arrays import Floats, Ints, Mask, group_means, recode, tiles
 from studyplan.numerics.likelihoods import compiled, conditional, cox, logistic
 from studyplan.numerics.linear import span
-from studyplan.numerics.steps import Steps, told, unheard
+from studyplan.numerics.pacing import paced
 
 _MOST_STEPS = 100
 _CONVERGED = 1e-14
@@ -51,7 +51,6 @@ def fit_slopes(
     strata: Ints | None,
     modifier: Ints,
     levels: int,
-    progress: Steps = unheard,
 ) -> Slopes:
     """Cox models if there are `times`, else logistic ones, conditional on any `strata`.
 
@@ -75,7 +74,7 @@ def fit_slopes(
         np.zeros((width, levels, levels)),
         np.empty((width, levels), np.intp),
     )
-    for tile in told(tiles(width, len(order)), progress):
+    for tile in paced(tiles(width, len(order))):
         results = found.count[tile], found.slope[tile], found.covariance[tile], found.ending[tile]
         _fit_each(int(model), values.T[tile].take(order, axis=1), *shared, *results)
     return found

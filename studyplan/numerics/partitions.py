@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from studyplan.numerics.arrays import Floats, Ints, indicators, recode
+from studyplan.numerics.pacing import paced
 from studyplan.numerics.splitting import bootstrap_weights, rotated
-from studyplan.numerics.steps import Steps, told, unheard
 
 Partitioner = Callable[[Floats, Sequence[int], np.random.Generator], list[Ints]]
 """From distances to labels from 0, once for each number of clusters."""
@@ -107,7 +107,6 @@ def stability(
     units: Ints,
     draws: int,
     rng: np.random.Generator,
-    progress: Steps = unheard,
 ) -> Floats:
     """Each cluster's mean Jaccard index with its best match in a bootstrap draw; NaN if no draw could tell.
 
@@ -115,7 +114,7 @@ def stability(
     """
     count = int(labels.max()) + 1
     totals, seen = np.zeros(count), np.zeros(count)
-    for weights in told(bootstrap_weights(units, draws, rng), progress):
+    for weights in paced(bootstrap_weights(units, draws, rng)):
         rows = np.flatnonzero(weights)
         if len(rows) > count:
             (again,) = partition(distances[rows][:, rows], [count], rng)

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from studyplan.numerics.arrays import Floats, Ints, tiles
+from studyplan.numerics.pacing import paced
 
 Statistic = Callable[[Floats, Floats], Floats]
 
@@ -118,8 +119,7 @@ class Permuted:
     draws: Iterable[Floats]
     features: Ints
     """The columns that take part. Answers are for these."""
-    progress: Callable[[int], None]
-    """Hears how many draws are done."""
+    most_draws: int
 
     @cached_property
     def observed(self) -> Floats:
@@ -138,16 +138,13 @@ class Permuted:
 
     def _blocks(self) -> Iterator[Floats]:
         """Of one size, whatever that of `draws`, since each block takes a pass over all values."""
-        waiting, done = np.empty((0, len(self.labels))), 0
-        for block in self.draws:
-            waiting = np.vstack([waiting, block])
-            while len(waiting) >= _DRAWS:
-                self.progress(done)
+        waiting, draws = np.empty((0, len(self.labels))), iter(self.draws)
+        for _ in paced(range(0, self.most_draws, _DRAWS)):
+            while len(waiting) < _DRAWS and (block := next(draws, None)) is not None:
+                waiting = np.vstack([waiting, block])
+            if len(waiting):
                 yield waiting[:_DRAWS]
-                waiting, done = waiting[_DRAWS:], done + _DRAWS
-        if len(waiting):
-            self.progress(done)
-            yield waiting
+            waiting = waiting[_DRAWS:]
 
     @cached_property
     def _gaps_last(self) -> Ints:

@@ -18,7 +18,7 @@ from studyplan.numerics.count_models import CountModel, row_tiles
 from studyplan.numerics.linear import Design
 from studyplan.numerics.local_fit import Vertices
 from studyplan.numerics.moderation import Prior, moderate
-from studyplan.numerics.steps import Steps, told
+from studyplan.numerics.pacing import paced
 
 FEWEST_READS = 5
 _GRID = np.log(0.1) + np.log(2) * np.arange(-10, 11)
@@ -37,13 +37,13 @@ class Dispersions:
     """The average log2 count per million."""
 
 
-def trended_dispersions(counts: Floats, design: Design, libraries: Floats, progress: Steps) -> Dispersions:
+def trended_dispersions(counts: Floats, design: Design, libraries: Floats) -> Dispersions:
     """Maximise the adjusted profile likelihood: summed over all features, and averaged over those of like abundance.
 
     Some feature has `FEWEST_READS`. One with fewer gets the dispersion of the least abundant that has them.
     """
     enough = counts.sum(axis=1) >= FEWEST_READS
-    profile = _Profile(counts, enough, CountModel(design, np.log(libraries)), progress)
+    profile = _Profile(counts, enough, CountModel(design, np.log(libraries)))
     common = float(np.exp(_peaks(*profile.around_peaks(np.ones((1, int(enough.sum())))))[0]))
     abundance = _abundance(counts, libraries, common)
     levels = abundance[enough]
@@ -70,12 +70,12 @@ class _Part(NamedTuple):
 class _Profile:
     """Each feature's adjusted profile likelihood on the grid, worked out only as far from the peaks as it matters."""
 
-    def __init__(self, counts: Floats, enough: Mask, model: CountModel, progress: Steps) -> None:
-        self.counts, self.model, self.progress, rows = counts, model, progress, np.flatnonzero(enough)
+    def __init__(self, counts: Floats, enough: Mask, model: CountModel) -> None:
+        self.counts, self.model, rows = counts, model, np.flatnonzero(enough)
         self.informative, self.parts = np.empty(len(rows), dtype=bool), list[_Part]()
         # Whole counts take few values, and each of those needs its gamma function once.
         self.distinct = np.unique(np.concatenate([np.unique(counts[tile]) for tile in tiles(*counts.shape)]))
-        for tile in told(tiles(len(rows), 8 * counts.shape[1]), progress):
+        for tile in paced(tiles(len(rows), 8 * counts.shape[1])):
             fit = model.fit(counts[rows[tile]], _FIRST_DISPERSION, tolerance=_LOOSE)
             live, codes = _live(fit.counts, fit.means), self.distinct.searchsorted(fit.counts)
             codes = codes.astype(np.min_scalar_type(len(self.distinct)))
@@ -101,7 +101,7 @@ class _Profile:
     def _at(self, dispersion: float) -> Floats:
         size, heights = 1 / dispersion, np.empty(len(self.informative))
         gammas = gammaln(self.distinct + size) - gammaln(size) - self.distinct * np.log(size)
-        for tile, rows, start, live, codes in told(self.parts, self.progress):
+        for tile, rows, start, live, codes in paced(self.parts):
             fit = self.model.fit(self.counts[rows], dispersion, start, tolerance=_LOOSE)
             start[:], means = fit.logs, fit.means * live
             heights[tile] = gammas.take(codes).sum(axis=1) + np.vecdot(fit.counts, fit.logs)
@@ -142,7 +142,7 @@ def _abundance(counts: Floats, libraries: Floats, dispersion: float) -> Floats:
 class QuasiFit:
     """The fit of the full model and of each contrast's null model. Results are contrasts by features."""
 
-    def __init__(self, counts: Floats, design: Design, libraries: Floats, dispersions: Floats, progress: Steps) -> None:
+    def __init__(self, counts: Floats, design: Design, libraries: Floats, dispersions: Floats) -> None:
         self.counts, self.design = counts, design
         self.full = CountModel(design, np.log(libraries))
         self.nulls = [
@@ -153,7 +153,7 @@ class QuasiFit:
         self.effect, self.unscaled, self.ratio = np.empty((3, len(self.nulls), len(counts)))
         self.df, deviance, self.least_inflation = np.empty((3, len(counts)))
         self.converged = np.empty(self.effect.shape, dtype=bool)
-        for tile in row_tiles(counts, progress):
+        for tile in row_tiles(counts):
             shrunk = padded.fit(counts[tile] + extra, dispersions[tile])
             self.effect[:, tile] = padded.effects(shrunk.logs).T / np.log(2)
             self.unscaled[:, tile] = padded.variances(shrunk.means, dispersions[tile]).T

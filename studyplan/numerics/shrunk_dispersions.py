@@ -14,7 +14,6 @@ from studyplan.numerics.dispersion import fit_trend
 from studyplan.numerics.linear import Design
 from studyplan.numerics.local_fit import Vertices, local_quadratic
 from studyplan.numerics.robust import robust_sd
-from studyplan.numerics.steps import Steps, unheard
 
 LEAST = 1e-8
 MEASURABLE = 100 * LEAST
@@ -39,14 +38,14 @@ def cells_of(design: Design) -> Ints:
 class OwnDispersions:
     """Each feature's estimate from its counts alone, which are not all zero."""
 
-    def __init__(self, counts: Floats, model: CountModel, progress: Steps = unheard) -> None:
-        self.counts, self.model, self.progress = counts, model, progress
+    def __init__(self, counts: Floats, model: CountModel) -> None:
+        self.counts, self.model = counts, model
         self.bounds = float(np.log(LEAST)), float(np.log(max(10, counts.shape[1])))
         self.level, self.logs = np.empty((2, len(counts)))
         self.means = np.empty(counts.shape)
         factors, design = np.exp(model.offsets), model.design
         only_groups = cells_of(design).max() + 1 == design.rank
-        for tile in row_tiles(counts, progress):
+        for tile in row_tiles(counts):
             part, normalised = counts[tile], counts[tile] / factors
             self.level[tile], linear = normalised.mean(axis=1), design.projected(normalised)
             start = np.clip(np.log(np.maximum(self._by_moments(normalised, linear), LEAST)), *self.bounds)
@@ -97,7 +96,7 @@ class DispersionPrior:
         centre = self.centre(own.level)
         start = np.clip(np.where(own.logs > centre - np.log(10), own.logs, centre), *own.bounds)
         modes, terms = np.empty(len(start)), own.model.terms
-        for tile in row_tiles(own.counts, own.progress):
+        for tile in row_tiles(own.counts):
             given = own.counts[tile], own.means[tile], terms, start[tile]
             modes[tile] = climb(*given, own.bounds, centre[tile], 1 / self.variance)
         return np.exp(np.where(own.logs > centre + _OUTLIER_SDS * self.spread, own.logs, modes))

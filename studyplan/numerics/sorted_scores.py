@@ -64,7 +64,7 @@ def _risk_terms(present: Mask, times: Floats, events: Mask, terms: Floats) -> No
 def rising_rows(matrix: Floats) -> Order:
     """For each column, the rows in the order of its values."""
     order = np.empty(matrix.shape[::-1], dtype=np.uint16 if len(matrix) <= 1 << 16 else np.uint32)
-    for tile in tiles(*order.shape):
+    for tile in tiles(len(order), len(matrix)):
         order[tile] = np.argsort(matrix.T[tile], axis=1)
     return order
 

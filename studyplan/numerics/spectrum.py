@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
+from studyplan.numerics.generalised import invert, times_each
 from studyplan.numerics.groups import Groups
-from studyplan.numerics.linear import Weights, invert, times_each
-from studyplan.numerics.steps import Steps, told
+from studyplan.numerics.linear import Weights
+from studyplan.numerics.pacing import paced
 
 _NO_EIGENVALUE = 1e-7
 _UNTOUCHED = 1e-13
@@ -41,7 +42,7 @@ class Spectrum:
 
 
 def spectra(
-    values: Floats, basis: Floats, clusters: Groups, contrasts: Floats, weights: Weights | None, progress: Steps
+    values: Floats, basis: Floats, clusters: Groups, contrasts: Floats, weights: Weights | None
 ) -> Iterator[tuple[Ints, Spectrum]]:
     """For some columns at a time. `contrasts` are weights on the orthonormal `basis`, in rows."""
     alike = ~np.isnan(values.sum(axis=0)) & (weights is None)
@@ -51,7 +52,7 @@ def spectra(
     parts += [own[tile] for tile in tiles(len(own), max(rows * terms // 4, rows, axes**2))]
     turning = _Turning(basis, clusters, contrasts)
     complete = turning.of(np.ones((1, rows))) if shared.size else None
-    for some in told(parts, progress):
+    for some in paced(parts):
         part = values.T[some]
         present = ~np.isnan(part)
         part -= part[np.arange(len(part)), present.argmax(axis=1), None]

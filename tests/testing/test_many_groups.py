@@ -6,8 +6,9 @@ from scipy.optimize import minimize_scalar
 
 from studyplan.numerics.arrays import indicators
 from studyplan.numerics.consensus import consensus_correlation
+from studyplan.numerics.generalised import Correlated
 from studyplan.numerics.groups import Groups
-from studyplan.numerics.linear import Correlated, fit_features, span
+from studyplan.numerics.linear import fit_features, span
 from studyplan.numerics.mixed import fit_mixed
 
 ROWS = 240

@@ -13,7 +13,7 @@ from studyplan.methods.explore.network import Graph
 from studyplan.methods.tests.base import Comparison
 from studyplan.methods.tests.permutation import Permutation
 from studyplan.numerics.arrays import Floats, Mask, group_means, recode
-from studyplan.numerics.steps import Steps, told, unheard
+from studyplan.numerics.pacing import paced
 from studyplan.record.exhibits import CaptionedTable
 from studyplan.wording import counted, listed
 
@@ -33,9 +33,7 @@ class Difference:
     """Of the sum of squared differences."""
 
 
-def compare_groups(
-    values: Floats, comparison: Comparison, penalty: float, draws: int, progress: Steps = unheard
-) -> Difference:
+def compare_groups(values: Floats, comparison: Comparison, penalty: float, draws: int) -> Difference:
     """Each group and batch is centred and each group scaled first, so that only correlations can differ."""
     from studyplan.numerics.graphical_lasso import correlations_of, partial_correlations
 
@@ -60,7 +58,7 @@ def compare_groups(
         return float(difference @ difference), float(np.abs(difference).max())
 
     dealt = (second[each] for sources in comparison.permutations(draws) for each in sources)
-    drawn = np.array([sizes(each) for each, _ in zip(dealt, told(range(draws), progress), strict=True)]) + 1e-9
+    drawn = np.array([sizes(each) for each, _ in zip(dealt, paced(range(draws)), strict=True)]) + 1e-9
     before, after = networks(second)
     below = np.searchsorted(np.sort(drawn[:, 1]), np.abs(after - before))
     overall = (1 + np.count_nonzero(drawn[:, 0] >= sizes(second)[0])) / (1 + draws)
@@ -124,7 +122,7 @@ def _of_groups(scene: Scene, found: Graph, edges: pd.DataFrame) -> list[str]:
         return [f"The groups were not compared: {objection[0]}."]
     by_id = np.argsort(samples.sheet.ids[layout.rows])
     values = scene.space.values(found.features, standardize=True)
-    difference = compare_groups(values, fit.comparison.take(by_id), found.penalty, found.permutations, scene.progress)
+    difference = compare_groups(values, fit.comparison.take(by_id), found.penalty, found.permutations)
     edges["in_reference"], edges["in_other_group"] = difference.first, difference.second
     edges["p_adjusted"] = difference.p_adjusted
     changed = edges[edges["p_adjusted"] <= 0.05]

@@ -14,7 +14,6 @@ from studyplan.methods.explore.space import Space
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.moments import moments
 from studyplan.numerics.splitting import divided
-from studyplan.numerics.steps import Steps, unheard
 from studyplan.record.exhibits import CaptionedTable, Chart, Exhibits
 from studyplan.record.scatter import Colouring, Panel, scatter
 
@@ -38,8 +37,6 @@ class Scene:
     exhibits: Exhibits = field(default_factory=Exhibits)
     view: tuple[Floats, list[str], str] | None = None
     """Points to draw clusters on, their axes and what they are; by default the first principal components."""
-    progress: Steps = unheard
-    """Of the method at hand."""
 
     def panels(self, points: Floats, axes: Sequence[str], colourings: Sequence[Colouring] | None = None) -> list[Panel]:
         """One for each colouring; by default the outcome and the batches."""

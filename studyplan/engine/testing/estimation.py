@@ -18,11 +18,12 @@ from studyplan.methods.batch.sva import Surrogates
 from studyplan.methods.multiplicity.base import Correction
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest
 from studyplan.methods.tests.estimates import UNSIGNED, EffectType
+from studyplan.methods.tests.permutable import rows_of
 from studyplan.methods.tests.tested import TestedContrast
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, Mask, group_means
 from studyplan.numerics.linear import span
-from studyplan.numerics.steps import told
+from studyplan.numerics.pacing import paced, reported
 from studyplan.plan.source import Place
 from studyplan.progress import Progress, silent
 from studyplan.wording import counted
@@ -113,7 +114,7 @@ def estimate_in(
 
     for fit in fits_of(samples, test, layout):
         refuse(sheet_objection(plan, test, fit))
-        comparison = replace(completed(fit.comparison), progress=partial(progress, f"Testing with {test.keyword()}"))
+        comparison = completed(fit.comparison)
         if hidden.size and span(np.hstack([comparison.nuisance, comparison.terms])).shape[1] >= len(hidden):
             message = "the surrogate variables and the other terms leave the test no degrees of freedom"
             refuse((message, "lower `variables` of `sva`, or remove the step"))
@@ -122,13 +123,13 @@ def estimate_in(
             for each in imputations
         ]
         estimate_among, parts = partial(_estimate, test, values, comparison, drawn), None
-        with _in_the_matrix(layout.rows, whole.columns):
+        with _in_the_matrix(layout.rows, whole.columns), reported(progress, f"Testing with {test.keyword()}"):
             if plan.cohorts and test.adjusts and test.pools:
                 estimates, parts = by_cohort(samples, plan.cohorts, test, layout, comparison, estimate_among)
             else:
                 estimates = estimate_among(None)
-            correcting = replace(comparison, progress=partial(progress, f"Correcting with {correction.keyword()}"))
-            evidence = correction.evidence(test, values, correcting, estimates.p_value)
+            with reported(progress, f"Correcting with {correction.keyword()}"):
+                evidence = correction.evidence(test, values, comparison, estimates.p_value)
         names = [*layout.covariates, *(layout.batches if layout.adjusts_for_batch or test.permutes else ())]
         names += [plan.design.units[key] for key in fit.fixed]
         names += [counted(hidden.shape[1], "surrogate variable")] if hidden.size else []
@@ -142,10 +143,13 @@ def estimate_in(
 def _estimate(
     test: FeatureTest, values: Floats, comparison: Comparison, imputed: list[Comparison], rows: Mask | None
 ) -> Estimates:
-    own = values if rows is None else values.T.compress(rows, axis=1).T
-    each_of = told(imputed, comparison.progress) if imputed else [comparison]
-    results = (test.estimate(own, each if rows is None else each.take(rows)) for each in each_of)
-    return pooled(test, results) if imputed else next(results)
+    own = values if rows is None else rows_of(values, rows)
+
+    def estimated(each: Comparison) -> Estimates:
+        return test.estimate(own, each if rows is None else each.take(rows))
+
+    # Among imputations, only they are counted.
+    return pooled(test, map(reported(silent, "")(estimated), paced(imputed))) if imputed else estimated(comparison)
 
 
 @contextmanager

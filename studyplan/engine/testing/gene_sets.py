@@ -13,6 +13,7 @@ from studyplan.methods.gene_sets.base import SetEstimates, SetInput, SetTest
 from studyplan.methods.multiplicity.stepwise import BenjaminiHochberg
 from studyplan.methods.tests.tested import TestedContrast
 from studyplan.numerics.arrays import Ints
+from studyplan.numerics.pacing import reported
 from studyplan.numerics.running_sum import running_sum
 from studyplan.plan.decision import Decision, decided
 from studyplan.plan.model import Plan
@@ -58,7 +59,8 @@ def run_gene_sets(
             continue
         given = SetInput(contrast, tested[chosen.features], chosen.members, chosen.children)
         try:
-            found = method.estimate(given)
+            with reported(progress, f"Testing gene sets in {label}"):
+                found = method.estimate(given)
         except MethodError as error:
             remedy = "change that, or use `camera` with its defaults"
             raise plan.error(("gene_sets", "method"), f"in {label}, {error}", remedy) from None

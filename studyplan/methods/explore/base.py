@@ -8,7 +8,6 @@ import numpy as np
 
 from studyplan.methods.method import Method
 from studyplan.numerics.arrays import Ints
-from studyplan.numerics.steps import Steps, unheard
 
 if TYPE_CHECKING:
     from studyplan.methods.explore.space import Space
@@ -48,7 +47,7 @@ class Explorer(Method):
         return 8.0 * (2 * samples * side + max(4 * side**2, self.pair_arrays * samples**2))
 
     @abstractmethod
-    def run(self, space: Space, rng: np.random.Generator, progress: Steps = unheard) -> Found:
+    def run(self, space: Space, rng: np.random.Generator) -> Found:
         """Raises `MethodError` for an option that these data cannot honour."""
 
 

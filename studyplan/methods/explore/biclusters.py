@@ -12,7 +12,6 @@ from studyplan.methods.explore.space import Space
 from studyplan.methods.options import Count, option
 from studyplan.numerics.arrays import Floats, Ints, group_means
 from studyplan.numerics.partitions import by_size, euclidean, silhouettes
-from studyplan.numerics.steps import Steps, unheard
 
 KLUGER = (
     "Kluger Y, Basri R, Chang JT, Gerstein M (2003). Spectral biclustering of microarray data: coclustering genes and "
@@ -62,7 +61,7 @@ class Biclusters(Explorer):
             f"variable features, standardised, into {features}."
         )
 
-    def run(self, space: Space, rng: np.random.Generator, progress: Steps = unheard) -> Checkerboard:
+    def run(self, space: Space, rng: np.random.Generator) -> Checkerboard:
         features, choices = chosen_features(space, self.features)
         values, seed = space.values(features, standardize=True), seed_from(rng)
         sides = (("samples", self.sample_groups, values), ("features", self.feature_groups, values.T))

@@ -26,7 +26,6 @@ from studyplan.numerics.partitions import (
     stability,
 )
 from studyplan.numerics.splitting import one_of_each
-from studyplan.numerics.steps import Steps, unheard
 from studyplan.wording import listed
 
 ROUSSEEUW = (
@@ -102,7 +101,7 @@ class Clusterer(Explorer):
         rule = "" if self.clusters and len(self.clusters) == 1 else ", and the number was chosen by the mean silhouette"
         return f"Samples were grouped {size}by {self.procedure()}{rule}."
 
-    def run(self, space: Space, rng: np.random.Generator, progress: Steps = unheard) -> Clustering:
+    def run(self, space: Space, rng: np.random.Generator) -> Clustering:
         counts = sorted(self.clusters or range(2, min(_MOST_TRIED, len(space) // 2) + 1))
         if counts[-1] >= len(space):
             raise MethodError(f"{len(space)} samples are too few for {counts[-1]} clusters")
@@ -118,7 +117,7 @@ class Clusterer(Explorer):
             choices.append(Choice(f"It kept {best} clusters.", f"{why}."))
         stable = np.full(best, np.nan)
         if len(np.unique(space.units)) >= _FEWEST_RESAMPLED_UNITS:
-            stable = stability(self.partition, distances, labels, space.units, BOOTSTRAP_DRAWS, rng, progress)
+            stable = stability(self.partition, distances, labels, space.units, BOOTSTRAP_DRAWS, rng)
         comparison, compared = self._compare(space, found, rng)
         return Clustering(
             labels,

@@ -14,7 +14,6 @@ from studyplan.methods.explore.space import Space
 from studyplan.methods.options import Count, option
 from studyplan.numerics.arrays import Floats
 from studyplan.numerics.partitions import euclidean, neighbours
-from studyplan.numerics.steps import Steps, unheard
 
 GOWER = (
     "Gower JC (1966). Some distance properties of latent root and vector methods used in multivariate analysis. "
@@ -57,7 +56,7 @@ class Embedder(Explorer):
         """`distances` are those in the map."""
         return _ONLY_NEIGHBOURS
 
-    def run(self, space: Space, rng: np.random.Generator, progress: Steps = unheard) -> Embedding:
+    def run(self, space: Space, rng: np.random.Generator) -> Embedding:
         points, choices = self.embed(space, seed_from(rng))
         points = points.astype(np.float64)
         distances = euclidean(points - points.mean(axis=0))

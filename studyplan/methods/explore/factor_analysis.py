@@ -13,7 +13,6 @@ from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.components import centred
 from studyplan.numerics.factors import most_factors, parallel_analysis, promax, varimax
 from studyplan.numerics.splitting import one_of_each
-from studyplan.numerics.steps import Steps, unheard
 from studyplan.wording import counted
 
 HORN = "Horn JL (1965). A rationale and test for the number of factors in factor analysis. Psychometrika 30:179–185."
@@ -71,13 +70,13 @@ class FactorAnalysis(Explorer):
             f"most variable features, with {size} and {'no' if self.rotation == 'none' else self.rotation} rotation."
         )
 
-    def run(self, space: Space, rng: np.random.Generator, progress: Steps = unheard) -> Factors:
+    def run(self, space: Space, rng: np.random.Generator) -> Factors:
         features, choices = chosen_features(space, self.features)
         values = space.values(features, standardize=True)
         independent = centred(values[one_of_each(space.units, rng)], standardize=True)
         eigenvalues = thresholds = np.empty(0)
         if len(independent) >= self.fewest_samples:
-            eigenvalues, thresholds = parallel_analysis(independent, SHUFFLES, rng, progress)
+            eigenvalues, thresholds = parallel_analysis(independent, SHUFFLES, rng)
         room = most_factors(space.dimensions + 1 if space.dimensions < len(features) else len(space), len(features))
         if self.factors and self.factors > room:
             raise MethodError(f"these data can bear at most {counted(room, 'factor')}, not {self.factors}")

@@ -11,7 +11,6 @@ from studyplan.methods.explore.space import Space
 from studyplan.methods.options import Count, Some, Whole, option
 from studyplan.numerics import jive
 from studyplan.numerics.arrays import Floats, Ints
-from studyplan.numerics.steps import Steps, unheard
 from studyplan.wording import counted, listed
 
 LOCK = (
@@ -73,7 +72,7 @@ class Jive(Explorer):
             f"grouped{size} by k-means on the joint factors."
         )
 
-    def run(self, space: Space, rng: np.random.Generator, progress: Steps = unheard) -> JointFactors:
+    def run(self, space: Space, rng: np.random.Generator) -> JointFactors:
         assays = space.by_assay()
         if len(assays) < 2 or not all(each.columns.size for each in assays):
             raise MethodError("joint factors need two assays or more, each with a feature that varies")
@@ -81,8 +80,8 @@ class Jive(Explorer):
         room = min(each.shape[1] for each in blocks)
         if (asked := (self.joint or 0) + (self.individual or 0)) > room:
             raise MethodError(f"the smallest assay has only {counted(room, 'component')}, not {asked}")
-        start, ranks = self._ranks(assays, rng, progress)
-        found = jive.decompose(blocks, start, ranks, progress)
+        start, ranks = self._ranks(assays, rng)
+        found = jive.decompose(blocks, start, ranks)
         scores, count = found.scores * np.sqrt(len(space) - 1), start.shape[1]
         choices = []
         if None in (self.joint, self.individual):
@@ -94,17 +93,17 @@ class Jive(Explorer):
         clustering = None
         if count:
             shared = Space(scores, np.arange(len(space)), np.arange(count), (scores**2).sum(axis=0), space.units)
-            clustering = KMeans(method="kmeans", clusters=self.clusters).run(shared, rng, progress)
+            clustering = KMeans(method="kmeans", clusters=self.clusters).run(shared, rng)
             choices += clustering.choices
         return JointFactors(scores, found.joint, found.individual, np.array(ranks), clustering, choices=choices)
 
-    def _ranks(self, assays: list[Space], rng: np.random.Generator, progress: Steps) -> tuple[Floats, list[int]]:
+    def _ranks(self, assays: list[Space], rng: np.random.Generator) -> tuple[Floats, list[int]]:
         """A first joint basis, and each assay's individual rank."""
         features = [each.values(each.most_variable(_MOST_SHUFFLED)) for each in assays]
         if self.joint and self.individual is not None:
             totals = [self.joint + self.individual] * len(assays)
         else:
-            totals = [max(jive.own_rank(each, _DRAWS, rng, progress), self.joint or 0) for each in features]
+            totals = [max(jive.own_rank(each, _DRAWS, rng), self.joint or 0) for each in features]
         bases = [
             jive.leading(each.components.scores[:, :rank], rank) for each, rank in zip(assays, totals, strict=True)
         ]

@@ -9,8 +9,8 @@ from studyplan.methods.explore.base import Choice, Explorer, Found, chosen_featu
 from studyplan.methods.explore.space import Space
 from studyplan.methods.options import Count, Probability, Whole, option
 from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.pacing import paced
 from studyplan.numerics.splitting import one_of_each
-from studyplan.numerics.steps import Steps, told, unheard
 
 _FRIEDMAN = (
     "Friedman J, Hastie T, Tibshirani R (2008). Sparse inverse covariance estimation with the graphical lasso. "
@@ -67,7 +67,7 @@ class Network(Explorer):
             f"{self.instability:g}.{compared * bool(self.permutations)}"
         )
 
-    def run(self, space: Space, rng: np.random.Generator, progress: Steps = unheard) -> Graph:
+    def run(self, space: Space, rng: np.random.Generator) -> Graph:
         from studyplan.numerics.graphical_lasso import correlations_of, partial_correlations
 
         features, choices = chosen_features(space, self.features)
@@ -75,7 +75,7 @@ class Network(Explorer):
         size = max(int(min(10 * sqrt(units), 0.8 * units)), 2)
         drawn = [correlations_of(values[one_of_each(space.units, rng, size)]) for _ in range(_SUBSAMPLES)]
         penalty, stability, pairs = 1.0, np.zeros((len(features),) * 2), np.triu_indices(len(features), 1)
-        for smaller in told(_PENALTIES[1:].tolist(), progress):
+        for smaller in paced(_PENALTIES[1:].tolist()):
             shares = np.mean([partial_correlations(each, smaller) != 0 for each in drawn], axis=0)
             instability = (2 * shares * (1 - shares))[pairs].mean()
             # True edges of one strength enter together, so the search goes on past a short unstable stretch.

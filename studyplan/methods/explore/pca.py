@@ -9,7 +9,6 @@ from studyplan.methods.explore.base import Choice, Explorer, Found
 from studyplan.methods.explore.space import Space
 from studyplan.methods.options import Count, option
 from studyplan.numerics.arrays import Floats
-from studyplan.numerics.steps import Steps, unheard
 
 GABRIEL = (
     "Gabriel KR (1971). The biplot graphical display of matrices with applications to principal component analysis. "
@@ -48,7 +47,7 @@ class PrincipalComponents(Explorer):
         which = f"The first {self.components}" if self.components else "The leading"
         return f"{which} principal components of the centred features were computed."
 
-    def run(self, space: Space, rng: np.random.Generator, progress: Steps = unheard) -> Axes:
+    def run(self, space: Space, rng: np.random.Generator) -> Axes:
         count = self.components or min(_USUAL_COMPONENTS, space.dimensions)
         if count > space.dimensions:
             raise MethodError(f"the data have only {space.dimensions} components, not {count}")

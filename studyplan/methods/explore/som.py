@@ -9,7 +9,6 @@ from studyplan.methods.explore.space import Space
 from studyplan.methods.options import Count, option
 from studyplan.numerics.arrays import Floats, Ints, indicators
 from studyplan.numerics.partitions import euclidean
-from studyplan.numerics.steps import Steps, unheard
 
 KOHONEN = (
     "Kohonen T (1982). Self-organized formation of topologically correct feature maps. Biological Cybernetics 43:59–69."
@@ -55,7 +54,7 @@ class SelfOrganisingMap(Explorer):
         size = f"{self.side} × {self.side}" if self.side else "square"
         return f"Samples were placed on a {size} self-organising map, trained in {_PASSES} batch passes."
 
-    def run(self, space: Space, rng: np.random.Generator, progress: Steps = unheard) -> Lattice:
+    def run(self, space: Space, rng: np.random.Generator) -> Lattice:
         side = self.side or int(np.clip(round(np.sqrt(len(space) / _SAMPLES_A_NODE)), 2, _LONGEST_USUAL_SIDE))
         points, nodes = space.components.scores, np.indices((side, side)).reshape(2, -1).T
         centred_nodes = nodes.astype(np.float64) - (side - 1) / 2

@@ -13,6 +13,7 @@ from studyplan.methods.options import Count, option
 from studyplan.methods.tests.association import Association
 from studyplan.methods.tests.base import FeatureTest
 from studyplan.numerics.arrays import Floats, tiles
+from studyplan.numerics.pacing import paced
 from studyplan.numerics.splitting import Purpose, permutations, stream
 
 _SUBRAMANIAN = (
@@ -56,7 +57,8 @@ class PermutationTest(SetTest):
             raise MethodError(
                 f"{len(given.sizes):,} sets allow {MOST_STATISTICS // len(given.sizes):,} `permutations` at most"
             )
-        return np.concatenate(list(batches))
+        rows = zip(paced(range(self.permutations + 1)), chain.from_iterable(batches), strict=True)
+        return np.array([row for _, row in rows])
 
 
 def pooled_rates(normalised: Floats, p_values: Floats) -> Floats:

@@ -1,15 +1,14 @@
 """The tests that select through `ByTest`, by their names in a plan."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, groupby
+from itertools import groupby
 from typing import TYPE_CHECKING, Literal
-
-import numpy as np
 
 from studyplan.methods.options import Count, option
 from studyplan.methods.select.base import ByPValue
 from studyplan.methods.select.by_t import ByCox
-from studyplan.methods.select.by_test import ByTest, ordering_of
+from studyplan.methods.select.by_test import ByTest
+from studyplan.methods.select.moderated import moderated_orderings
 from studyplan.methods.tests.by_ranks import SignedRank
 from studyplan.methods.tests.categorical import ChiSquare, Fisher
 from studyplan.methods.tests.deseq2 import Deseq2
@@ -19,14 +18,10 @@ from studyplan.methods.tests.mixed import Mixed
 from studyplan.methods.tests.one_sample import PairedT
 from studyplan.methods.tests.permutation import Permutation, Sam
 from studyplan.methods.tests.voom import Voom
-from studyplan.methods.training import TrainingSet, moments_of
-from studyplan.numerics.arrays import tiles
-from studyplan.numerics.moments import Moments
+from studyplan.methods.training import TrainingSet
 
 if TYPE_CHECKING:
     from studyplan.numerics.ordering import Ordering
-
-_MOMENTS_AT_ONCE = 1 << 21
 
 
 class ByChiSquare(ByTest):
@@ -66,33 +61,7 @@ class ByLimma(ByModeratedTest):
     def orderings(self, trainings: Sequence[TrainingSet]) -> Iterator["Ordering"]:
         if not (trainings and trainings[0].outcome.classes):
             return super().orderings(trainings)
-        batches = (trainings[some] for some in tiles(len(trainings), len(trainings[0].features), _MOMENTS_AT_ONCE))
-        return map(
-            self._from_moments, trainings, (each for some in batches for each in moments_of(some, by_class=True))
-        )
-
-    def _from_moments(self, training: TrainingSet, groups: Moments) -> "Ordering":
-        """With classes as the only terms, their moments are the whole fit."""
-        from studyplan.numerics.moderation import moderate
-        from studyplan.numerics.ordering import UNTESTED, ByT, Known, sizes
-        from studyplan.numerics.ttests import ratio
-
-        test, kept = self.own_test(), training.features
-        assert isinstance(test, Limma)
-        count, mean, squares = (each.compress(kept, axis=1) for each in (groups.count, groups.mean, groups.squares))
-        total, contrasts = count.sum(axis=0), []
-        df = total - np.count_nonzero(count, axis=0)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            own = np.nansum(squares, axis=0) / df
-            level = np.nansum(count * mean, axis=0) / total if self.trend else None
-            variance, df = moderate(own, df, test.prior(own, df, level)[0])
-            for one, other in combinations(np.unique(training.outcome.values[training.rows]).astype(np.intp), 2):
-                se = np.sqrt(variance * (1 / count[one] + 1 / count[other]))
-                contrasts.append(each := ByT(np.full(len(kept), UNTESTED), np.ones(len(kept))))
-                each.size[kept], each.df[kept] = sizes(ratio(mean[one] - mean[other], se)), np.fmax(df, 1e-9)
-        if not contrasts:
-            return ordering_of([], training)
-        return contrasts[0] if len(contrasts) == 1 else Known.of_contrasts(contrasts)
+        return moderated_orderings(Limma(method="limma", trend=self.trend, robust=self.robust), trainings)
 
     def sentence(self) -> str:
         return super().sentence() + " The prior variance followed a trend in the mean." * self.trend

@@ -13,9 +13,9 @@ from studyplan.methods.tests.one_sample import PairedTest, paired_rows
 from studyplan.methods.tests.permutable import PermutableTest, by_labels, compared_values, feature_ranks, smallest_share
 from studyplan.methods.tests.without_se import without_se
 from studyplan.numerics.arrays import Floats, Ints, tiles
+from studyplan.numerics.pacing import paced
 from studyplan.numerics.permuted import Permuted, between_groups, correlation
 from studyplan.numerics.ranks import average_ranks
-from studyplan.numerics.steps import told
 
 if TYPE_CHECKING:
     from studyplan.numerics.rank_tests import RankTest
@@ -40,7 +40,7 @@ def _each_contrast(values: Floats, comparison: Comparison, test: Callable[[Float
     """The fields of `RankTest` by contrasts by features. `test` gets a tile of samples by features."""
     found = np.empty((6, len(comparison.contrasts), values.shape[1]))
     for row in range(len(comparison.contrasts)):
-        for tile in told(tiles(values.shape[1], len(values)), comparison.progress):
+        for tile in paced(tiles(values.shape[1], len(values))):
             found[:, row, tile] = np.array(test(values[:, tile], comparison.only(row)))
     return found
 

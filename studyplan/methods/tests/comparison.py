@@ -10,7 +10,6 @@ import numpy as np
 from studyplan.methods.options import Scale
 from studyplan.numerics.arrays import Floats, Ints, Mask, group_means, recode, tiles
 from studyplan.numerics.splitting import Purpose, permutations, pools_of, stream
-from studyplan.numerics.steps import Steps, unheard
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,6 @@ class Comparison:
     """The same in reads."""
     only_p_values: bool = False
     """Nobody will read the effects and their intervals, so a test may leave out those that are costly."""
-    progress: Steps = unheard
-    """For a test that takes long."""
 
     def take(self, rows: Mask | Ints) -> Self:
         """Codes may then have holes."""

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from studyplan.errors import MethodError
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, t_estimates
 from studyplan.methods.tests.limma import Note
 from studyplan.numerics.arrays import Floats, Mask, tiles
+from studyplan.numerics.blockwise import of_rows
 from studyplan.numerics.depths import geometric_mean, tmm_against, tmm_reference
 from studyplan.numerics.groups import Groups
 from studyplan.numerics.linear import Design
@@ -66,8 +68,7 @@ def library_sizes(counts: Floats, comparison: Comparison) -> tuple[Floats, Note]
     """The plan's, or else each total times its TMM factor."""
     if comparison.library_sizes is not None:
         return comparison.library_sizes, PLAN_NORMALISED
-    by_sample = np.ascontiguousarray(counts)
-    factors = tmm_against(by_sample, tmm_reference(by_sample))
+    factors = of_rows(counts, np.arange(counts.shape[1]), partial(tmm_against, reference=tmm_reference(counts)))
     factors /= geometric_mean(factors)
     what = f"Scaled the library sizes by TMM factors, from {factors.min():.3g} to {factors.max():.3g}."
     return counts.sum(axis=1) * factors, (what, "The plan names no normalisation, and this is the test's usual one.")

@@ -74,7 +74,7 @@ class Deseq2(CountTest):
 
         factors, sizing = _size_factors(counts, comparison)
         model, read = CountModel(design, np.log(factors)), counts.sum(axis=0) > 0
-        own = OwnDispersions(_moved_up(counts.T, read), model, comparison.progress)
+        own = OwnDispersions(_moved_up(counts.T, read), model)
         if own.logs.max() <= np.log(MEASURABLE):
             raise MethodError("`deseq2` finds no feature that varies more than Poisson counts do; use `edger`")
         prior = DispersionPrior.of(own)

@@ -55,8 +55,8 @@ class Edger(CountTest, ModeratedTest):
         if counts.sum(axis=0).max() < FEWEST_READS:
             raise MethodError(f"`edger` needs a feature with {FEWEST_READS} reads; check that the values are counts")
         libraries, sizing = library_sizes(counts, comparison)
-        dispersions = trended_dispersions(counts.T, design, libraries, comparison.progress)
-        fit = QuasiFit(counts.T, design, libraries, dispersions.trended, comparison.progress)
+        dispersions = trended_dispersions(counts.T, design, libraries)
+        fit = QuasiFit(counts.T, design, libraries, dispersions.trended)
         prior, note = self.prior(fit.variance, fit.df, dispersions.abundance)
         variance, df, statistic, p_value = fit.test(prior)
 

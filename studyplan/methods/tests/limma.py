@@ -10,8 +10,9 @@ from studyplan.methods.literature import SMYTH
 from studyplan.methods.options import Positive, option
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, Variation, t_estimates
 from studyplan.numerics.arrays import Floats, recode
+from studyplan.numerics.generalised import Correlated
 from studyplan.numerics.groups import Groups
-from studyplan.numerics.linear import Correlated, Weights, fit_features, span
+from studyplan.numerics.linear import Weights, fit_features, span
 from studyplan.wording import counted
 
 if TYPE_CHECKING:
@@ -77,7 +78,7 @@ def consensus(
     from studyplan.numerics.consensus import consensus_correlation
 
     basis, clusters = span(np.hstack([comparison.terms, comparison.nuisance])), Groups(recode(comparison.clusters))
-    correlation = consensus_correlation(values, basis, clusters, weights, comparison.progress)
+    correlation = consensus_correlation(values, basis, clusters, weights)
     if np.isnan(correlation):
         raise MethodError(
             "too few samples and units to estimate the correlation between samples of one unit; "

@@ -40,7 +40,7 @@ class Mixed(FeatureTest):
             plain = Linear(method="linear", min_effect=self.min_effect).estimate(values, comparison)
             return replace(plain, notes=(note,))
         model = comparison.terms, comparison.nuisance, comparison.contrasts
-        fit = fit_mixed(values, *model, comparison.clusters, comparison.progress)
+        fit = fit_mixed(values, *model, comparison.clusters)
         ratios = fit.ratio[(fit.variance > 0).any(axis=0)]
         notes = []
         if ratios.size:

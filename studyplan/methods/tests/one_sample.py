@@ -9,8 +9,8 @@ from pydantic import model_validator
 
 from studyplan.methods.options import GROUPED, option, refuse
 from studyplan.methods.tests.base import Comparison, Estimates, t_estimates
-from studyplan.methods.tests.permutable import PermutableTest, counting, relabellings
-from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.methods.tests.permutable import PermutableTest, relabellings, rows_of
+from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
 from studyplan.numerics.moments import moments
 from studyplan.numerics.permuted import Permuted, signed_sum
 
@@ -42,7 +42,7 @@ class SignFlipTest(PermutableTest):
         sides, count = pairs.terms @ pairs.contrasts[0], len(pairs.terms) // 2
         signs = (sides[sources[:, :count]] for sources in relabellings(pairs, draws))
         scores = self.scores(self.differences(values, comparison))
-        return Permuted(scores, signed_sum, np.ones(count), signs, features, counting(comparison, draws))
+        return Permuted(scores, signed_sum, np.ones(count), signs, features, draws)
 
     def t_tests(self, values: Floats, comparison: Comparison) -> Estimates:
         rows = (self.differences(values, comparison.only(row)) for row in range(len(comparison.contrasts)))
@@ -69,8 +69,9 @@ class PairedTest(SignFlipTest):
 
     def differences(self, values: Floats, comparison: Comparison) -> Floats:
         level, against = paired_rows(comparison)
-        differences: Floats = values[level]
-        differences -= values[against]
+        differences = rows_of(values, level)
+        for tile in tiles(*values.shape[::-1]):
+            differences[:, tile] -= rows_of(values[:, tile], against)
         return differences
 
     def shuffled(self, comparison: Comparison) -> Comparison:
@@ -119,7 +120,9 @@ class OneSampleT(SignFlipTest):
         return f"Each feature's mean in each group was tested against {self.mean:g} with a two-sided one-sample t-test."
 
     def differences(self, values: Floats, comparison: Comparison) -> Floats:
-        return values[comparison.compared] - self.mean
+        differences = rows_of(values, comparison.compared)
+        differences -= self.mean
+        return differences
 
     def shuffled(self, comparison: Comparison) -> Comparison:
         """Pairs each row with its mirror image, so that a swap is a change of sign. A cluster changes whole."""

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from studyplan.methods.tests.base import Comparison, FeatureTest
-from studyplan.numerics.arrays import Floats, Ints, group_means, recode, tiles
+from studyplan.numerics.arrays import Floats, Ints, Mask, group_means, recode, tiles
 from studyplan.numerics.permuted import Permuted, Statistic
 from studyplan.numerics.ranks import average_ranks, within_rows
 from studyplan.numerics.splitting import every_relabelling
@@ -45,10 +45,6 @@ def relabellings(comparison: Comparison, draws: int) -> Iterator[Ints]:
         yield from (sources[:, comparison.compared] for sources in comparison.permutations(draws))
 
 
-def counting(comparison: Comparison, draws: int) -> Callable[[int], None]:
-    return lambda done: comparison.progress(done, draws)
-
-
 def _codes(comparison: Comparison, rows: Ints) -> Ints:
     return np.unique(comparison.terms[rows], axis=0, return_inverse=True)[1]
 
@@ -74,11 +70,16 @@ def by_labels(scores: Floats, statistic: Statistic, comparison: Comparison, feat
         labels = comparison.terms[:, 0] - comparison.terms.mean()
         labels /= labels.std() or 1.0
     others = (labels[sources] for sources in relabellings(comparison, draws))
-    return Permuted(scores, statistic, labels[comparison.compared], others, features, counting(comparison, draws))
+    return Permuted(scores, statistic, labels[comparison.compared], others, features, draws)
+
+
+def rows_of(values: Floats, rows: Mask | Ints) -> Floats:
+    """A copy with each feature contiguous, as in the matrix. Plain indexing takes several times as long."""
+    return values.T.take(np.arange(len(values))[rows], axis=1).T
 
 
 def compared_values(values: Floats, comparison: Comparison) -> Floats:
-    return values if comparison.compared.all() else values[comparison.compared]
+    return values if comparison.compared.all() else rows_of(values, comparison.compared)
 
 
 def feature_ranks(values: Floats, rank: Callable[[Floats], Floats] = average_ranks) -> Floats:

@@ -46,7 +46,7 @@ def _units(values: Floats, comparison: Comparison) -> tuple[Floats, Comparison]:
     else:
         rows, ranks, pools = np.flatnonzero(comparison.compared), movers, pools[movers]
     units = Comparison(comparison.terms[rows], indicators(pools), comparison.contrasts, comparison.grouped)
-    return values, replace(units, blocks=pools, ranks=ranks, seed=comparison.seed, progress=comparison.progress)
+    return values, replace(units, blocks=pools, ranks=ranks, seed=comparison.seed)
 
 
 def _effects(values: Floats, units: Comparison, *, pooled: bool) -> Estimates:

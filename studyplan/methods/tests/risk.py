@@ -8,6 +8,7 @@ import numpy as np
 from studyplan.methods.options import GROUPED
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, t_estimates
 from studyplan.methods.tests.estimates import EffectType, stacked
+from studyplan.methods.tests.permutable import rows_of
 from studyplan.numerics.arrays import Floats, Mask, group_means
 from studyplan.numerics.splitting import divided
 
@@ -50,7 +51,6 @@ class RiskTest(FeatureTest):
             comparison.blocks,
             modifier,
             weights.shape[1],
-            comparison.progress,
         )
 
         def ended(how: Ending) -> Mask:
@@ -106,7 +106,7 @@ class Logistic(RiskTest):
             pair = contrast[np.abs(contrast).sum(axis=1).argmax()]
             level, against = pair.argmax(), pair.argmin()
             rows = outcome[:, level] | outcome[:, against]
-            some = values if rows.all() else values.T.compress(rows, axis=1).T
+            some = values if rows.all() else rows_of(values, rows)
             parts.append(self.wald(some, comparison.take(rows), outcome[rows, level], contrast[None, :, level]))
         return stacked(parts)
 
