@@ -30,10 +30,10 @@ weights: {outcome: multiclass, model: {balance: weights, learner: dlda}, validat
 downsample: {outcome: multiclass, model: {balance: downsample, learner: dlda}, validation: {scheme: holdout}}
 smote: {outcome: multiclass, model: {balance: smote, learner: dlda}, validation: {scheme: holdout}}
 kfold: {model: {select: {method: welch, top: 50}, learner: ridge}}
-kfold-survival: {outcome: survival, model: {select: {method: cox, top: 50}, learner: ridge}}
-kfold-continuous: {outcome: continuous, model: {select: {method: linear, top: 50}, learner: ridge}}
-bootstrap: {model: {select: {method: welch, top: 50}, learner: ridge}, validation: bootstrap}
-subsample: {model: {select: {method: welch, top: 50}, learner: ridge}, validation: subsample}
-loo: {model: {select: {method: welch, top: 50}, learner: ridge}, validation: loo}
-leave-batch-out: {batches: {columns: [plate]}, model: {select: {method: welch, top: 50}, learner: ridge}, validation: leave-batch-out}
+kfold-survival: {outcome: survival, model: {select: {method: cox, top: 50}, learner: {method: ridge, lambda: 1}}}
+kfold-continuous: {outcome: continuous, model: {select: {method: linear, top: 50}, learner: {method: ridge, lambda: 1}}}
+bootstrap: {model: {select: {method: welch, top: 50}, learner: {method: ridge, lambda: 1}}, validation: bootstrap}
+subsample: {model: {select: {method: welch, top: 50}, learner: {method: ridge, lambda: 1}}, validation: subsample}
+loo: {model: {select: {method: welch, top: 50}, learner: {method: ridge, lambda: 1}}, validation: loo}
+leave-batch-out: {batches: {columns: [plate]}, model: {select: {method: welch, top: 50}, learner: {method: ridge, lambda: 1}}, validation: leave-batch-out}
 permutations: {model: {select: {method: welch, top: 50}, learner: ridge}, validation: {repeats: 1, permutations: 20}}

@@ -87,8 +87,7 @@ class CrossValidation:
     def final(self) -> Final:
         started = time.perf_counter()
         try:
-            (choice,) = self.tuner.choose([self.everything])
-            (trained,) = self.trainer.fit([self.everything.task(self.tuner.seed)], [choice])
+            ((choice, trained),) = self.tuner.fit([self.everything])
         except MethodError as error:
             raise _located(error, "in the fit to all samples") from None
         self._seconds_a_fit = time.perf_counter() - started
@@ -98,9 +97,7 @@ class CrossValidation:
 
     def fit_block(self, outers: Sequence[Outer], fixed: Choice | None = None) -> list[Fold]:
         try:
-            choices = [fixed] * len(outers) if fixed else self.tuner.choose(outers)
-            fits = self.trainer.fit([outer.task(self.tuner.seed) for outer in outers], choices)
-            return list(map(self._fold, outers, choices, fits))
+            return list(map(self._fold, outers, self.tuner.fit(outers, fixed)))
         except MethodError as error:
             if len(outers) > 1:  # fitted alone, the fold at fault names itself
                 for outer in outers:
@@ -128,7 +125,8 @@ class CrossValidation:
     def _pool(self, split: Split) -> int:
         return 1 if self.scheme.overlaps else split.repeat
 
-    def _fold(self, outer: Outer, choice: Choice, trained: Trained) -> Fold:
+    def _fold(self, outer: Outer, fitted: tuple[Choice, Trained]) -> Fold:
+        choice, trained = fitted
         rows, model = self.samples.analysed, trained.model
         rows = rows[outer.split.weights[rows] == 0]
         if not np.isfinite(predicted := trained.predict(rows)).all():

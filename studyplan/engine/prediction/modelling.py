@@ -22,6 +22,7 @@ from studyplan.methods.metrics import intervals
 from studyplan.methods.metrics.catalogue import metrics_for
 from studyplan.methods.metrics.intervals import Bootstrap, Figures
 from studyplan.numerics.arrays import tiles
+from studyplan.numerics.pacing import reported
 from studyplan.plan.decision import Decision, decided
 from studyplan.plan.model import Plan
 from studyplan.progress import Progress
@@ -93,8 +94,10 @@ def final_model(written: Preparation, progress: Progress) -> FinalModel:
     pipeline = _prepared_by(mended, written, progress) if changes else written
     loops = loops_of(pipeline)
     compiles = any(learner.compiled for learner in loops.model.learner)
-    progress("Fitting the model" + " (the first run compiles its solver, once)" * compiles, 0, 0)
-    model = replace(loops.final.trained.model, steps=pipeline.fit_steps(loops.everything.split.weights))
+    progress(work := "Fitting the model" + " (the first run compiles its solver, once)" * compiles, 0, 0)
+    with reported(progress, work):
+        trained = loops.final.trained
+    model = replace(trained.model, steps=pipeline.fit_steps(loops.everything.split.weights))
     return FinalModel(written, changes, loops, model)
 
 

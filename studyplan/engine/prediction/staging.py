@@ -51,6 +51,8 @@ class Stager:
             ]
         fitting = min(max(_CELLS_AT_ONCE // len(self.everyone.features), 1), _SETS_AT_ONCE)
         self.sets_at_once = 1 if self.source.gives_own_matrices else fitting
+        self.gives_views = not (self.source.gives_own_matrices or model.reduce or model.clinical)
+        """Whether a staged set holds no matrix of its own, and so is cheap to keep."""
 
     def stage(self, tasks: Sequence[Task]) -> list[list[Staged]]:
         """For each task, each of `settings`."""

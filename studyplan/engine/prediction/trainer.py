@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product, repeat
+from itertools import groupby, product, repeat
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from studyplan.methods.risks import Recalibration
 from studyplan.methods.training import Note, Target, TrainingSet
 from studyplan.numerics.arrays import Floats, Ints
 from studyplan.numerics.hazard import BaselineHazard, breslow
+from studyplan.numerics.pacing import paced, reported
+from studyplan.progress import silent
 
 Setting = dict[str, str | float]
 
@@ -106,36 +108,38 @@ class Trainer:
     def paths(self, tasks: Sequence[Task]) -> list[list[Floats]]:
         """For each task, the path of each candidate."""
         runs = cut(tasks, self.stager.sets_at_once)
-        return [paths for some in runs for paths in map(self._paths, self.stager.stage(some))]
+        return [paths for some in runs for paths in map(self.paths_of, self.stager.stage(some))]
 
     def along_paths(self, tasks: Sequence[Task], paths: Sequence[list[Floats]]) -> Iterator[tuple[int, Learnt]]:
         """Each candidate's fit to each task, with that task's position. A task's candidates come in order."""
+        turns = paced(range(len(tasks) * len(self.candidates)))
         for positions in cut(range(len(tasks)), self.stager.sets_at_once):
-            run = self.stager.stage([tasks[position] for position in positions])
+            with reported(silent, ""):  # the loops of steps would be mistaken for this one
+                run = self.stager.stage([tasks[position] for position in positions])
             for at, candidate in enumerate(self.candidates):
                 fits = self._learn(candidate, run, [paths[position][at] for position in positions])
                 for position in positions:  # `zip` would hold each fit until the next is made
+                    next(turns)
                     yield position, next(fits)
             del run  # its matrices would stay while the next are made
 
     def fit(self, tasks: Sequence[Task], choices: Sequence[Choice]) -> Iterator[Trained]:
         size = self.stager.sets_at_once
         for some, chosen in zip(cut(tasks, size), cut(choices, size), strict=True):
-            yield from self._fit_together(self.stager.stage(some), chosen)
+            yield from self.fit_staged(self.stager.stage(some), chosen)
 
-    def _paths(self, staged: list[Staged]) -> list[Floats]:
+    def paths_of(self, staged: list[Staged]) -> list[Floats]:
         return [each.learner.path(self.stager.balanced(staged[each.variant].training)) for each in self.candidates]
 
-    def _fit_together(self, run: list[list[Staged]], choices: Sequence[Choice]) -> list[Trained]:
-        trained: dict[int, Trained] = {}
-        for at, candidate in enumerate(self.candidates):
-            own = [position for position, choice in enumerate(choices) if choice.candidate == at]
-            paths = [np.array([choices[position].value]) for position in own]
-            for position, fit in zip(own, self._learn(candidate, [run[each] for each in own], paths), strict=True):
-                trained[position] = Trained(
-                    fit.staged.selected, self.stager.clinical, _assembled(fit, choices[position])
-                )
-        return [trained[position] for position in range(len(run))]
+    def fit_staged(self, run: list[list[Staged]], choices: Sequence[Choice]) -> Iterator[Trained]:
+        """One at a time, since a model may hold its training samples."""
+        for at, alike in groupby(zip(run, choices, strict=True), lambda pair: pair[1].candidate):
+            some, chosen = zip(*alike, strict=True)
+            fits = self._learn(self.candidates[at], list(some), [np.array([each.value]) for each in chosen])
+            yield from map(self._trained, fits, chosen)
+
+    def _trained(self, fit: Learnt, choice: Choice) -> Trained:
+        return Trained(fit.staged.selected, self.stager.clinical, _assembled(fit, choice))
 
     def _learn(self, candidate: Candidate, run: list[list[Staged]], paths: list[Floats]) -> Iterator[Learnt]:
         one_by_one = self.model.balance is not None and self.model.balance.oversamples

@@ -1,13 +1,14 @@
 """The inner loop: chooses settings, a recalibration and a threshold from a training set alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from studyplan.engine.machines.blocks import cut
 from studyplan.engine.prediction.scoring import pooled, scored
 from studyplan.engine.prediction.staging import Task
-from studyplan.engine.prediction.trainer import Choice, Learnt, Trainer
+from studyplan.engine.prediction.trainer import Choice, Learnt, Trained, Trainer
 from studyplan.errors import MethodError
 from studyplan.methods.metrics.catalogue import METRICS
 from studyplan.methods.metrics.scored import CLOSEST, Scored
@@ -44,9 +45,27 @@ class Tuner:
         self.metric = METRICS.get(self.tuning.metric or "")
         self.threshold = self.model.threshold if isinstance(self.model.threshold, float) else None
 
+    def fit(self, outers: Sequence[Outer], fixed: Choice | None = None) -> Iterator[tuple[Choice, Trained]]:
+        """Each training set's choice, and its model. Where memory allows, a set is staged once for both."""
+        stager = self.trainer.stager
+        if fixed or self.model.stacks or (self.model.has_choices and not stager.gives_views):
+            choices = [fixed] * len(outers) if fixed else self.choose(outers)
+            yield from _paired(choices, self.trainer.fit([outer.task(self.seed) for outer in outers], choices))
+        else:
+            for some in cut(outers, stager.sets_at_once):
+                yield from self._fit_staged_once(some)
+
     def choose(self, outers: Sequence[Outer]) -> list[Choice]:
         tasks = [outer.task(self.seed) for outer in outers]
-        paths = self.trainer.paths(tasks)
+        return self._chosen(outers, tasks, self.trainer.paths(tasks))
+
+    def _fit_staged_once(self, outers: Sequence[Outer]) -> Iterator[tuple[Choice, Trained]]:
+        tasks = [outer.task(self.seed) for outer in outers]
+        run = self.trainer.stager.stage(tasks)
+        choices = self._chosen(outers, tasks, list(map(self.trainer.paths_of, run)))
+        return _paired(choices, self.trainer.fit_staged(run, choices))
+
+    def _chosen(self, outers: Sequence[Outer], tasks: list[Task], paths: list[list[Floats]]) -> list[Choice]:
         positions = self._by_criterion(tasks, paths) if self.by_criterion else [None] * len(tasks)
         if not self.model.has_inner_loop:
             return [self._setting(own, at or 0) for own, at in zip(paths, positions, strict=True)]
@@ -144,6 +163,11 @@ class Tuner:
             cost = 2.0 if self.tuning.rule == "aic" else np.log(size)
             criteria[at].append(deviance(outcome, learnt.training_scores(), weights / weights.mean()) + cost * free)
         return [int(np.nanargmin(np.concatenate(each))) for each in criteria]
+
+
+def _paired(choices: Sequence[Choice], fits: Iterator[Trained]) -> Iterator[tuple[Choice, Trained]]:
+    """`zip` would hold each fit until the next is made."""
+    return ((choice, next(fits)) for choice in choices)
 
 
 def deviance(outcome: Target, predicted: Floats, weights: Floats) -> Floats:
