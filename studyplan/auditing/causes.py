@@ -68,7 +68,7 @@ def _slips(written: Variant, key: Key, text: str, typed: Typed, tolerance: float
                 yield f"{_SWAPPED}, which turns {shown(value)} into {shown(1 - value)}."
     if key.path in ("samples", "subjects"):
         results = written.computed("tests").results if written.plan.test else written.computed("samples").results
-        sizes = {"rows of the sheet": len(read_sheet(written.plan)), "samples": results.samples}
+        sizes = {"rows of the sheet": len(read_sheet(written.plan, "used")), "samples": results.samples}
         sizes |= {
             "subjects": results.subjects,
             **{f"samples in the test {n}": t.samples for n, t in results.tests.items()},

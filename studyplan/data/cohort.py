@@ -1,6 +1,7 @@
 """The samples of a study: the sheet after `include`, `exclude` and gaps in the outcome, or the planned counts."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from studyplan.plan.decision import Decider, Decision, decided, dropped
 from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
 from studyplan.wording import counted, listed, offer
+
+if TYPE_CHECKING:
+    from studyplan.data.sheet_file import Wanted
 
 
 @dataclass(frozen=True)
@@ -59,15 +63,15 @@ def _conditions(plan: Plan) -> list[tuple[Place, Conditions]]:
     return conditions
 
 
-def read_sheet(plan: Plan) -> Sheet:
-    """Every sample of the file, with every column that has a name of its own."""
-    return _everyone(plan, every_column=True).sheet
+def read_sheet(plan: Plan, wanted: "Wanted" = "all") -> Sheet:
+    """Every sample of the file, with the columns that have a name of their own."""
+    return _everyone(plan, wanted).sheet
 
 
-def _everyone(plan: Plan, *, every_column: bool) -> Cohort:
+def _everyone(plan: Plan, wanted: "Wanted") -> Cohort:
     from studyplan.data.sheet_file import sheet_in_file
 
-    sheet, decisions, sha256 = sheet_in_file(plan, named_columns(plan), every_column=every_column)
+    sheet, decisions, sha256 = sheet_in_file(plan, named_columns(plan), wanted)
     sheet = replace(sheet, labels=_named_labels(plan))
     return Cohort(sheet, sheet, sheet.ids.tolist(), {}, decisions, sha256)
 
@@ -93,7 +97,7 @@ def require_named_values(plan: Plan, sheet: Sheet) -> None:
 
 
 def read_cohort(plan: Plan) -> Cohort:
-    cohort = _with_days_merged(plan, _everyone(plan, every_column=False))
+    cohort = _with_days_merged(plan, _everyone(plan, "used"))
     sheet = cohort.sheet
     require_named_values(plan, sheet)
     cohort, controls = _set_controls_aside(plan, cohort)

@@ -82,7 +82,7 @@ class Join:
     def _lacking(self, absent: list[str], *sides: list[str]) -> DataError:
         sides = tuple(names[:_MOST_COMPARED] for names in sides)
         message = f"{self.table.name}: lacks {counted(len(absent), 'sample')} of {self.sheet_name}: {listed(absent, 5)}"
-        for column, cells in read_sheet(self.plan).columns.items():
+        for column, cells in read_sheet(self.plan, "traits").columns.items():
             ids = cells.tolist()
             other = Names(self.names.spec, ids, ids)
             if len(set(ids)) == len(ids) and any(len(other.found_among(names)) == len(ids) for names in sides):

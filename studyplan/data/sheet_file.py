@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
-from studyplan.data.cells import tidy
+from studyplan.data.cells import is_gap, is_number, tidy
 from studyplan.data.files import SHEET
 from studyplan.data.formats.base import Request
 from studyplan.data.formats.opening import open_sheet
@@ -20,11 +21,14 @@ from studyplan.plan.model import Plan
 from studyplan.plan.source import Place
 from studyplan.wording import listed, offer
 
+Wanted = Literal["used", "traits", "all"]
+"""The columns that the plan and the rules use; all that may describe the samples; or a wide matrix's features too."""
+_MOST_COLUMNS = 2000
 MOST_CHARACTERS = 100_000_000
 """Of one column, with every cell as long as its longest."""
 
 
-def sheet_in_file(plan: Plan, named: dict[str, Place], *, every_column: bool) -> tuple[Sheet, list[Decision], str]:
+def sheet_in_file(plan: Plan, named: dict[str, Place], wanted: Wanted) -> tuple[Sheet, list[Decision], str]:
     """With what reading decided, and the file's hash. `named` are the columns that the plan expects."""
     if (spec := plan.data.samples) is None:
         raise plan.error(("data",), "the plan names no sample sheet", "add `data: {samples: FILE}`")
@@ -41,9 +45,21 @@ def sheet_in_file(plan: Plan, named: dict[str, Place], *, every_column: bool) ->
     id_at, notes = (table.position(id_column), []) if id_column else _unnamed_ids(table)
     dialect = Dialect(table.grid.separator, spec.decimal, spec.dates)
     holds_features = plan.data.matrix is not None and plan.data.matrix.file == spec.file
-    kept = unique if every_column else [*named, *worth_a_look(unique, holds_features=holds_features)]
+    if wanted == "used":
+        kept = [*named, *worth_a_look(unique, holds_features=holds_features)]
+    elif wanted == "traits" and holds_features and len(unique) > _MOST_COLUMNS:
+        kept = [*named, *worth_a_look(unique, holds_features=True), *set(unique).intersection(_beside_features(table))]
+    else:
+        kept = unique
     sheet, below = sheet_from(table, id_at, set(kept), dialect)
     return sheet, [*table.decisions, *source.notes, *notes, *below], table.grid.sha256
+
+
+def _beside_features(table: Table) -> list[str]:
+    """The columns at both ends, and those whose first cells are text."""
+    texts = {at for row in table.top[:3] for at, cell in enumerate(row) if not (is_number(cell) or is_gap(cell))}
+    ends = _MOST_COLUMNS // 4
+    return [*table.header[:ends], *table.header[-ends:], *(table.header[at] for at in texts)]
 
 
 def _unnamed_ids(table: Table) -> tuple[int, list[Decision]]:

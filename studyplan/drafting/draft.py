@@ -35,7 +35,7 @@ def draft_plan(path: Path, samples: str, matrix: str, outcome: str, progress: Pr
     draft.put("design.outcome", outcome)  # its name tells the header from a title
     draft.put("data.samples", {"file": samples})
     draft.put("data.matrix", {"file": matrix})
-    sheet = _answering(draft, read_sheet)
+    sheet = _answering(draft, lambda plan: read_sheet(plan, "traits"))
     sheet = _without_controls(draft, sheet, outcome)
     sheet = sheet.take(~sheet.gaps(outcome))
     many = len(sheet.levels(outcome)) > min(_MOST_CODES, max(len(sheet) // 2, 2))
@@ -136,11 +136,13 @@ def _guess_test(draft: Draft, columns: Columns) -> None:
         return _answering(draft, lambda plan: review(plan, read_cohort(plan), None, no_matrix="it is not needed"))
 
     draft.put("test", "auto")
-    before, kept = len(reviewed().findings), list[str]()
+    accepted, kept = reviewed(), list[str]()
+    before = len(accepted.findings)
     for guess in columns.covariates():
         draft.put("design.covariates", [*kept, guess.column], "their names")
-        kept += [guess.column] * (len(reviewed().findings) <= before)
+        if len((tried := reviewed()).findings) <= before:
+            accepted, kept = tried, [*kept, guess.column]
     draft.settings.pop("design.covariates", None)
     if kept:
         draft.put("design.covariates", kept, "their names")
-    draft.put("test", reviewed().plan.test[0].keyword(), "what `auto` chooses for this scale, outcome and design")
+    draft.put("test", accepted.plan.test[0].keyword(), "what `auto` chooses for this scale, outcome and design")
