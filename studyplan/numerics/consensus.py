@@ -10,7 +10,6 @@ from studyplan.numerics.spectrum import spectra
 _TRIM = 0.15
 _MARGIN = 0.01
 _HALVINGS = 26
-_NULL = 1e-9
 
 
 def consensus_correlation(values: Floats, basis: Floats, clusters: Groups, weights: Weights | None = None) -> float:
@@ -24,10 +23,8 @@ def consensus_correlation(values: Floats, basis: Floats, clusters: Groups, weigh
         squares = np.column_stack([each.between, each.within])
         df = np.column_stack([each.repeats, each.df - each.repeats.sum(axis=1)])
         slopes = np.column_stack([each.eigenvalues, np.zeros(len(df))]) - 1
-        typical = np.vecdot(df, slopes) / np.maximum(each.df, 1)
-        informative = np.vecdot(df, (slopes - typical[:, None]) ** 2) > _NULL * largest**2
-        usable = informative & (each.rows > basis.shape[1] + 2) & (each.clusters > 1) & (each.clusters < each.rows - 1)
-        usable &= squares.any(axis=1)
+        usable = each.informative & (each.rows > basis.shape[1] + 2) & squares.any(axis=1)
+        usable &= (each.clusters > 1) & (each.clusters < each.rows - 1)
         found.append(_best(squares[usable], df[usable], slopes[usable], 1 / (1 - largest) + _MARGIN))
     ordered = np.arctanh(np.sort(np.concatenate(found)))
     cut = int(_TRIM * len(ordered))

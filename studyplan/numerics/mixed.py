@@ -65,12 +65,13 @@ class _Profile:
 
         They come from the observed information. At a ratio of zero that means nothing, and the expected one is used:
         a contrast between clusters then keeps the clusters' degrees of freedom, and does not gain the samples'.
+        So it is where the ratio has no bound for lack of any degree of freedom within clusters.
         """
         growth = self.growth(ratio)
-        scale, inside = self.squares(growth) / self.df, ratio > 0
+        scale, left = self.squares(growth) / self.df, self.df - self.repeats.sum(axis=1)
+        inside = (ratio > 0) & ((left > 0) | (ratio < np.exp(_LOG_RATIOS[-2])))
         observed = np.where(inside[:, None], self.between / (scale[:, None] * growth), self.repeats)
         curvature = (observed - self.repeats / 2) / growth**2
-        left = self.df - self.repeats.sum(axis=1)
         residual = curvature.sum(axis=1) + np.where(inside, self.within / scale, left) - left / 2
         crossed, cluster = ((curvature * self.eigenvalues**power).sum(axis=1) for power in (1, 2))
         spread = by_residual**2 * cluster - 2 * by_residual * by_cluster * crossed + by_cluster**2 * residual
@@ -88,7 +89,7 @@ def fit_mixed(values: Floats, terms: Floats, nuisance: Floats, contrasts: Floats
     for some, each in spectra(values, design.basis, Groups(recode(clusters)), wanted, None):
         profile = _Profile(each.eigenvalues, each.repeats, each.between, each.within, plain.df[some])
         with np.errstate(divide="ignore", invalid="ignore"):
-            ratio[some] = best = profile.best_ratio()
+            ratio[some] = best = np.where(each.informative, profile.best_ratio(), 0.0)
             growth = profile.growth(best)
             effect[:, some] = plain.effect[:, some] - best * (each.loads * each.sums / growth).sum(axis=-1)
             unscaled = plain.unscaled[:, some] + best * (each.loads**2 / growth).sum(axis=-1)

@@ -18,6 +18,7 @@ from studyplan.numerics.linear import Weights
 from studyplan.numerics.pacing import paced
 
 _NO_EIGENVALUE = 1e-7
+_ALIKE = 1e-11
 _UNTOUCHED = 1e-13
 
 
@@ -39,6 +40,13 @@ class Spectrum:
     rows: Ints
     clusters: Ints
     df: Floats
+
+    @property
+    def informative(self) -> Mask:
+        """Whether the parts differ in their eigenvalues. If not, any correlation fits as well as any other."""
+        squares = np.vecdot(self.repeats, self.eigenvalues**2)
+        explained = np.vecdot(self.repeats, self.eigenvalues) ** 2 / np.maximum(self.df, 1)
+        return np.asarray(squares - explained > _ALIKE * self.eigenvalues.max(axis=1) ** 2)
 
 
 def spectra(
@@ -131,11 +139,13 @@ class _Turning:
         real = axes.eigenvalues > 0
         between = np.divide(squares, axes.eigenvalues, out=np.zeros(squares.shape), where=real)
         rows = np.broadcast_to(np.count_nonzero(roots, axis=1), count)
+        # Where the parts take every degree of freedom, all that could be left is rounding.
+        left = varies & (rows - axes.rank > axes.repeats.sum(axis=1))
         return Spectrum(
             np.broadcast_to(axes.eigenvalues, sums.shape),
             np.broadcast_to(axes.repeats, sums.shape),
             between,
-            np.maximum(total * varies - between.sum(axis=1), 0.0),
+            np.maximum(total - between.sum(axis=1), 0.0) * left,
             sums * real,
             axes.loads.swapaxes(0, 1),
             rows,

@@ -73,3 +73,13 @@ def test_many_clusters_of_few_sizes_reach_the_restricted_likelihood(gaps):
     assert consensus_correlation(values[:, None], span(design), Groups(codes)) == pytest.approx(
         ratio / (1 + ratio), 1e-5
     )
+
+
+@pytest.mark.parametrize("codes", [[0, 0, 1], [0, 0, 1, 2, 3, 4]])
+def test_without_a_replicate_to_spare_rounding_does_not_decide_the_mixed_model(codes):
+    """One degree of freedom leaves the likelihood flat. With more, its peak may lie at no variance within clusters."""
+    rows, codes = len(codes), np.array(codes)
+    values, terms = np.random.default_rng(3).normal(size=(rows, 200)), indicators(np.arange(rows) % 2)
+    one, other = (fit_mixed(each, terms, np.ones((rows, 1)), CONTRAST, codes) for each in (values, values + 0.1))
+    assert one.variance == pytest.approx(other.variance, rel=1e-3)
+    assert one.df == pytest.approx(other.df, abs=1e-3)
