@@ -48,8 +48,8 @@ def contrast_variances(terms: Floats, nuisance: Floats, contrasts: Floats) -> Fl
     Infinite where a contrast cannot be estimated.
     """
     size = max(float((terms**2).sum(axis=-2).max(initial=0.0)), np.finfo(np.float64).tiny)
-    shared = nuisance.T @ terms
-    inverse, estimable, _ = invert((terms.mT @ terms - shared.mT @ shared) / size, contrasts)
+    shared = np.tensordot(terms, nuisance, (-2, 0))
+    inverse, estimable, _ = invert((terms.mT @ terms - shared @ shared.mT) / size, contrasts)
     return np.where(estimable, ((contrasts @ inverse) * contrasts).sum(axis=-1) / size, np.inf)
 
 
