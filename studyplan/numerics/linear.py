@@ -119,12 +119,12 @@ class LinearFit:
     mean: Floats
     design: Design
     levels: Floats
-    """Features by the design's groups."""
+    """Features by the design's groups, if they were to be kept: for pairs they are half as large as the matrix."""
     coefficients: Floats
     """Features by its other terms."""
 
     def fitted(self, features: Ints) -> Floats:
-        """Features by rows."""
+        """Features by rows. It needs the levels."""
         slopes: Floats = np.dot(self.coefficients[features], self.design.within.T)
         return slopes + self.design.groups.spread(self.levels[features])
 
@@ -136,11 +136,14 @@ def fit_features(
     contrasts: Floats,
     weights: Weights | None = None,
     correlated: Correlated | None = None,
+    *,
+    keep_levels: bool = False,
 ) -> LinearFit:
     """Regress each column of `values` on `terms` and `nuisance`, which holds an intercept, over its present rows."""
     design = Design.of(terms, nuisance, contrasts, correlated.clusters if correlated else None)
     groups, within, (rows, width) = design.groups, design.within, values.shape
-    levels, coefficients = np.empty((width, len(groups))), np.empty((width, within.shape[1]))
+    kept = len(groups) * keep_levels
+    levels, coefficients = np.empty((width, kept)), np.empty((width, within.shape[1]))
     unscaled, (squares, mean) = np.empty((len(contrasts), width)), np.empty((2, width))
     df, count = np.full(width, float(design.df)), np.full(width, float(rows))
     hard = np.ones(width, dtype=bool)
@@ -151,8 +154,9 @@ def fit_features(
             # Shifting by one of its own values keeps digits, and leaves a constant feature exactly zero.
             shifted = (values[:, tile] - values[0, tile]).T
             found, sums, total = shifted @ within, groups.sums(shifted), np.vecdot(shifted, shifted)
-            coefficients[tile], levels[tile], mean[tile] = found, sums / groups.sizes, sums.sum(axis=1) / rows
-            squares[tile] = total - np.einsum("ij,ij->i", found, found) - np.einsum("ij,ij->i", sums, levels[tile])
+            means = sums / groups.sizes
+            coefficients[tile], levels[tile], mean[tile] = found, means[:, :kept], sums.sum(axis=1) / rows
+            squares[tile] = total - np.einsum("ij,ij->i", found, found) - np.einsum("ij,ij->i", sums, means)
             hard[tile] = ~(squares[tile] >= _NEARLY_EXACT * total)
 
     shift, left = values[0].copy(), np.flatnonzero(hard)
@@ -168,7 +172,8 @@ def fit_features(
             part[~present] = 0.0
             mean[at] = part.sum(axis=1) / np.maximum(count[at], 1)
             information = general.information(present, weights(at) if weights else None)
-            levels[at], coefficients[at], squares[at] = general.solve(part, information)
+            means, coefficients[at], squares[at] = general.solve(part, information)
+            levels[at] = means[:, :kept]
             unscaled[:, at], df[at] = information.unscaled.T, count[at] - information.rank
 
     unscaled[~design.estimable] = np.nan

@@ -62,7 +62,7 @@ class Voom(CountTest, ModeratedTest):
         logs = to_log_cpm(counts, libraries)
         model, correlated = (comparison.terms, comparison.nuisance, comparison.contrasts), None
         for _ in range(1 if comparison.clusters is None else 2):
-            fit = fit_features(logs, *model, None, correlated)
+            fit = fit_features(logs, *model, None, correlated, keep_levels=True)
             trend = SpreadTrend.of(fit, libraries, read)
             if not trend.roots.min() > 0:
                 raise MethodError("`voom` finds too few features that vary to fit its trend; loosen the filters")
