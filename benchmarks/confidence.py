@@ -50,7 +50,7 @@ def one_study(folder: Path, kind: str, model: dict[str, object], effect: float, 
         "data": {"samples": folder / "samples.csv", "matrix": folder / "matrix.csv"},
         "model": model,
     }
-    final = loops_of(studyplan.load_plan(plan)).final.trained.model
+    final = loops_of(studyplan.load_plan(plan)).final.model
     scores = final.predict(new[:, final.columns], Context.plain(NEW))
     scores = logit(scores) if kind == "binary" else scores
     if not effect:

@@ -71,7 +71,7 @@ def grouped_plan(study, by):
 
 
 def test_a_plan_keeps_the_whole_group_of_a_marker(study):
-    model = loops_of(study, grouped_plan(study, "pathway")).final.trained.model
+    model = loops_of(study, grouped_plan(study, "pathway")).final.model
     assert model.columns.tolist() == [0, 1, 2]
 
 

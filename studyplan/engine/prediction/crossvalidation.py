@@ -10,16 +10,18 @@ from math import ceil
 import numpy as np
 
 from studyplan.engine.machines.blocks import Workers
+from studyplan.engine.prediction.anatomy import MOST_PANEL_TERMS
 from studyplan.engine.prediction.scoring import pooled, scored_by
 from studyplan.engine.prediction.staging import Stager
 from studyplan.engine.prediction.trainer import Choice, Trained, Trainer
 from studyplan.engine.prediction.tuning import Outer, Tuner
 from studyplan.errors import MethodError
+from studyplan.methods.fitted_model import FittedModel
 from studyplan.methods.metrics.scored import Scored
 from studyplan.methods.schemes.base import Scheme
 from studyplan.methods.schemes.split import Split
 from studyplan.methods.training import Note
-from studyplan.numerics.arrays import Mask
+from studyplan.numerics.arrays import Floats, Mask
 from studyplan.numerics.splitting import divided
 from studyplan.wording import counted
 
@@ -54,8 +56,10 @@ class Final:
     """The whole procedure, run on all samples."""
 
     choice: Choice
-    trained: Trained
+    model: FittedModel
     apparent: Scored
+    terms: Floats | None
+    """What its predictor gets of the analysed samples, if that is a small panel."""
 
 
 class CrossValidation:
@@ -93,7 +97,8 @@ class CrossValidation:
         self._seconds_a_fit = time.perf_counter() - started
         rows = self.samples.analysed
         apparent = scored_by(trained.model, self.samples.plan, self.everything.target, rows, trained.predict(rows))
-        return Final(choice, trained, apparent)
+        terms = trained.terms(rows) if len(trained.model.predictor.columns) <= MOST_PANEL_TERMS else None
+        return Final(choice, trained.model, apparent, terms)
 
     def fit_block(self, outers: Sequence[Outer], fixed: Choice | None = None) -> list[Fold]:
         try:

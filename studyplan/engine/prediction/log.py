@@ -63,7 +63,7 @@ def _lacks_an_outcome(target: Target) -> bool:
 
 
 def final_decisions(loops: CrossValidation) -> list[Decision]:
-    model, setting = loops.final.trained.model, loops.trainer.setting(loops.final.choice)
+    model, setting = loops.final.model, loops.trainer.setting(loops.final.choice)
     words = ", ".join(value if isinstance(value, str) else f"{name} {value:.4g}" for name, value in setting.items())
     what = f"The final model uses {counted(len(model.columns), 'feature')}: {words}."
     notes = [(what, "The whole procedure, tuning included, was run on all samples.")]

@@ -96,8 +96,8 @@ def final_model(written: Preparation, progress: Progress) -> FinalModel:
     compiles = any(learner.compiled for learner in loops.model.learner)
     progress(work := "Fitting the model" + " (the first run compiles its solver, once)" * compiles, 0, 0)
     with reported(progress, work):
-        trained = loops.final.trained
-    model = replace(trained.model, steps=pipeline.fit_steps(loops.everything.split.weights))
+        model = loops.final.model
+    model = replace(model, steps=pipeline.fit_steps(loops.everything.split.weights))
     return FinalModel(written, changes, loops, model)
 
 
@@ -144,7 +144,7 @@ def _summary(loops: CrossValidation, runs: _Runs, changes: list[str], unmendable
         samples=len(samples.analysed),
         units=len(np.unique(samples.independent)),
         final_setting=loops.trainer.setting(final.choice),
-        final_features=len(final.trained.model.columns),
+        final_features=len(final.model.columns),
         pooled_auc=runs.main is not None and _pools_pairs(runs.main.held_out),
         mended=changes,
         unmendable=unmendable,

@@ -15,9 +15,9 @@ from studyplan.engine.preparing.pipeline import Pipeline, Preparation
 from studyplan.errors import MethodError
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
-from studyplan.methods.preprocess.impute_simple import ImputeMean
+from studyplan.methods.preprocess.impute_simple import FilledGaps
 from studyplan.methods.select.base import Selector
-from studyplan.methods.training import Target, TrainingSet
+from studyplan.methods.training import Target, TrainingSet, moments_of
 from studyplan.numerics.arrays import Floats, Mask
 from studyplan.plan.prediction import Model
 
@@ -149,7 +149,5 @@ def _for_task(training: TrainingSet, task: Task) -> TrainingSet:
 
 def _without_gaps(training: TrainingSet) -> TrainingSet:
     """A learner needs every value. A feature that the training rows never show has no mean to fill with, and leaves."""
-    filled = training.with_matrix(
-        ImputeMean(method="impute-mean").fit(training).apply(training.scaled_matrix(), training.context)
-    )
-    return replace(filled, features=filled.features & ~np.isnan(filled.matrix).any(axis=0))
+    fit = FilledGaps(next(moments_of([training])).mean[0])
+    return fit.onto(training).with_features(training.features & ~np.isnan(fit.fill))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from studyplan.engine.prediction.anatomy import MOST_PANEL_TERMS, Usage, model_exhibits
+from studyplan.engine.prediction.anatomy import Usage, model_exhibits
 from studyplan.engine.prediction.crossvalidation import CrossValidation, HeldOut
 from studyplan.engine.prediction.scoring import prediction_rows
 from studyplan.record.exhibits import Exhibits
@@ -34,8 +34,7 @@ def fold_table(loops: CrossValidation, held_out: HeldOut) -> pd.DataFrame:
 
 def anatomy(loops: CrossValidation, held_out: HeldOut | None) -> Exhibits:
     """The final model's terms, and how the folds' models differ from it."""
-    trained, features = loops.final.trained, np.array(loops.pipeline.features, dtype=object)
-    model, stager = trained.model, loops.trainer.stager
+    model, stager, features = loops.final.model, loops.trainer.stager, np.array(loops.pipeline.features, dtype=object)
     clinical = model.clinical.names(loops.model.clinical, stager.categorical) if model.clinical else []
     names = np.array(
         [*(model.reduction.names if model.reduction else features[model.columns]), *clinical], dtype=object
@@ -45,9 +44,8 @@ def anatomy(loops: CrossValidation, held_out: HeldOut | None) -> Exhibits:
     # One fold's components are not another's.
     folds = held_out.folds if held_out and not model.reduction else []
     usage = Usage.of([fold.used for fold in folds], features, clinical)
-    values = trained.terms(loops.samples.analysed) if len(table) <= MOST_PANEL_TERMS else None
     repeats = held_out.repeats if held_out else []
-    shown = model_exhibits(loops.samples, table, usage, values, loops.final.apparent, repeats)
+    shown = model_exhibits(loops.samples, table, usage, loops.final.terms, loops.final.apparent, repeats)
     if projection := model.reduction:
         components = dict(zip(projection.names, projection.loadings.T, strict=True))
         loadings = pd.DataFrame({"feature": pd.array(features[model.columns], dtype=TEXT), **components})

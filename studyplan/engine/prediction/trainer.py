@@ -121,7 +121,7 @@ class Trainer:
                 for position in positions:  # `zip` would hold each fit until the next is made
                     next(turns)
                     yield position, next(fits)
-            del run  # its matrices would stay while the next are made
+            del run, fits  # its matrices would stay while the next are made
 
     def fit(self, tasks: Sequence[Task], choices: Sequence[Choice]) -> Iterator[Trained]:
         size = self.stager.sets_at_once
