@@ -46,11 +46,11 @@ sva: {preprocess: [sva]}
 qc-drift: {data: *controls, batches: {columns: [site], run_order: injection}, preprocess: [qc-drift]}
 # Chains
 chain-intensities:
-  matrix: gaps
-  data: {matrix: {scale: numeric}}
+  matrix: counts
+  data: {matrix: {scale: intensity, missing_values: ["0"]}}
   batches: *plates
   filters: [missing, variance]
-  preprocess: [{method: log2, offset: 20}, median, impute-iterative, combat]
+  preprocess: [log2, median, impute-knn, combat]
 chain-counts: {matrix: counts, filters: [low-counts], preprocess: [tmm, log-cpm]}
 # Refitted in every training set
 quantile-model: {preprocess: [quantile], <<: &model {model: {select: {method: welch, top: 50}, learner: dlda}, validation: {folds: 5, repeats: 1}}}

@@ -37,7 +37,9 @@ def change_rows(values: Floats, columns: Ints, change: Callable[[Floats], Floats
 def change_columns(values: Floats, columns: Ints, change: Callable[[Floats, slice], Floats]) -> None:
     """`change(block, tile)` replaces `columns[tile]`. Blocks are features by samples, and may be written over."""
     for tile in paced(tiles(len(columns), len(values))):
-        values.T[columns[tile]] = change(values.T[columns[tile]], tile)
+        own = columns[tile]
+        at = slice(own[0], own[-1] + 1) if (np.diff(own) == 1).all() else own  # a slice needs no copy
+        values.T[at] = change(values.T[at], tile)
 
 
 def column_blocks(values: Floats) -> Iterator[tuple[slice, Floats]]:
