@@ -43,7 +43,7 @@ combat: {batches: *plates, preprocess: [{method: combat, protect_outcome: true}]
 combat-non-parametric: {batches: *plates, preprocess: [{method: combat, parametric: false}]}
 combat-seq: {matrix: counts, batches: *plates, preprocess: [combat-seq]}
 sva: {preprocess: [sva]}
-qc-drift: {data: *controls, batches: {columns: [site], run_order: injection}, preprocess: [qc-drift]}
+qc-drift: {data: *controls, batches: {run_order: injection}, preprocess: [qc-drift]}
 # Chains
 chain-intensities:
   matrix: counts

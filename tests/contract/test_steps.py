@@ -114,10 +114,19 @@ def test_small_tiles_and_a_matrix_that_is_written_over_change_nothing(step, monk
     monkeypatch.setattr(arrays.tiles, "__defaults__", (20 * ROWS,))
     own = replace(training, matrix=training.matrix.copy(order="F"), memory={})
     fitted = step.fit(own)
-    for after in (fitted.onto(own), fitted.over(own if not fitted.holds_samples else training)):
+    for after in (fitted.onto(own), fitted.over(own)):
         assert after.features.tolist() == expected.features.tolist()
         assert_allclose(*(each.values(np.arange(ROWS), each.columns) for each in (after, expected)), 1e-6, 1e-8)
         assert after.has_gaps == expected.has_gaps
+
+
+def test_a_fit_to_all_rows_survives_writing_over_them(step):
+    values = values_for(step, seed=1)
+    everything = replace(training_for(step, values), weights=np.ones(ROWS), features=np.ones(FEATURES, dtype=bool))
+    fitted = step.fit(everything)
+    expected = on_new_samples(step, fitted)
+    fitted.over(everything)
+    np.testing.assert_array_equal(on_new_samples(step, fitted), expected)
 
 
 def test_a_pending_rescaling_is_honoured(step):

@@ -8,6 +8,11 @@ from studyplan.data.samples import Samples
 from studyplan.data.survey import Survey
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Ints
+from studyplan.numerics.robust import evenly_spaced
+
+_MOST_CELLS = 8_000_000
+"""That a survey chooses its features from."""
+_ALWAYS_ROOM_FOR = 2000
 
 
 @dataclass(frozen=True)
@@ -18,14 +23,15 @@ class Glimpse:
 
 
 def glimpse(samples: Samples, training: TrainingSet, columns: Ints | None = None) -> Glimpse:
-    """By default, of the features that a survey of all would show."""
+    """By default, of the features that a survey would show."""
 
     def survey(of: Ints) -> Survey:
         values = training.values(np.arange(len(training.weights)), of)
         return Survey(values, training.scale, training.context, samples.units)
 
     if columns is None:
-        columns = training.columns[survey(training.columns).columns]
+        among = evenly_spaced(training.columns, max(_MOST_CELLS // len(training.weights), _ALWAYS_ROOM_FOR))
+        columns = among[survey(among).columns]
     # The values may be the matrix itself, which the next step may write over.
     own = survey(columns)
     return Glimpse(columns, Survey(own.matrix.copy(order="F"), own.scale, own.context, own.units))

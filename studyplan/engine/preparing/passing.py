@@ -17,7 +17,7 @@ from studyplan.numerics.blockwise import column_blocks
 def through(samples: Samples, step: Step, fit: FittedStep, training: TrainingSet, *, spare: bool) -> TrainingSet:
     if step.merges_replicates:
         return _labelled(step, _merged(samples, training, spare=spare))
-    return _labelled(step, fit.over(training) if spare and not fit.holds_samples else fit.onto(training))
+    return _labelled(step, fit.over(training) if spare else fit.onto(training))
 
 
 def swept(step: Sweeping, training: TrainingSet, *, spare: bool) -> tuple[FittedStep, TrainingSet]:

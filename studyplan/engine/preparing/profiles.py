@@ -8,6 +8,8 @@ from studyplan.methods.positions import Positions
 from studyplan.methods.preprocess.segment import Segmented
 from studyplan.methods.preprocess.spectra import PeakHeights
 from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.blockwise import row_blocks
+from studyplan.numerics.moments import moments
 from studyplan.progress import Progress
 from studyplan.record.curves import Curve, Plot, curves
 from studyplan.record.exhibits import Exhibits, Section
@@ -48,9 +50,9 @@ def _segments(means: Floats, columns: Ints, positions: Positions) -> pd.DataFram
 
 def _show_segments(shown: Exhibits, pipeline: Pipeline, at: int, fit: Segmented, positions: Positions) -> None:
     ids = pipeline.samples.sheet.ids.tolist()
-    after = pipeline.whole if at + 1 == len(pipeline.steps) else pipeline.before(at + 1)
-    means = after.scaled_matrix()[: len(ids), fit.columns]
-    tables = [_segments(each, fit.columns, positions) for each in means]
+    means = pipeline.before(at + 1).scaled_matrix()[: len(ids)]
+    blocks = (block for _, block in row_blocks(means, fit.columns))
+    tables = [_segments(each, fit.columns, positions) for block in blocks for each in block]
     shown.tables["segments"] = pd.concat(tables, keys=ids, names=["sample"]).reset_index(0).reset_index(drop=True)
     counts, raw = np.array([len(each) for each in tables]), pipeline.before(at).scaled_matrix()
     order, some = np.argsort(counts, kind="stable"), slice(None, None, len(fit.columns) // _MOST_POINTS + 1)
@@ -60,7 +62,7 @@ def _show_segments(shown: Exhibits, pipeline: Pipeline, at: int, fit: Segmented,
             ids[row],
             "Features in the order of the genome",
             "Value",
-            [Curve("", x, raw[row, fit.columns[some]], "cloud"), Curve("", x, means[row, some], "steps")],
+            [Curve("", x, raw[row, fit.columns[some]], "cloud"), Curve("", x, means[row, fit.columns[some]], "steps")],
         )
         for row in dict.fromkeys([order[len(order) // 2], order[-1]])
     ]
@@ -75,7 +77,7 @@ def _show_segments(shown: Exhibits, pipeline: Pipeline, at: int, fit: Segmented,
 
 def _show_peaks(shown: Exhibits, pipeline: Pipeline, at: int, fit: PeakHeights, positions: Positions) -> None:
     before = pipeline.before(at)
-    mean = pd.DataFrame(before.scaled_matrix()[before.rows]).mean().to_numpy()
+    mean = moments(before.scaled_matrix(), before.weights[None]).mean[0]
     places, points = positions.coordinates, positions.ordered(before.columns)
     shown.tables["peaks"] = pd.DataFrame(
         {

@@ -42,6 +42,10 @@ class NeighbourFeatures(FilledFromOthers):
                 _borrow(values[tile], self.columns[wanted], neighbours)
         super().rewrite(values, context)
 
+    def over(self, training: TrainingSet) -> TrainingSet:
+        holds_matrix = np.may_share_memory(self.training_values, training.matrix)
+        return self.onto(training) if holds_matrix else super().over(training)
+
     def notes(self, training: TrainingSet) -> Iterator[Note]:
         yield from super().notes(training)
         if sparse := int((training.features & ~np.isnan(self.fill)).sum()) - len(self.columns):
