@@ -150,6 +150,7 @@ class Trainer:
                 own = [paths[position] for position in positions]
                 fits = candidate.learner.fit_each(trainings, own)
                 yield from map(Learnt, staged, trainings, fits, repeat(candidate.learner), own)
+                del trainings, fits  # made-up rows come in a matrix of their own
             except MethodError as error:
                 # Components, clinical terms and made-up rows have no place in the user's matrix.
                 if self.model.reduce or self.model.clinical or one_by_one:

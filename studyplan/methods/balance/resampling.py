@@ -91,7 +91,7 @@ class Smote(Balancer):
         turns, extra = divmod(count, len(rows))
         first = np.concatenate([np.tile(everyone, turns), one_of_each(everyone, rng, extra)])
         second = nearest[first, rng.integers(nearest.shape[1], size=count)]
-        return first, second, rng.random((count, 1))
+        return first, second, rng.random(count)
 
 
 def _extended(training: TrainingSet, source: TrainingSet, parents: Ints, others: Ints, shares: Floats) -> TrainingSet:
@@ -100,9 +100,9 @@ def _extended(training: TrainingSet, source: TrainingSet, parents: Ints, others:
     rows = np.concatenate([real, parents])
     matrix = np.zeros((len(rows), len(training.features)), order="F")
     for tile in tiles(len(columns), len(rows)):
-        values = training.values(real, columns[tile])
-        matrix[: len(real), columns[tile]] = values
-        matrix[len(real) :, columns[tile]] = values[parents] + shares * (values[others] - values[parents])
+        block = training.values(real, columns[tile]).T.take(rows, axis=1)
+        block[:, len(real) :] += shares * (block.take(others, axis=1) - block[:, len(real) :])
+        matrix.T[columns[tile]] = block
     classes = np.concatenate([training.outcome.values, source.outcome.values[parents]])
     return replace(
         training.with_matrix(matrix),
