@@ -108,10 +108,11 @@ def written(path: Path, write: Callable[[Path], object]) -> str:
 
 
 def study(folder: Path, samples: int, features: int, kind: str = "log", outcome: str = "binary") -> Sections:
-    """The folder gets the files; `annotation.csv`, `sets.gmt` and `ontology.obo` are there for a plan to name."""
+    """The folder gets the files; a plan may also name its annotation, gene sets, ontology and panel."""
     written(folder / "annotation.csv", lambda path: annotation_of(features).to_csv(path))
     written(folder / "sets.gmt", lambda path: path.write_text(gene_sets_of(features)))
     written(folder / "ontology.obo", lambda path: path.write_text(ontology_of(features)))
+    written(folder / "panel.txt", lambda path: path.write_text("".join(f"f{at}\n" for at in range(0, 2000, 100))))
     sheet = written(folder / "samples.csv", lambda path: sheet_of(samples).to_csv(path))
     matrix = written(
         folder / f"{kind}.parquet", lambda path: matrix_of(kind, samples, features).reset_index().to_parquet(path)

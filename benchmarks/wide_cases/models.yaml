@@ -37,3 +37,5 @@ subsample: {model: {select: {method: welch, top: 50}, learner: {method: ridge, l
 loo: {model: {select: {method: welch, top: 50}, learner: {method: ridge, lambda: 1}}, validation: loo}
 leave-batch-out: {batches: {columns: [plate]}, model: {select: {method: welch, top: 50}, learner: {method: ridge, lambda: 1}}, validation: leave-batch-out}
 permutations: {model: {select: {method: welch, top: 50}, learner: ridge}, validation: {repeats: 1, permutations: 20}}
+list: {model: {select: {method: list, file: "{folder}/panel.txt", source: independent}, learner: ridge}, validation: {scheme: holdout}}
+leave-cohort-out: {cohorts: {column: site}, model: {select: {method: welch, top: 50}, learner: {method: ridge, lambda: 1}}, validation: leave-cohort-out}
