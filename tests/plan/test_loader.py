@@ -159,6 +159,9 @@ def test_checking_a_plan_alone_loads_no_heavy_library():
     printed = subprocess.check_output([sys.executable, "-c", program, EXAMPLES / "before-data/plan.yaml"])
     heavy = {"pandas", "scipy", "numba", "pyarrow", "matplotlib", "sklearn", "numpy.ma", "numpy.random"}
     assert not heavy & set(json.loads(printed))
+    assert not {"studyplan.data.tables", "studyplan.data.survey", "studyplan.record.registration"} & set(
+        json.loads(printed)
+    )
 
 
 def test_a_question_may_end_in_its_mark_between_braces():

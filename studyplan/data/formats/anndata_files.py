@@ -9,7 +9,8 @@ import pandas as pd
 
 from studyplan.data.formats.base import MatrixSource, Request, SheetSource, read_as
 from studyplan.data.formats.frames import frame_grid
-from studyplan.data.tables import MOST_CELLS, TOO_LARGE
+from studyplan.data.tables import MOST_CELLS, NO_ROOM, TOO_LARGE
+from studyplan.memory import require_room
 
 
 def _load(request: Request, *, with_values: bool) -> Any:
@@ -54,6 +55,7 @@ def matrix(request: Request, held: Any = None) -> MatrixSource:
     if not layers:
         raise request.unreadable("it holds no values")
     layer = request.choose("values", layers, default="X")
+    require_room(8 * data.n_obs * data.n_vars, f"reading {request.file}", NO_ROOM)
     values = data.X if layer == "X" else data.layers[layer]
     values = values[:].toarray() if hasattr(values, "format") else np.asarray(values)
     stored = request.sha256() if held is None else None

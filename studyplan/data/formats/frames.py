@@ -99,16 +99,23 @@ def _content_hash(frame: pd.DataFrame) -> str:
 
 def open_parquet(request: Request) -> Frame:
     try:
-        with pq.ParquetFile(request.path) as file:
-            if (cells := file.metadata.num_rows * file.metadata.num_columns) > MOST_CELLS:
-                raise request.unreadable(f"a table may have {MOST_CELLS:,} cells at most", TOO_LARGE)
-            require_room(16 * cells, f"reading {request.file}", NO_ROOM)
-            # Arrow's own pool keeps what is freed, whereas the system's gives it back.
-            frame = _by_columns(file).to_pandas(pa.system_memory_pool(), integer_object_nulls=True)
+        table = _parquet_table(request)
+        give_back()
+        # Arrow's own pool keeps what is freed, whereas the system's gives it back.
+        frame = table.to_pandas(pa.system_memory_pool(), integer_object_nulls=True)
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise request.unreadable(error) from None
+    del table
     give_back()
     return frame_grid(request, frame, request.sha256())
+
+
+def _parquet_table(request: Request) -> pa.Table:
+    with pq.ParquetFile(request.path) as file:
+        if (cells := file.metadata.num_rows * file.metadata.num_columns) > MOST_CELLS:
+            raise request.unreadable(f"a table may have {MOST_CELLS:,} cells at most", TOO_LARGE)
+        require_room(16 * cells, f"reading {request.file}", NO_ROOM)
+        return _by_columns(file)
 
 
 def _by_columns(file: pq.ParquetFile) -> pa.Table:

@@ -10,8 +10,12 @@ from studyplan.data.files import MATRIX, SHEET
 from studyplan.data.formats.base import Request
 from studyplan.data.formats.delimited import CHUNK, refuse_overgrown, unpacking
 from studyplan.data.formats.frames import Frame, frame_grid
+from studyplan.data.tables import NO_ROOM
+from studyplan.memory import require_room
 from studyplan.plan.decision import decided
 
+_COPIES = 3
+"""That the library makes of the content as it parses."""
 _REMEDY = "save a matrix with row and column names, or a data frame, with `saveRDS`"
 
 
@@ -22,10 +26,13 @@ def open_rds(request: Request) -> Frame:
         while part := stream.read(CHUNK):
             content += part
             refuse_overgrown(request, len(content), stored.tell())
+    require_room(_COPIES * len(content), f"reading {request.file}", NO_ROOM)
     classes = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": _dates("D"), "POSIXct": _dates("s")}
     try:
         with warnings.catch_warnings(action="ignore"):  # it warns of each class that it leaves as a plain list
-            found = rdata.conversion.convert(rdata.parser.parse_data(content, extension=".rds"), classes)
+            parsed = rdata.parser.parse_data(content, extension=".rds")
+            del content
+            found = rdata.conversion.convert(parsed, classes)
     except Exception as error:  # the library has no error type of its own for a damaged file
         raise request.unreadable(str(error) or type(error).__name__, _REMEDY) from None
     parts = found if isinstance(found, dict) else {"": found}
