@@ -52,11 +52,12 @@ def timed(case: Sections, folder: Path, size: tuple[int, int], limit: float) -> 
         return watched(folder, sys.executable, "-m", "studyplan", command, plan, *options, cores=0, limit=limit)
 
 
-def cell(used: Used, size: tuple[int, int]) -> str:
+def cell(used: Used, case: Sections, size: tuple[int, int]) -> str:
     if used.status > 0:
         print(used.output[-1500:], file=sys.stderr)
         return f"status {used.status}"
-    over = "**" * (used.megabytes > allowed_megabytes(*size))
+    matrices = len(case.get("data", {}).get("assays", [None]))
+    over = "**" * (used.megabytes > allowed_megabytes(size[0], size[1] * matrices))
     return f"{'over ' * (used.status < 0)}{used.seconds:.1f} s, {over}{used.megabytes:,.0f} MB{over}"
 
 
@@ -76,7 +77,7 @@ def main() -> None:
         folder = (given.keep or Path(scratch)).resolve()
         folder.mkdir(exist_ok=True)
         for name in chosen:
-            cells = (cell(timed(known[name], folder, size, given.limit), size) for size in sizes)
+            cells = (cell(timed(known[name], folder, size, given.limit), known[name], size) for size in sizes)
             print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 

@@ -48,7 +48,8 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
     if not scheduler.strip():
         raise StudyplanError("the scheduler's address is empty\n   remedy: give one such as tcp://HOST:8786")
     if find_spec("distributed") is None:
-        raise StudyplanError("a scheduler needs dask.distributed\n   remedy: pip install 'studyplan[dask]'")
+        remedy = 'run `pip install ".[dask]"` in the folder of studyplan\'s source'
+        raise StudyplanError(f"a scheduler needs dask.distributed\n   remedy: {remedy}")
     from studyplan.engine.machines.cluster import connected
 
     with connected(scheduler) as cluster, _at(replace(current_site(), cluster=cluster)):
