@@ -50,7 +50,8 @@ def _featurecounts(frame: pd.DataFrame) -> bytes:
 
 
 def _maxquant(frame: pd.DataFrame) -> bytes:
-    about = {"Majority protein IDs": frame.index, "Reverse": np.where(np.arange(len(frame)) % 100, "", "+")}
+    decoys = np.where(np.arange(len(frame)) % 100, "", "+")
+    about: dict[str, ArrayLike] = {"Majority protein IDs": frame.index, "Reverse": decoys}
     return _text(frame.rename_axis("Protein IDs").add_prefix("LFQ intensity "), "\t", **about)
 
 
