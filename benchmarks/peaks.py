@@ -28,6 +28,10 @@ PLANS = [
     "{model: {learner: ridge, tuning: {folds: 3}}}",
     "{model: {learner: knn, tuning: {folds: 3}}}",
     "{model: {learner: {method: lasso, lambda: 0.1}}, preprocess: [quantile]}",
+    "{test: welch, preprocess: [median, winsorize, loess], filters: [variance]}",
+    "{test: limma, preprocess: [median, {method: sva, variables: 2}]}",
+    "{model: {select: welch, learner: dlda, tuning: {folds: 3}}, preprocess: [median, quantile]}",
+    "{model: {select: welch, learner: dlda, tuning: {folds: 3}}, preprocess: [variance, median]}",
 ]
 
 

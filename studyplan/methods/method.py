@@ -20,6 +20,8 @@ class Method(Options, ABC):
     scales: ClassVar[frozenset[Scale]] = frozenset(get_args(Scale))
     grids: ClassVar[tuple[str, ...]] = ()
     """The options whose values are tried one by one in the inner loop."""
+    working_copies: ClassVar[float] = 0
+    """Of the training values, which a fit takes at its peak; for the estimate of memory."""
 
     @classmethod
     def keyword(cls) -> str:

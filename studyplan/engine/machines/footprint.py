@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from joblib import cpu_count
 
 from studyplan.data.assays import Measured
 from studyplan.engine.machines.site import current_site
+from studyplan.engine.preparing.sharing import ignores_rows
 from studyplan.memory import require_room, room
+from studyplan.methods.method import Step
 from studyplan.plan.model import Plan
+from studyplan.plan.prediction import Model
 
 _FOR_LIBRARIES = 200e6
 """Compiled code, figures and the PDF."""
@@ -32,15 +36,40 @@ def footprint(plan: Plan, study: Measured) -> Footprint:
     assays = study.assays.values()
     size, features = sum(each.matrix.values.nbytes for each in assays), _features(study)
     joined = plan.model is not None or any(each.joins_assays for each in plan.explore)
-    copies = 0.3 + min(len(plan.preprocess), 2) + (joined and len(assays) > 1)
+    steps = [step for _, step in plan.steps()]
+    to_fit_steps = max((step.working_copies for step in steps), default=0)
+    # Tests take a copy of the features that are left, or of the standardised values.
+    narrowed = bool(plan.test) and not all(map(_changes_values, steps))
+    copies = 0.3 + any(map(_changes_values, steps)) + max(to_fit_steps, narrowed) + (joined and len(assays) > 1)
     shared = _FOR_LIBRARIES + size * copies + _FOR_A_TESTED_FEATURE * features * len(plan.test)
     shared += max((each.memory(len(study.cohort.sheet), features) for each in plan.explore), default=0)
     if (model := plan.model) is None:
         return Footprint(shared, 0)
-    to_fit = 0.5 if model.select else 3 if any(each.keeps_samples for each in model.learner) else 1
-    to_prepare = 2.5 if any(step.rewrites_values for _, step in plan.steps()) else 0
-    to_fill = any(each.survey.tally.sample_gaps.any() for each in assays)
-    return Footprint(shared, _FOR_A_BLOCK + size * (to_fit + max(to_prepare, 1.5 * to_fill)))
+    own = [step for step in steps if step.rewrites_values and not ignores_rows(step)]
+    has_gaps = any(each.survey.tally.sample_gaps.any() for each in assays)
+    # What all sets share stays beside the fit to all samples, and so do the samples that the final model keeps.
+    shared += size * (bool(own) and ignores_rows(next(filter(_changes_values, steps))))
+    shared += size * (not model.select and any(each.keeps_samples for each in model.learner))
+    to_prepare = 1.2 if has_gaps or any(not step.imputes for step in own) or _follow_a_fit(steps) else 0
+    return Footprint(shared, _FOR_A_BLOCK + size * (to_prepare + max(_to_fit(model), to_fit_steps * bool(own))))
+
+
+def _changes_values(step: Step) -> bool:
+    return step.rewrites_values or not step.learns
+
+
+def _follow_a_fit(steps: Sequence[Step]) -> bool:
+    """Whether a step that all sets could share comes after one that sets them apart, as `median` after a filter."""
+    later = dropwhile(ignores_rows, steps)
+    return any(not step.learns and not step.per_feature for step in later)
+
+
+def _to_fit(model: Model) -> float:
+    if model.select:
+        return max(model.select.working_copies, 0.3)
+    learning = max(max(each.working_copies, 1.3 if each.keeps_samples else 1) for each in model.learner)
+    oversampling = 2 * bool(model.balance and model.balance.oversamples)
+    return max(1 if model.reduce else learning, oversampling) + bool(model.clinical)
 
 
 def _features(study: Measured) -> int:

@@ -60,6 +60,7 @@ class Sva(BatchCorrection):
     citations = (LEEK_STOREY, PARKER)
     outcomes = GROUPED | {"continuous"}
     adds_test_terms = True
+    working_copies = 2
 
     method: Literal["sva"]
     variables: Count | None = option(

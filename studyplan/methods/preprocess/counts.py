@@ -154,6 +154,7 @@ class Tmm(CountStep):
     """
 
     citations = (ROBINSON,)
+    working_copies = 1
 
     method: Literal["tmm"]
 

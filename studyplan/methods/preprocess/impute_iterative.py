@@ -97,6 +97,7 @@ class ImputeIterative(Imputation):
     """
 
     citations = (TROYANSKAYA,)
+    working_copies = 1.2
 
     method: Literal["impute-iterative"]
     components: Count = option(

@@ -94,6 +94,7 @@ class Quantile(Normalisation):
 
     citations = (BOLSTAD,)
     rewrites = True
+    working_copies = 0.5
 
     method: Literal["quantile"]
 
