@@ -97,3 +97,22 @@ def test_an_untidy_sheet(study):
     text = "Liver study,second round\n" + sheet.iloc[:, ::-1].to_csv(index=False) + "\nExported by the core\n"
     plan = drafted(study, text, matrix, "Group")
     assert (plan.data.samples.id, plan.outcome.reference) == ("sample", "control")
+
+
+def test_traits_amid_the_features_of_one_wide_file_get_their_roles(study, monkeypatch):
+    monkeypatch.setattr("studyplan.data.sheet_file._MOST_COLUMNS", 8)
+    monkeypatch.setattr("studyplan.data.traits._EDGE", 2)
+    wide, rng = two_groups()[1].T.rename_axis("sample"), np.random.default_rng(0)
+    traits = {
+        "months": rng.exponential(9, 40).round(2) + 1,
+        "status": np.arange(40) % 4 > 0,
+        "age": rng.integers(30, 80, 40),
+        "injection": rng.permutation(40),
+        "extraction day": np.arange(40) // 5 % 2,
+    }
+    for name, values in traits.items():
+        wide.insert(30, name, values * 1)
+    wide.to_csv(file := study.folder / "wide.csv")
+    plan = studyplan.load_plan(studyplan.init(file, file, "months", study.path))
+    assert (plan.outcome.event, plan.design.covariates) == ("status", ("age",))
+    assert (plan.batch_columns, plan.batches.run_order) == (("extraction day",), "injection")

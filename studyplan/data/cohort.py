@@ -1,5 +1,6 @@
 """The samples of a study: the sheet after `include`, `exclude` and gaps in the outcome, or the planned counts."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -63,15 +64,15 @@ def _conditions(plan: Plan) -> list[tuple[Place, Conditions]]:
     return conditions
 
 
-def read_sheet(plan: Plan, wanted: "Wanted" = "all") -> Sheet:
-    """Every sample of the file, with the columns that have a name of their own."""
-    return _everyone(plan, wanted).sheet
+def read_sheet(plan: Plan, wanted: "Wanted" = "all", also: Collection[str] = ()) -> Sheet:
+    """Every sample of the file, with the columns that have a name of their own and are `wanted` or among `also`."""
+    return _everyone(plan, wanted, also).sheet
 
 
-def _everyone(plan: Plan, wanted: "Wanted") -> Cohort:
+def _everyone(plan: Plan, wanted: "Wanted", also: Collection[str] = ()) -> Cohort:
     from studyplan.data.sheet_file import sheet_in_file
 
-    sheet, decisions, sha256 = sheet_in_file(plan, named_columns(plan), wanted)
+    sheet, decisions, sha256 = sheet_in_file(plan, named_columns(plan), wanted, also)
     sheet = replace(sheet, labels=_named_labels(plan))
     return Cohort(sheet, sheet, sheet.ids.tolist(), {}, decisions, sha256)
 

@@ -56,6 +56,8 @@ class NewFiles:
     """DataFrames and AnnData, by the name that stands for their file."""
     id_column: str | None = None
     """What the study called its samples' ids."""
+    columns: Collection[str] = ()
+    """Those of the sheet that are needed."""
 
 
 def read_new(
@@ -77,7 +79,8 @@ def read_new(
             changes |= {"id": name} if side == "rows" and name else {}
             changes |= {"other_samples": "ignore", "samples_in": side}
         plan = plan.replaced(MATRIX, spec.model_copy(update=changes))
-        return read_sheet(plan), read_matrix(plan, read_cohort(plan), progress)
+        del source  # it may hold the whole matrix, which is read again
+        return read_sheet(plan, "traits", files.columns), read_matrix(plan, read_cohort(plan), progress)
 
 
 def _id_at(table: Table, name: str | None) -> int:

@@ -46,9 +46,17 @@ class Guess:
     why: str
 
 
+def _words(column: str) -> list[str]:
+    return [word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)]
+
+
+def _word_for(*roles: str) -> re.Pattern[str]:
+    return re.compile(f"({'|'.join(_WORDS[role] for role in roles)})(id|no|nr)?")
+
+
 def named_like(column: str, role: str) -> bool:
     """Whole words count, however they are joined: `PatientID`, `patient_id`, `Plate 2`."""
-    words = [word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)]
+    words = _words(column)
     if role == "batch" and any(re.fullmatch(_NOT_MEASUREMENT, word) for word in words):
         return False
     if role == "batch" and _BATCH_PHRASE.search(" ".join(words)):
@@ -56,7 +64,16 @@ def named_like(column: str, role: str) -> bool:
     if role in UNIT_ROLES:
         # `patient_sex` and `family_history` describe a unit, and do not name one.
         words = [word for word in words if word not in _IDENTIFYING][-1:]
-    return any(re.fullmatch(f"({_WORDS[role]})(id|no|nr)?", word) for word in words)
+    return any(map(_word_for(role).fullmatch, words))
+
+
+def may_get_a_role(header: Collection[str]) -> list[str]:
+    """Every column that `Columns` could take for its name, and a few more, found in one pass."""
+    pattern = _word_for(*UNIT_ROLES, "batch", "order", "covariate", "event")
+    named = ((name, _words(name)) for name in header)
+    return [
+        name for name, words in named if any(map(pattern.fullmatch, words)) or _BATCH_PHRASE.search(" ".join(words))
+    ]
 
 
 def worth_a_look(header: Collection[str], *, holds_features: bool) -> list[str]:

@@ -13,7 +13,7 @@ from studyplan.data.formats.base import Request
 from studyplan.data.formats.opening import open_sheet
 from studyplan.data.headings import in_other_case, names_ids
 from studyplan.data.questions import OpenQuestionError
-from studyplan.data.roles import worth_a_look
+from studyplan.data.roles import may_get_a_role, worth_a_look
 from studyplan.data.sheet import Dialect, Sheet
 from studyplan.data.tables import TOO_LARGE, Table, footer, is_filled, passed_over_notes
 from studyplan.plan.decision import Decision, decided
@@ -28,8 +28,10 @@ MOST_CHARACTERS = 100_000_000
 """Of one column, with every cell as long as its longest."""
 
 
-def sheet_in_file(plan: Plan, named: dict[str, Place], wanted: Wanted) -> tuple[Sheet, list[Decision], str]:
-    """With what reading decided, and the file's hash. `named` are the columns that the plan expects."""
+def sheet_in_file(
+    plan: Plan, named: dict[str, Place], wanted: Wanted, also: Collection[str]
+) -> tuple[Sheet, list[Decision], str]:
+    """With what reading decided, and the file's hash. The columns `named` must be there, and those of `also` may."""
     if (spec := plan.data.samples) is None:
         raise plan.error(("data",), "the plan names no sample sheet", "add `data: {samples: FILE}`")
     source = open_sheet(Request(plan, SHEET, spec.file, spec), named)
@@ -46,12 +48,12 @@ def sheet_in_file(plan: Plan, named: dict[str, Place], wanted: Wanted) -> tuple[
     dialect = Dialect(table.grid.separator, spec.decimal, spec.dates)
     holds_features = plan.data.matrix is not None and plan.data.matrix.file == spec.file
     if wanted == "used":
-        kept = [*named, *worth_a_look(unique, holds_features=holds_features)]
+        kept = worth_a_look(unique, holds_features=holds_features)
     elif wanted == "traits" and holds_features and len(unique) > _MOST_COLUMNS:
-        kept = [*named, *worth_a_look(unique, holds_features=True), *set(unique).intersection(_beside_features(table))]
+        kept = [*worth_a_look(unique, holds_features=True), *may_get_a_role(unique), *_beside_features(table)]
     else:
         kept = unique
-    sheet, below = sheet_from(table, id_at, set(kept), dialect)
+    sheet, below = sheet_from(table, id_at, set(unique) & {*named, *also, *kept}, dialect)
     return sheet, [*table.decisions, *source.notes, *notes, *below], table.grid.sha256
 
 

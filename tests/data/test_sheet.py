@@ -126,3 +126,4 @@ def test_the_traits_of_a_sheet_that_is_a_wide_matrix_leave_out_the_features_in_i
     read.write("samples.csv", "sample,age,f1,f2,group,f3,colour,plate,f4,f5,bmi\n" + "".join(rows))
     sheet = read_sheet(read.plan({"file": "samples.csv"}), "traits")
     assert list(sheet.columns) == ["sample", "age", "group", "colour", "plate", "f5", "bmi"]
+    assert "f3" in read_sheet(read.plan({"file": "samples.csv"}), "traits", ["f3", "absent"]).columns

@@ -7,8 +7,9 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import roc_auc_score
 
 import studyplan
+from studyplan.record.model_folder import save_model
 from studyplan.record.storage import save
-from tests.locked_support import OUTCOMES, QUICK, RIDGE, cohort, write
+from tests.locked_support import OUTCOMES, QUICK, RIDGE, cohort, scores, write
 
 SHEET, MATRIX = cohort(40, seed=5)
 MODEL = {"select": {"method": "welch", "top": 5}, "learner": RIDGE}
@@ -226,3 +227,16 @@ def test_a_cohorts_replicates_count_once(study):
     assert len(rows_of(record)) == 20
     auc = record.results.validation.external["main"]["auc"]
     assert 0.5 < auc.low < auc.estimate
+
+
+def test_a_cohort_in_one_wide_file_has_its_clinical_columns_found_amid_the_features(study, monkeypatch):
+    monkeypatch.setattr("studyplan.data.sheet_file._MOST_COLUMNS", 8)
+    plan = {"model": {**MODEL, "clinical": ["amount"]}}
+    wide = pd.concat([SHEET[["sample", "group"]], MATRIX.T.reset_index(drop=True)], axis=1)
+    wide.insert(20, "amount", SHEET["amount"])
+    wide.to_csv(file := study.folder / "wide.csv", index=False)
+    record = study.record(sections(study, plan=plan, samples="wide.csv", read={"file": "wide.csv"}))
+    expected = predicted(study, plan=plan)
+    assert_allclose(rows_of(record)["predicted"], expected)
+    save_model(record.model, study.folder)
+    assert_allclose(scores(study, file, file)[0]["predicted"], expected)

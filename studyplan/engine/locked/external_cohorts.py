@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from studyplan.data.assays import Reader
-from studyplan.data.cohort import read_cohort, read_sheet
+from studyplan.data.cohort import named_columns, read_cohort, read_sheet
 from studyplan.data.external import EXTERNAL, IN_COHORT_TERMS, External
 from studyplan.data.files import exists
 from studyplan.data.rewording import in_other_terms
@@ -64,7 +64,7 @@ def _read(plan: Plan, place: Place, files: "Files", read: Reader) -> External:
     no_sheet, no_matrix = lacking("samples"), lacking("matrix")
     if no_sheet:
         return External(place, written, own, lacking=no_sheet)
-    own, notes = _fitted_to_sheet(plan, written, own, read_sheet(own))
+    own, notes = _fitted_to_sheet(plan, written, own, read_sheet(own, "used", named_columns(plan)))
     own, cohort = with_study_labels(plan, written, own, read_cohort(own))
     if written.preprocess:
         resolve_steps(choices := Choices(own), cohort.sheet)

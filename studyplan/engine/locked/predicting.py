@@ -46,7 +46,7 @@ def predict_files(
         raise damaged(folder, "it has no input")
     for own, given in zip(locked.inputs, _for_inputs(locked, files), strict=True):
         with threadpool_limits(1), _as_damage(folder):
-            guesses = _guesses(own, given)
+            guesses = _guesses(own, replace(given, columns=locked.sheet_columns))
         read.append(_Read(own, *_read(own, guesses, progress), str(given.matrix["file"])))
         _require_columns(locked, read[-1].sheet if given.samples else None)
     _require_same_samples(read)
