@@ -10,6 +10,8 @@ from studyplan.numerics.linear import contrast_variances, span
 from studyplan.numerics.splitting import Purpose, divided, permutations, stream
 
 _ALLOCATIONS = 999
+_TOLERATED = 0.9
+"""The share of a typical allocation's efficiency that is no imbalance."""
 
 
 @dataclass(frozen=True)
@@ -28,20 +30,29 @@ class Balance:
 
     @property
     def imbalanced(self) -> bool:
-        return not self.confounded and self.chance <= 0.01 and self.efficiency < 0.9 * self.typical
+        return not self.confounded and self.chance <= 0.01 and self.efficiency < _TOLERATED * self.typical
 
     @property
     def balanced(self) -> bool:
         return not self.confounded and self.chance > 0.01 and self.efficiency >= 0.7 * self.typical
 
 
-def balances(layout: Layout) -> list[Balance]:
-    """One for each contrast that could be estimated if there were no batches, worst first."""
-    found = [_balance(layout, each) for each in layout.contrasts if np.isfinite(layout.variance(each))]
+def balances(layout: Layout, *, compared_up_to: float = 1 - 1e-9) -> list[Balance]:
+    """One for each contrast that could be estimated if there were no batches, worst first.
+
+    An efficiency above `compared_up_to` is taken for typical, without drawing allocations.
+    """
+    found = [_balance(layout, each, compared_up_to) for each in layout.contrasts if np.isfinite(layout.variance(each))]
     return sorted(found, key=lambda balance: (not balance.confounded, not balance.imbalanced, balance.efficiency))
 
 
-def _balance(layout: Layout, contrast: Contrast) -> Balance:
+def worst_fault(layout: Layout) -> Balance | None:
+    """The worst contrast, if it is confounded or imbalanced."""
+    found = balances(layout, compared_up_to=_TOLERATED)  # no typical efficiency is above 1
+    return next((each for each in found if each.confounded or each.imbalanced), None)
+
+
+def _balance(layout: Layout, contrast: Contrast, compared_up_to: float) -> Balance:
     fixed = layout.fixed_units[contrast.label]
     blocks = layout.unit_blocks(fixed)
     without, beside = span(layout.nuisance(blocks)), span(layout.nuisance(blocks, layout.batches.values()))
@@ -53,7 +64,7 @@ def _balance(layout: Layout, contrast: Contrast) -> Balance:
         return np.divide(plain, adjusted, out=np.zeros(plain.shape), where=np.isfinite(adjusted))
 
     observed = float(efficiency(layout.terms))
-    if observed == 0 or observed > 1 - 1e-9:
+    if observed == 0 or observed > compared_up_to:
         return Balance(contrast, observed, observed, 1.0)
     # Allocating at random is relabelling at random: within a unit if the outcome varies there, else unit by unit.
     outcome = recode(layout.terms @ np.arange(1, layout.terms.shape[1] + 1))

@@ -65,10 +65,10 @@ class OutlyingSample(Rule[BlindMatrix]):
         return {evidence.values.samples[row]: reason for row, reason in outliers(evidence.values.survey).items()}
 
     def check(self, evidence: BlindMatrix) -> Iterator[Flag]:
-        survey = evidence.values.survey
         from studyplan.data.outliers import FEWEST_SAMPLES, can_judge
         from studyplan.data.survey import FEWEST_FEATURES
 
+        survey = evidence.values.survey
         if found := self.suspects(evidence):
             described = [f"{sample} {reason}." for sample, reason in found.items()][:_MOST_DESCRIBED]
             yield Flag(
@@ -106,9 +106,9 @@ class BatchEffect(Rule[BlindMatrix]):
         return bool(plan.batches and (plan.batches.columns or plan.batches.run_order))
 
     def check(self, evidence: BlindMatrix) -> Iterator[Flag]:
-        survey = evidence.values.survey
         from studyplan.data.factors import association
 
+        survey = evidence.values.survey
         factors = [*survey.batches, *filter(None, [survey.drift])]
         links = [association(survey.components.scores, factor, survey.units) for factor in factors]
         if links and all(np.isnan(link.explained).all() for link in links):

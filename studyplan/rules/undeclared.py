@@ -12,7 +12,7 @@ from studyplan.methods.literature import LEEK
 from studyplan.numerics.splitting import divided
 from studyplan.plan.design import Batches
 from studyplan.plan.model import Plan
-from studyplan.rules.balance import Balance, balances
+from studyplan.rules.balance import Balance, worst_fault
 from studyplan.rules.evidence import CONFOUNDED, NotAssessableError, SheetEvidence
 from studyplan.rules.made_up import sheet_text
 from studyplan.rules.remedies import pasted, pasted_list
@@ -29,12 +29,12 @@ def _unnamed(samples: Samples) -> Columns:
     return Columns(samples.sheet, named)
 
 
-def _worst_balance(samples: Samples, column: str) -> Balance | None:
+def _fault(samples: Samples, column: str) -> Balance | None:
     """As if the column held the only batches."""
     if samples.plan.design.outcome is None:
         return None
     declared = samples.plan.replaced(("batches",), Batches(columns=(column,)))
-    return next(iter(balances(layout_of(Samples(declared, samples.sheet), None))), None)
+    return worst_fault(layout_of(Samples(declared, samples.sheet), None))
 
 
 class BatchUndeclared(Rule[SheetEvidence]):
@@ -81,12 +81,11 @@ class BatchUndeclared(Rule[SheetEvidence]):
     def _flag(self, samples: Samples, columns: list[str]) -> Flag:
         plan, place = samples.plan, ("batches", "columns")
         remedy = f"write `columns: {pasted_list([*plan.batch_columns, *columns])}` under `batches`"
-        judged = {column: balance for column in columns if (balance := _worst_balance(samples, column))}
-        tracking = [column for column, balance in judged.items() if balance.confounded or balance.imbalanced]
+        tracking = {column: balance.efficiency for column in columns if (balance := _fault(samples, column))}
         if not tracking:
             message = f"{listed(columns)} may hold batches that the plan does not name"
             return Flag("note", place, message, "Batch effects would cost power.", remedy, {"columns": columns})
-        worst = min(tracking, key=lambda column: judged[column].efficiency)
+        worst = min(tracking, key=tracking.__getitem__)
         return Flag(
             "warning",
             place,
@@ -95,7 +94,7 @@ class BatchUndeclared(Rule[SheetEvidence]):
             f"{remedy}; if these are no batches, waive this",
             {
                 "columns": columns,
-                "efficiency": round(judged[worst].efficiency, 4),
+                "efficiency": round(tracking[worst], 4),
                 "table": samples.by_outcome(worst, np.arange(len(samples.sheet))).model_dump(),
             },
         )
