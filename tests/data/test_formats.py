@@ -1,5 +1,6 @@
 """Small made-up files in the layout of each format. All hold the same values."""
 
+import re
 import sys
 
 import numpy as np
@@ -214,6 +215,25 @@ def test_anndata_on_disk_and_in_memory(read):
     assert read.matrix(file="a.h5ad", values="twice").rows["a"] == [2, 4, 6]
     review = studyplan.check(read.study.plan("data: {samples: null, matrix: {scale: log}}"), matrix=data)
     assert review.plan.outcome.levels == ("case", "control")
+
+
+@pytest.mark.parametrize("file", ["a.parquet", "long.csv", "*.tsv", "a.rds", "a.h5ad"])
+def test_a_file_that_cannot_fit_is_refused_before_its_matrix_is_gathered(read, monkeypatch, file):
+    cells = FRAME.stack().rename_axis(["OlinkID", "SampleID"]).rename("NPX")
+    cells.to_csv(read.folder / "long.csv")
+    FRAME.to_parquet(read.folder / "a.parquet")
+    read.write("a.rds", REFERENCE.joinpath("rds_matrix.rds").read_bytes())
+    for sample in FRAME:
+        FRAME[sample].rename("value").to_csv(read.folder / f"{sample}.tsv", sep="\t", index_label="gene")
+    if file == "a.rds":
+        pytest.importorskip("rdata")
+    if file == "a.h5ad":
+        pytest.importorskip("anndata").AnnData(FRAME.T).write_h5ad(read.folder / file)
+    assert read.matrix(file=file).rows == ROWS
+    monkeypatch.setattr("studyplan.memory.room", lambda: 10)
+    monkeypatch.setattr("studyplan.data.body.require_room", lambda *_: None)  # the last guard, which all formats share
+    with pytest.raises(studyplan.StudyplanError, match=f"reading {re.escape(file)} needs about"):
+        read.matrix(file=file)
 
 
 @pytest.mark.parametrize(("file", "module", "extra"), [("a.h5ad", "anndata", "anndata"), ("a.rds", "rdata", "r")])
