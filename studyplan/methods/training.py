@@ -150,6 +150,15 @@ class TrainingSet:
             values /= self.rescaling[1][columns]
         return values
 
+    def weighted_sums(self, weights: Floats, columns: Ints) -> Floats:
+        """`weights @ values` for weights on all rows, without a copy of the matrix. The columns have no gaps."""
+        few = 2 * len(columns) < len(self.features)
+        sums: Floats = weights @ self.matrix[:, columns] if few else (weights @ self.matrix)[..., columns]
+        if self.rescaling is None:
+            return sums
+        shift, divisor = (each[columns] for each in self.rescaling)
+        return standardised(sums, weights.sum(axis=-1, keepdims=True) * shift, divisor)
+
     def quantiles(self, shares: Sequence[float]) -> Floats:
         """Shares by all features, over the training rows; NaN for a feature that is dropped or never seen."""
         rows, columns = self.rows, self.columns

@@ -86,6 +86,7 @@ def _fill(
     size: Floats,
     df: Floats,
 ) -> None:
+    # Sums and sums of squares of the two classes: four rows for what the sets share, and four for one set's own.
     tile, sums, largest = np.zeros((len(rows), _TILE + _PADDING)), np.empty((8, _TILE + _PADDING)), np.empty(_TILE)
     for first in range(0, len(features), _TILE):
         end = min(first + _TILE, len(features))
@@ -102,20 +103,14 @@ def _fill(
                 for j in range(_TILE):
                     largest[j] = max(largest[j], sums[1, j] + sums[3, j])
             else:
-                _t(
-                    sums,
-                    largest,
-                    counts[which, 0],
-                    counts[which, 1],
-                    pooled,
-                    size[which, first:end],
-                    df[which, first:end],
-                )
+                m, n = counts[which, 0], counts[which, 1]
+                _t(sums, largest, m, n, pooled, size[which, first:end], df[which, first:end])
                 which += 1
 
 
 @inlined
 def _t(own: Floats, largest: Floats, m: float, n: float, pooled: bool, size: Floats, df: Floats) -> None:
+    """The last four rows of `own` hold each class's sums and sums of squares, which came by way of the `largest`."""
     both = (1 / m + 1 / n) / (m + n - 2)
     to_first, to_second = (both, both) if pooled else (1 / (m * (m - 1)), 1 / (n * (n - 1)))
     per_m, per_n, per_first_df, per_second_df = 1 / m, 1 / n, 1 / (m - 1), 1 / (n - 1)

@@ -65,7 +65,7 @@ class _Profile:
 
         They come from the observed information. At a ratio of zero that means nothing, and the expected one is used:
         a contrast between clusters then keeps the clusters' degrees of freedom, and does not gain the samples'.
-        So it is where the ratio has no bound for lack of any degree of freedom within clusters.
+        The same holds at the other edge, where no degree of freedom lies within clusters and the ratio has no bound.
         """
         growth = self.growth(ratio)
         scale, left = self.squares(growth) / self.df, self.df - self.repeats.sum(axis=1)

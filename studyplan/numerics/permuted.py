@@ -120,6 +120,7 @@ class Permuted:
     features: Ints
     """The columns that take part. Answers are for these."""
     most_draws: int
+    """`draws` holds no more than these. Progress is counted against them."""
 
     @cached_property
     def observed(self) -> Floats:

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from selection_support import chosen, method_of, signal_study, training_of
 
 from studyplan.methods.registry import methods_in
+from studyplan.methods.select import by_t, moderated
 
 HELD_OUT = np.arange(0, 60, 7)
 
@@ -73,6 +74,17 @@ def test_a_selector_honours_a_pending_rescaling_and_repeated_rows(name, kind):
         divisor = 2.0 ** (np.arange(80) % 5)
         training = replace(training, matrix=training.matrix * divisor + 3, rescaling=(np.full(80, 3.0), divisor))
     assert chosen(selector, training) == expected
+
+
+@each_of("select")
+def test_a_selector_treats_sets_that_share_a_matrix_like_each_alone(name, kind, monkeypatch):
+    selector, values, target, scale = selector_and_study(name, kind)
+    whole, folds = training_of(values[:, :20], target, (), scale, memory={}), np.arange(60) % 5
+    sets = [whole.with_weights(1.0 * (folds != fold)).with_target(target, 0) for fold in range(3)]
+    alone = [chosen(selector, replace(each, memory=None)) for each in sets]
+    monkeypatch.setattr(by_t, "_WORTH_COMPILING", 0)
+    monkeypatch.setattr(moderated, "_MOMENTS_AT_ONCE", 40)
+    assert [[np.flatnonzero(fit.kept).tolist() for fit in fits] for fits in selector.fit_variants(sets)] == alone
 
 
 @each_of("reduce")

@@ -102,6 +102,15 @@ def test_swapping_the_groups_flips_the_effect_only(method):
 
 
 @each_of("tests")
+def test_leaving_out_the_effects_changes_no_p_value(method):
+    values, comparison = noise(method, 60), comparison_for(method)
+    values[:, 0], values[1:, 1] = 1, 0
+    whole, quick = (method.estimate(values, replace(comparison, only_p_values=each)) for each in (False, True))
+    for name in ("p_value", "statistic", "status"):
+        assert_allclose(getattr(quick, name), getattr(whole, name))
+
+
+@each_of("tests")
 def test_the_order_of_samples_and_features_does_not_matter(method):
     rows, columns = np.random.default_rng(1).permutation(ROWS), np.random.default_rng(2).permutation(300)
     values, comparison = noise(method), comparison_for(method)

@@ -13,7 +13,9 @@ from studyplan import PlanError
 from studyplan.data.clinical import clinical_values
 from studyplan.engine.prediction.modelling import final_model
 from studyplan.errors import MethodError
+from studyplan.methods import fitted_model
 from studyplan.methods.clinical import clinical_coding
+from studyplan.methods.context import Context
 from studyplan.methods.learners.penalised import Ridge
 from studyplan.methods.risks import Aim, learnt_threshold, recalibration
 from studyplan.numerics.arrays import expit
@@ -96,6 +98,19 @@ def test_the_final_model_scores_raw_rows_as_validation_did(study):
         values = step.apply(values, dataset.context)
     clinical = clinical_values(loops.samples.sheet, plan.model.clinical, plan.design.categorical)
     assert_allclose(model.predict(values[:, model.columns], dataset.context, clinical), loops.final.apparent.predicted)
+
+
+def test_a_model_predicts_each_block_of_rows_with_its_own_clinical_columns(study, monkeypatch):
+    study.files(*patients())
+    loops = loops_of(study, "design: {subject: patient}\nmodel: {clinical: [age], learner: {method: ridge, lambda: 1}}")
+    model, rng = loops.final.model, np.random.default_rng(0)
+    values, ages = rng.normal(8, 1, (23, 30)), rng.normal(50, 9, (23, 1))
+    values[rng.random(values.shape) < 0.1] = np.nan
+    filled = np.where(np.isnan(values), patients()[1].mean(axis=1).to_numpy(), values)
+    alone = [model.predict(filled[[row]], Context.plain(1), ages[[row]])[0] for row in range(23)]
+    monkeypatch.setattr(fitted_model, "_CELLS_AT_ONCE", 5 * 30)
+    assert_allclose(model.predict(values, Context.plain(23), ages), alone)
+    assert model.predict(values[:0], Context.plain(0), ages[:0]).shape == (0,)
 
 
 def test_thresholds_agree_with_the_roc_curve():

@@ -8,6 +8,7 @@ from explore_support import explorer, found, grouped, same_partition, space_of
 
 from studyplan.numerics.components import principal_components
 from studyplan.numerics.medoids import clara, pam
+from studyplan.numerics.pacing import reported
 from studyplan.numerics.partitions import Comparison, against_rotations, stability
 from studyplan.numerics.splitting import one_of_each, rotated
 
@@ -200,5 +201,6 @@ def test_the_estimate_of_memory_covers_what_many_samples_take(name):
 @pytest.mark.parametrize(("name", "parts"), [("hierarchical", 100), ("factor-analysis", 100), ("joint-factors", 99)])
 def test_resampling_tells_how_far_it_is(name, parts):
     calls, values = [], grouped([8, 8], 12, apart=2)[0]
-    explorer(name).run(space_of(values), np.random.default_rng(0), lambda *call: calls.append(call))
+    with reported(lambda _, *step: calls.append(step), "Exploring"):
+        found(name, values)
     assert calls[:parts] == [(done, parts) for done in range(parts)]

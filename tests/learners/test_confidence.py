@@ -9,7 +9,8 @@ from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 from support import two_groups
 
-from studyplan.methods.training import Target
+from studyplan.methods.learners.cases import Cases
+from studyplan.methods.training import Target, moments_of
 
 
 def hazard_slopes(method, seed):
@@ -83,3 +84,14 @@ def test_a_clinical_column_is_not_lost_among_features(name, options):
     )
     risks = predict(fit(learner(name, **options), training), values[200:])[:, 0]
     assert roc_auc_score(target.values[200:], risks) > 0.95
+
+
+@pytest.mark.parametrize("left", [30, 90], ids=["few features left", "most"])
+def test_a_screen_ranks_by_correlation_in_the_training_rows(left):
+    (values, _, target), rng = planted("continuous", 40, 100, 0), np.random.default_rng(1)
+    rescaling = rng.normal(size=100), rng.lognormal(size=100)
+    training = training_set(values * rng.lognormal(size=100) + 1e4, target, 1.0 * rng.poisson(1, 40))
+    training = replace(training, features=np.arange(100) < left, rescaling=rescaling)
+    sizes = np.abs(np.corrcoef(target.values[training.rows], values[training.rows, :left].T)[0, 1:])
+    kept = Cases.of(training, next(moments_of([training]))).screened(12).columns
+    assert kept.tolist() == sorted(np.argsort(-sizes)[:12])

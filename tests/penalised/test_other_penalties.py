@@ -1,6 +1,7 @@
 """Ridge on components, the adaptive lasso and boosting, against their definitions."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -50,6 +51,17 @@ def test_boosting_a_continuous_outcome_refits_the_residuals_by_the_best_feature(
         fitted += 0.1 * slopes[best] * features[:, best]
     predictor = fit(learner("componentwise-boosting", steps=[5, 40]), training)
     assert_allclose(predictions(predictor, training)[:, 1], fitted[60:], atol=1e-8)
+
+
+@pytest.mark.parametrize("kind", CLASSES)
+@pytest.mark.parametrize("rate", [0.1, 1])
+def test_each_step_of_boosting_moves_the_steepest_feature_between_products_too(kind, rate):
+    training = training_for(kind, weighted=True)
+    predictor = fit(learner("componentwise-boosting", rate=rate), training, np.arange(26.0))
+    states = [gradient_and_slopes(predictor, training, at) for at in range(26)]
+    for (gradient, before), (_, after) in pairwise(states):
+        steepness = np.abs(gradient[2:]).max(axis=1) / FACTORS[2:]
+        assert steepness[np.abs(after - before)[2:].max(axis=1).argmax()] == pytest.approx(steepness.max())
 
 
 @pytest.mark.parametrize("kind", CLASSES)

@@ -1,12 +1,16 @@
-"""Selectors that skip most of their test's work choose what the whole test would."""
+"""Selectors and balancers that skip work, or do it in parts, give what the plain way would."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import linregress
 from selection_support import chosen, method_of, signal_study, training_of
 
 from studyplan.methods.select import by_test
 from studyplan.methods.tests.base import Comparison
 from studyplan.numerics.arrays import by_feature, indicators
+from studyplan.numerics.slopes import slopes_in_sets
 from studyplan.numerics.wald_bound import wald_bounds
 
 
@@ -42,3 +46,42 @@ def test_no_wald_statistic_passes_its_bound(rows):
     assert not (sizes > bounds).any()
     assert bounds[11] == np.inf
     assert rows < 100 or np.nanmedian(bounds / sizes) < 1.2
+
+
+def test_slopes_from_shared_sums_are_those_of_each_set_alone():
+    values, target = awkward("continuous", 40, 60)
+    values[:, 13], values[:, 14] = values[:, 13] + 1e6, 3 * target.values + 1e-4 * values[:, 14]
+    weights = np.stack([np.ones(40), np.arange(40) % 4 > 0, np.random.default_rng(2).poisson(1, 40)])
+    outcomes = (target.values + 100) * (weights > 0)
+    for own, found in zip(weights, slopes_in_sets(np.asfortranarray(values), weights, outcomes), strict=True):
+        slope, se, df = found
+        assert slope[10] == se[10] == 0
+        for column in [*range(10), *range(11, 16)]:
+            rows = np.repeat(np.arange(40), own.astype(int) * ~np.isnan(values[:, column]))
+            line = linregress(target.values[rows], values[rows, column])
+            assert (slope[column], se[column], df[column]) == pytest.approx(
+                (line.slope, line.stderr, len(rows) - 2), rel=1e-5
+            )
+
+
+def test_cox_scores_from_running_sums_are_those_of_each_risk_set():
+    values, target = awkward("survival", 40, 60)
+    target = replace(target, values=np.ceil(3 * target.values))
+    training = training_of(values, target, weights=np.random.default_rng(2).poisson(1.5, 40).astype(float))
+    (found,) = method_of("select", "cox").orderings([training])
+    for column in range(10):
+        rows = training.rows[~np.isnan(values[training.rows, column])]
+        feature, times, events = values[rows, column], target.values[rows], target.events[rows]
+        at_risk = [feature[times >= time] for time in times[events]]
+        excess = feature[events].sum() - sum(map(np.mean, at_risk))
+        assert found.size[column] == pytest.approx(abs(excess) / sum(map(np.var, at_risk)) ** 0.5)
+
+
+def test_smote_takes_one_share_of_the_way_in_every_tile_of_features():
+    values, target = signal_study("binary", 30, 8000)
+    made = method_of("balance", "smote").balanced(training_of(values, target)).matrix[30:]
+    assert len(made) == 10
+    shares = np.linalg.lstsq(values.T, made.T)[0].T
+    assert np.abs(shares @ values - made).max() < 1e-9
+    assert ((shares > 1e-9).sum(axis=1) == 2).all()
+    assert shares[:, target.values == 0].sum(axis=1) == pytest.approx(1)

@@ -3,13 +3,16 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
+from scipy.stats import ttest_ind
 
 from studyplan.numerics.arrays import indicators
 from studyplan.numerics.consensus import consensus_correlation
+from studyplan.numerics.count_models import CountModel
 from studyplan.numerics.generalised import Correlated
 from studyplan.numerics.groups import Groups
-from studyplan.numerics.linear import fit_features, span
+from studyplan.numerics.linear import Design, fit_features, span
 from studyplan.numerics.mixed import fit_mixed
+from studyplan.numerics.shrunk_dispersions import cells_of
 
 ROWS = 240
 CONTRAST = np.array([[-1.0, 1.0]])
@@ -83,3 +86,49 @@ def test_without_a_replicate_to_spare_rounding_does_not_decide_the_mixed_model(c
     one, other = (fit_mixed(each, terms, np.ones((rows, 1)), CONTRAST, codes) for each in (values, values + 0.1))
     assert one.variance == pytest.approx(other.variance, rel=1e-3)
     assert one.df == pytest.approx(other.df, abs=1e-3)
+
+
+def test_one_degree_of_freedom_leaves_the_mixed_model_with_least_squares():
+    values, terms = np.random.default_rng(4).normal(size=(4, 20)), indicators(np.array([0, 0, 1, 0]))
+    values[3] = np.nan
+    fit = fit_mixed(values, terms, np.ones((4, 1)), CONTRAST, np.array([0, 1, 2, 0]))
+    expected = ttest_ind(values[2:3], values[:2])
+    assert fit.effect[0] / np.sqrt(fit.variance[0]) == pytest.approx(expected.statistic)
+    assert fit.df[0] == pytest.approx(expected.df)
+    assert not fit.ratio.any()
+
+
+def test_without_variance_within_clusters_the_degrees_of_freedom_are_from_the_expected_information():
+    rng, codes = np.random.default_rng(5), np.array([0, 0, 1, 2, 3, 4, 5, 6])
+    terms, nuisance = indicators(codes % 2), np.column_stack([np.ones(8), rng.normal(size=8)])
+    fit = fit_mixed(rng.normal(size=(8, 30)), terms, nuisance, CONTRAST, codes)
+    design, parts = np.column_stack([terms, nuisance[:, 1]]), [np.eye(8), 1.0 * np.equal.outer(codes, codes)]
+    inverse = np.linalg.inv(1e-5 * parts[0] + parts[1])
+    solver = np.linalg.solve(design.T @ inverse @ design, design.T @ inverse)
+    residual, weights = inverse - inverse @ design @ solver, solver[1] - solver[0]
+    information = [[np.trace(residual @ one @ residual @ other) / 2 for one in parts] for other in parts]
+    slopes = np.array([weights @ each @ weights for each in parts])
+    expected = 2 * slopes[1] ** 2 / (slopes @ np.linalg.solve(information, slopes))
+    assert np.count_nonzero(fit.ratio > 1e9) > 3
+    assert fit.df[0, fit.ratio > 1e9] == pytest.approx(expected, rel=1e-3)
+
+
+def test_counts_in_scattered_groups_get_the_fit_of_their_columns():
+    rng = np.random.default_rng(6)
+    sets, terms = rng.permutation(ROWS) // 4, indicators(rng.integers(2, size=ROWS))
+    nuisance, offsets = np.column_stack([indicators(sets), rng.integers(3, size=ROWS)]), rng.normal(0, 0.3, ROWS)
+    counts, design = 1.0 * rng.poisson(1000, (1, ROWS)), np.column_stack([terms[:, 1], nuisance])
+    model, of_fits = CountModel(Design.of(terms, nuisance, CONTRAST), offsets), np.empty((1, ROWS))
+    fit = model.fit(counts, 0.01)
+    means, slopes = fit.means[0], np.linalg.lstsq(design, fit.logs[0] - offsets)[0]
+    assert np.exp(design @ slopes + offsets) == pytest.approx(means)
+    assert ((counts[0] - means) / (1 + 0.01 * means)) @ design == pytest.approx(0, abs=1e-3)
+    assert model.effects(fit.logs)[0, 0] == pytest.approx(slopes[0])
+
+    information = design.T * (means / (1 + 0.01 * means)) @ design
+    covariance, volume = np.linalg.inv(information), np.linalg.slogdet(design.T @ design)[1]
+    assert model.variances(fit.means, fit.dispersions, of_fits)[0, 0] == pytest.approx(covariance[0, 0])
+    assert of_fits[0] == pytest.approx(np.diag(design @ covariance @ design.T))
+    assert model.penalty(fit.means, fit.dispersions) == pytest.approx((np.linalg.slogdet(information)[1] - volume) / 2)
+    cells = cells_of(model.design)
+    assert (np.equal.outer(cells, cells) == (design[:, None] == design).all(axis=2)).all()

@@ -172,7 +172,7 @@ def _assembled(learnt: Learnt, choice: Choice) -> FittedModel:
         steps=(),
         selection=staged.selected.columns,
         columns=columns,
-        fill=_means(staged.selected, columns),
+        fill=staged.selected.weighted_sums(staged.selected.weights, columns) / staged.selected.weights.sum(),
         reduction=projection,
         clinical=staged.coding,
         predictor=replace(learnt.predictor, columns=np.where(clinical, used - staged.clinical_start + width, places)),
@@ -192,12 +192,3 @@ def with_hazard(model: FittedModel, scores: Floats, outcome: Target) -> FittedMo
         np.percentile(centred, np.arange(0.5, 100)),
     )
     return replace(model, centre=float(scores.mean()), hazard=hazard, percentiles=percentiles)
-
-
-def _means(training: TrainingSet, columns: Ints) -> Floats:
-    few = 2 * len(columns) < len(training.features)
-    sums = training.weights @ training.matrix[:, columns] if few else (training.weights @ training.matrix)[columns]
-    means: Floats = sums / training.weights.sum()
-    if training.rescaling is None:
-        return means
-    return np.asarray((means - training.rescaling[0][columns]) / training.rescaling[1][columns])

@@ -74,13 +74,10 @@ class Cases:
         return replace(self, columns=self.columns[kept], mean=self.mean[kept], sd=self.sd[kept])
 
     def _products(self, residuals: Floats) -> Floats:
-        """Of the standardised columns with these, from the shared matrix and without a copy of it."""
-        training, by_row = self.training, np.zeros((len(self.training.matrix), residuals.shape[1]))
+        """Of the standardised columns with these. Centring either side does the same."""
+        by_row = np.zeros((len(self.training.matrix), residuals.shape[1]))
         np.add.at(by_row, self.rows, residuals - residuals.mean(axis=0))
-        sd = self.sd if training.rescaling is None else self.sd * training.rescaling[1][self.columns]
-        few = 2 * len(self.columns) < len(training.features)
-        sums = training.matrix.T[self.columns] @ by_row if few else (training.matrix.T @ by_row)[self.columns]
-        return np.asarray(sums / sd[:, None])
+        return (self.training.weighted_sums(by_row.T, self.columns) / self.sd).T
 
     def generator(self) -> np.random.Generator:
         return np.random.default_rng(self.training.seed)

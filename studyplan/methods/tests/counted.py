@@ -33,9 +33,7 @@ class CountTest(FeatureTest):
             remedy = "correct the cell, or remove such features with `{method: missing, max: 0}` under `filters`"
             raise MethodError(f"`{self.keyword()}` cannot take {fault}; {remedy}", row=row, column=column)
         counts = np.round(values, self.decimals, out=np.empty(values.shape, order="F"))
-        rounded = sum(
-            np.count_nonzero(np.abs(counts[:, tile] - values[:, tile]) > 1e-6) for tile in tiles(*values.shape[::-1])
-        )
+        rounded = 0 if self.decimals else _changed(values, counts)
         if not (totals := counts.sum(axis=1)).all():
             message = f"`{self.keyword()}` finds no read in a sample; list it under `data.exclude`"
             raise MethodError(message, row=int(totals.argmin()))
@@ -62,6 +60,11 @@ class CountTest(FeatureTest):
         self, counts: Floats, comparison: Comparison, design: Design, faults: dict[str, Mask]
     ) -> Estimates:
         """`counts` is its own copy, each feature contiguous. Every sample has reads, and there are residual df."""
+
+
+def _changed(values: Floats, counts: Floats) -> int:
+    parts = (np.abs(counts[:, tile] - values[:, tile]) for tile in tiles(values.shape[1], len(values)))
+    return sum(int(np.count_nonzero(each > 1e-6)) for each in parts)
 
 
 def library_sizes(counts: Floats, comparison: Comparison) -> tuple[Floats, Note]:

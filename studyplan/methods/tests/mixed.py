@@ -39,8 +39,7 @@ class Mixed(FeatureTest):
             note = "The mixed model has no random effect.", "No unit repeats an observation of this contrast."
             plain = Linear(method="linear", min_effect=self.min_effect).estimate(values, comparison)
             return replace(plain, notes=(note,))
-        model = comparison.terms, comparison.nuisance, comparison.contrasts
-        fit = fit_mixed(values, *model, comparison.clusters)
+        fit = fit_mixed(values, comparison.terms, comparison.nuisance, comparison.contrasts, comparison.clusters)
         ratios = fit.ratio[(fit.variance > 0).any(axis=0)]
         notes = []
         if ratios.size:

@@ -44,13 +44,7 @@ class RiskTest(FeatureTest):
             values, events = group_means(values, codes), np.bincount(codes, events) > 0
         modifier = np.zeros(len(events), dtype=np.intp) if comparison.modifier is None else comparison.modifier
         fit = fit_slopes(
-            values,
-            comparison.nuisance,
-            events,
-            comparison.times,
-            comparison.blocks,
-            modifier,
-            weights.shape[1],
+            values, comparison.nuisance, events, comparison.times, comparison.blocks, modifier, weights.shape[1]
         )
 
         def ended(how: Ending) -> Mask:
