@@ -249,3 +249,12 @@ def test_more_files_for_more_samples_are_data_that_arrived(study):
     assert undeclared(study, plan) == {}
     (study.folder / "counts-a.txt").write_text("gene\t3\n")
     assert list(undeclared(study, plan)) == ["data.matrix"]
+
+
+def test_a_filter_that_goes_to_another_assay_is_a_deviation_in_any_order_of_the_assays():
+    def plan(filtered, other):
+        assays = {filtered: {"scale": "log", "filters": "variance"}, other: {"scale": "log"}}
+        return {"studyplan": 1, "study": {"title": "Two assays"}, "data": {"assays": assays}}
+
+    found = [row.path for row in studyplan.diff(plan("rna", "protein"), plan("protein", "rna"))]
+    assert found == ["data.assays.rna.filters.variance", "data.assays.protein.filters.variance"]

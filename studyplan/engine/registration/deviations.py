@@ -113,21 +113,23 @@ def _changes_no_work(change: Difference, old: Side, new: Side) -> bool:
         return False
     then, now = value_at(old.resolved, change.old_place[:-1]), value_at(new.resolved, place[:-1])
     if place[-1] == "column" and isinstance(then, ByBatch) and isinstance(now, ByBatch):
-        plans = [each for side in (old, new) for each in _analyses(side)]
+        plans = [each for side in (old, new) for each in _analyses(side).values()]
         return all(
             then.corrected_columns(each.batch_columns) == now.corrected_columns(each.batch_columns) for each in plans
         )
     return not change.in_place and not _STEPS.isdisjoint(place) and _work(old) == _work(new)
 
 
-def _analyses(side: Side) -> list[Plan]:
-    """Each assay's plan, also under each alternative, which may replace one list of steps and keep the other."""
-    plans = [side.resolved, *(each for _, each in sorted(alternative_plans(side.written).items()))]
-    return [own for plan in plans for own in assay_plans(plan).values() or [plan]]
+def _analyses(side: Side) -> dict[tuple[str, str], Plan]:
+    """By alternative and assay. An alternative may replace one list of steps and keep the other."""
+    plans = {"": side.resolved, **alternative_plans(side.written)}
+    return {
+        (name, assay): own for name, plan in plans.items() for assay, own in (assay_plans(plan) or {"": plan}).items()
+    }
 
 
-def _work(side: Side) -> list[list[object]]:
-    return [[step.model_dump() for _, step in plan.steps()] for plan in _analyses(side)]
+def _work(side: Side) -> dict[object, list[object]]:
+    return {key: [step.model_dump() for _, step in plan.steps()] for key, plan in _analyses(side).items()}
 
 
 def _follows_by_rule(change: Difference, old: Side, new: Side) -> bool:
