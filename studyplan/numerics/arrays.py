@@ -25,6 +25,11 @@ def by_feature(matrix: Floats) -> Floats:
     return view
 
 
+def rows_of(values: Floats, rows: Mask | Ints) -> Floats:
+    """A copy with each feature contiguous, as in the matrix. Plain indexing takes several times as long."""
+    return values.T.take(np.arange(len(values))[rows], axis=1).T
+
+
 def standardised(values: Floats, shift: Floats, divisor: Floats) -> Floats:
     """With one copy, where the formula would make two."""
     result = values - shift

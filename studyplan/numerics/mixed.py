@@ -94,8 +94,13 @@ def fit_mixed(values: Floats, terms: Floats, nuisance: Floats, contrasts: Floats
             effect[:, some] = plain.effect[:, some] - best * (each.loads * each.sums / growth).sum(axis=-1)
             unscaled = plain.unscaled[:, some] + best * (each.loads**2 / growth).sum(axis=-1)
             by_cluster = (each.loads**2 / growth**2).sum(axis=-1)
-            variance[:, some] = unscaled * profile.squares(growth) / profile.df
             df[:, some] = profile.satterthwaite(best, unscaled - best * by_cluster, by_cluster)
+            # Where any ratio fits as well as any other, the contrast gets the largest variance that one could give it.
+            between_only = by_cluster * profile.df / np.vecdot(each.repeats, each.eigenvalues)
+            unscaled = np.where(
+                each.informative | ~np.isfinite(between_only), unscaled, np.fmax(unscaled, between_only)
+            )
+            variance[:, some] = unscaled * profile.squares(growth) / profile.df
         # The clusters count in the contrast, but the fixed terms leave nothing to show how much they differ.
         variance[:, some] += np.where((by_cluster > _NULL) & (each.repeats.sum(axis=1) == 0), np.nan, 0.0)
     variance = np.where(plain.variance > 0, variance, plain.variance)

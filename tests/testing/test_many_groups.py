@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
-from scipy.stats import ttest_ind
+from scipy.stats import t, ttest_ind
 
 from studyplan.numerics.arrays import indicators
 from studyplan.numerics.consensus import consensus_correlation
@@ -96,6 +96,17 @@ def test_one_degree_of_freedom_leaves_the_mixed_model_with_least_squares():
     assert fit.effect[0] / np.sqrt(fit.variance[0]) == pytest.approx(expected.statistic)
     assert fit.df[0] == pytest.approx(expected.df)
     assert not fit.ratio.any()
+
+
+@pytest.mark.parametrize("between", [0.0, 1.0, 30.0])
+def test_variances_that_cannot_be_told_apart_give_no_more_false_positives_than_the_level(between):
+    # The one residual compares two lone samples, once a covariate has used up each difference within the third unit.
+    rng, codes = np.random.default_rng(6), np.array([0, 1, 2, 2, 2, 2])
+    values = rng.normal(size=(6, 4000)) + between * rng.normal(size=(3, 4000))[codes]
+    within = np.vstack([np.zeros((2, 3)), np.eye(4, 3) - 0.25])
+    fit = fit_mixed(values, indicators(codes // 2), np.column_stack([np.ones(6), within]), CONTRAST, codes)
+    assert fit.variance[0] == pytest.approx(1.5 * (values[0] - values[1]) ** 2 / 2)
+    assert np.mean(np.abs(fit.effect[0]) > t.isf(0.025, fit.df[0]) * np.sqrt(fit.variance[0])) < 0.06
 
 
 def test_without_variance_within_clusters_the_degrees_of_freedom_are_from_the_expected_information():

@@ -18,10 +18,9 @@ from studyplan.methods.batch.sva import Surrogates
 from studyplan.methods.multiplicity.base import Correction
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest
 from studyplan.methods.tests.estimates import UNSIGNED, EffectType
-from studyplan.methods.tests.permutable import rows_of
 from studyplan.methods.tests.tested import TestedContrast
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import Floats, Ints, Mask, group_means
+from studyplan.numerics.arrays import Floats, Ints, Mask, group_means, rows_of
 from studyplan.numerics.linear import span
 from studyplan.numerics.pacing import paced, reported
 from studyplan.plan.source import Place

@@ -61,6 +61,7 @@ class NeuralNetwork(CaseLearner):
     outcomes = GROUPED | {"continuous"}
     grids = ("hidden",)
     path_option = "decay"
+    working_copies = 2
 
     method: Literal["neural-network"]
     hidden: Some[Count] = option((5,), "The number of hidden units.", "Weight decay switches off those not needed.")

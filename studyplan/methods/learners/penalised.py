@@ -88,6 +88,8 @@ class Lasso(Penalised):
 class Ridge(Penalised):
     """Regression with a penalty that shrinks all coefficients and drops none. It serves the outcomes of `lasso`."""
 
+    working_copies = 2
+
     method: Literal["ridge"]
 
     @property

@@ -65,6 +65,7 @@ class Elimination(Search):
     """
 
     citations = (_GUYON,)
+    working_copies = 2
 
     method: Literal["rfe"]
     top: Some[Count] = option(

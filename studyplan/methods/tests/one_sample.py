@@ -9,8 +9,8 @@ from pydantic import model_validator
 
 from studyplan.methods.options import GROUPED, option, refuse
 from studyplan.methods.tests.base import Comparison, Estimates, t_estimates
-from studyplan.methods.tests.permutable import PermutableTest, relabellings, rows_of
-from studyplan.numerics.arrays import Floats, Ints, Mask, tiles
+from studyplan.methods.tests.permutable import PermutableTest, relabellings
+from studyplan.numerics.arrays import Floats, Ints, Mask, rows_of, tiles
 from studyplan.numerics.moments import moments
 from studyplan.numerics.permuted import Permuted, signed_sum
 

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from studyplan.methods.tests.base import Comparison, FeatureTest
-from studyplan.numerics.arrays import Floats, Ints, Mask, group_means, recode, tiles
+from studyplan.numerics.arrays import Floats, Ints, group_means, recode, rows_of, tiles
 from studyplan.numerics.permuted import Permuted, Statistic
 from studyplan.numerics.ranks import average_ranks, within_rows
 from studyplan.numerics.splitting import every_relabelling
@@ -71,11 +71,6 @@ def by_labels(scores: Floats, statistic: Statistic, comparison: Comparison, feat
         labels /= labels.std() or 1.0
     others = (labels[sources] for sources in relabellings(comparison, draws))
     return Permuted(scores, statistic, labels[comparison.compared], others, features, draws)
-
-
-def rows_of(values: Floats, rows: Mask | Ints) -> Floats:
-    """A copy with each feature contiguous, as in the matrix. Plain indexing takes several times as long."""
-    return values.T.take(np.arange(len(values))[rows], axis=1).T
 
 
 def compared_values(values: Floats, comparison: Comparison) -> Floats:

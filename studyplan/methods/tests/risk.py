@@ -8,8 +8,7 @@ import numpy as np
 from studyplan.methods.options import GROUPED
 from studyplan.methods.tests.base import Comparison, Estimates, FeatureTest, t_estimates
 from studyplan.methods.tests.estimates import EffectType, stacked
-from studyplan.methods.tests.permutable import rows_of
-from studyplan.numerics.arrays import Floats, Mask, group_means
+from studyplan.numerics.arrays import Floats, Mask, group_means, rows_of
 from studyplan.numerics.splitting import divided
 
 COX = "Cox DR (1972). Regression models and life-tables. Journal of the Royal Statistical Society B 34:187–220."
