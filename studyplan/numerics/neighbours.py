@@ -4,6 +4,7 @@ The search is exact, and yet measures few distances. Features whose levels lie t
 the others, one single-precision matrix product shows which might beat the neighbours found so far.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -20,6 +21,7 @@ _SEEKERS = (256, 2048)
 _FIRST_CANDIDATES, _CANDIDATES = 32, 1024
 _LIKELY = 256
 _UNDERFLOW = 1e-30
+_BITS = 32
 
 
 def nearest_features(values: Floats, wanted: Ints, count: int) -> Ints:
@@ -130,7 +132,10 @@ def _improve(
                 difference = features[seeker, i] - features[other, i]
                 total += difference * difference if difference == difference else 0.0
                 shared += 1.0 if difference == difference else 0.0
-            distance, place = total / shared if shared else np.inf, last + 1
+            # Rounded, so that the order in which the rows were added breaks no tie.
+            digits, power = math.frexp(total / shared if shared else 0.0)
+            distance = math.ldexp(np.rint(digits * 2**_BITS), power - _BITS) if shared else np.inf
+            place = last + 1
             while place and (distance, other) < (least[at, place - 1], found[at, place - 1]):
                 place -= 1
                 if place < last:

@@ -21,7 +21,7 @@ def stored(name):
         ("median", "logs", "log", "median", 1e-7),
         ("winsorize", "logs", "log", "winsorize", 1e-7),
         ("impute-knn", "untied", "log", "knn", 1e-7),
-        ("background", "raw", "intensity", "background", 0.05),
+        ("background", "raw", "intensity", "background", 1e-4),
     ],
 )
 def test_a_step_gives_the_same_matrix(step, source, scale, name, within):

@@ -13,6 +13,7 @@ from studyplan.methods.filters import ranked
 from studyplan.numerics.empirical_prior import posterior_means
 from studyplan.numerics.lowess import lowess
 from studyplan.numerics.neighbours import nearest_features
+from studyplan.numerics.normexp import expected_signal
 from studyplan.numerics.segmentation import _best_arc
 
 SCALES = {
@@ -96,3 +97,16 @@ def test_ranges_of_many_sets_count_each_row_as_often_as_its_set_does(monkeypatch
         present = [own[~np.isnan(own)] for own in values[training.rows].T]
         expected = [np.ptp(np.quantile(own, [0.25, 0.75])) if own.size else np.nan for own in present]
         assert_allclose(found, expected, atol=1e-12)
+
+
+def test_rounding_does_not_decide_the_background_of_samples_with_little_signal():
+    rng = np.random.default_rng(0)
+    for sample in rng.normal(100, 10, (8, 2000)) + rng.exponential(3, (8, 2000)):
+        assert_allclose(expected_signal(3 * sample[::-1])[::-1] / 3, expected_signal(sample), rtol=1e-4)
+
+
+def test_neighbours_that_tie_in_decimals_tie_in_any_order_of_samples():
+    tenths, wanted = np.random.default_rng(0).integers(75, 85, (9, 300)), np.arange(300)
+    distances = ((tenths[:, :, None] - tenths[:, None]) ** 2).sum(axis=0) + np.diag(np.full(300, np.inf))
+    for values in (tenths / 10, tenths[::-1] / 10):
+        assert_array_equal(nearest_features(values, wanted, 5), np.argsort(distances, kind="stable")[:, :5])
