@@ -16,7 +16,7 @@ from studyplan.engine.prediction.feature_groups import feature_groups
 from studyplan.engine.preparing.genes import feature_names, genes_of
 from studyplan.engine.preparing.glimpses import Glimpse, glimpse
 from studyplan.engine.preparing.passing import left_spare, padded, swept, through
-from studyplan.engine.preparing.sharing import Stretch, gaps_in, ignores_rows, is_frozen
+from studyplan.engine.preparing.sharing import Sharing, is_frozen
 from studyplan.methods.batch.protection import Protected
 from studyplan.methods.fitted import FittedStep
 from studyplan.methods.method import Step
@@ -73,36 +73,24 @@ class Pipeline(Preparation):
         self.features_after: list[Mask] = []
         self.around_corrections: dict[int, tuple[Glimpse, Glimpse]] = {}
         self._fold_notes: list[Note] = []
-        self._stretches: dict[int, Stretch] = {}
-        self._rewrites_each_set = False
+        self._sharing = Sharing(wanted=samples.plan.model is not None)
         self._held = {0: self._start}
         """By position, all samples as they reach it, where their matrix is kept in any case."""
         self.whole = self._start
         self._fit_to_all(progress)
 
     def _fit_to_all(self, progress: Progress) -> None:
-        spare, values_agree, features_agree = False, self.samples.plan.model is not None, True
-        stretch: Stretch | None = None
+        spare = False
         for at, step in enumerate(self.steps):
-            before, shared = self.whole, values_agree and ignores_rows(step)
-            stretch = stretch if shared else None
-            alone = shared and not features_agree and step.per_feature and not step.learns
-            gaps = gaps_in(before.matrix) if alone else None
-            progress(work := f"Preparing: {step.keyword()}", 0, 0)
+            before, work = self.whole, f"Preparing: {step.keyword()}"
+            progress(work, 0, 0)
+            gaps = self._sharing.gaps_to_watch(step, before)
             with reported(progress, work):
-                self.whole = after = self._fit_next(step, spare=spare or stretch is not None)
-            rewrote = after.matrix is not before.matrix
-            if shared and rewrote:
-                usable = None if gaps is None else gaps_in(after.matrix) <= gaps
-                stretch = Stretch(range(at, at + 1), before, after, usable).behind(stretch)
-                self._stretches[stretch.positions.start] = stretch
-                self._rewrites_each_set |= not features_agree and not alone
-            else:
-                stretch = None
-                self._rewrites_each_set |= rewrote or (step.rewrites_values and not step.imputes)
-                values_agree &= after.holds_values_of(before)
-            features_agree &= ignores_rows(step) or step.imputes
-            spare = stretch is None and left_spare(self.fitted_to_all[-1:], [before], [after], spare=spare)
+                self.whole = after = self._fit_next(step, spare=spare or self._sharing.extends(step))
+            self._sharing.note(at, step, before, after, gaps)
+            spare = not self._sharing.holds(after) and left_spare(
+                self.fitted_to_all[-1:], [before], [after], spare=spare
+            )
             self._hold(at + 1)
             if after.memory and not self.samples.plan.model:  # no other set will ask for what was derived
                 after.memory.clear()
@@ -126,8 +114,10 @@ class Pipeline(Preparation):
         return after
 
     def _hold(self, position: int) -> None:
-        kept = {id(each.matrix) for each in (self._start, self.whole, *(own.after for own in self._stretches.values()))}
-        self._held = {at: each for at, each in self._held.items() if id(each.matrix) in kept} | {position: self.whole}
+        def stays(each: TrainingSet) -> bool:
+            return each.matrix is self._start.matrix or each.matrix is self.whole.matrix or self._sharing.holds(each)
+
+        self._held = {at: each for at, each in self._held.items() if stays(each)} | {position: self.whole}
 
     @cached_property
     def features(self) -> list[str]:
@@ -141,7 +131,7 @@ class Pipeline(Preparation):
     @property
     def gives_own_matrices(self) -> bool:
         """Whether training sets may end with a matrix each: from gaps, or a step that cannot be shared."""
-        return self._rewrites_each_set or self._start.has_gaps or self.whole.has_gaps
+        return self._sharing.rewrites_each_set or self._start.has_gaps or self.whole.has_gaps
 
     def prepare(self, weights: Sequence[Floats], targets: Sequence[Target] | None = None) -> list[TrainingSet]:
         """One training set for each vector of row weights, after every step. `targets` replace the study's outcome."""
@@ -182,9 +172,9 @@ class Pipeline(Preparation):
         """`record` gets the first set's fit of every step."""
         trainings, at, spare = [self._start.with_weights(self._with_controls(each)) for each in weights], 0, False
         while at < len(self.steps):
-            if (stretch := self._stretches.get(at)) and all(map(stretch.serves, trainings)):
+            if (stretch := self._sharing.stretches.get(at)) and all(map(stretch.serves, trainings)):
                 trainings, spare = [stretch.onto(each) for each in trainings], False
-                made = self.fitted_to_all[at : (at := stretch.positions.stop)]
+                made, at = self.fitted_to_all[at : stretch.positions.stop], stretch.positions.stop
             elif record is None and self.steps[at].imputes and not any(each.has_gaps for each in trainings):
                 made, at = [], at + 1
             else:

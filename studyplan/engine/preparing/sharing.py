@@ -21,7 +21,7 @@ def ignores_rows(step: Step) -> bool:
     return not step.learns or is_frozen(step) or (isinstance(step, ByBatch) and step.learns_from_qc)
 
 
-def gaps_in(matrix: Floats) -> Ints:
+def _gaps_in(matrix: Floats) -> Ints:
     return np.concatenate([np.empty(0, np.intp), *(np.isnan(block).sum(axis=0) for _, block in column_blocks(matrix))])
 
 
@@ -51,3 +51,43 @@ class Stretch:
     def onto(self, training: TrainingSet) -> TrainingSet:
         after = self.after.with_weights(training.weights * self.after.weights)
         return after if self.usable is None else after.with_features(training.features)
+
+
+class Sharing:
+    """Follows the fit to all samples step by step, and keeps the stretches. Without a model none is `wanted`."""
+
+    def __init__(self, *, wanted: bool) -> None:
+        self.stretches: dict[int, Stretch] = {}
+        """By their first position."""
+        self.rewrites_each_set = False
+        self._open: Stretch | None = None
+        # Whether every training set reaches the next step with the same values, and with the same features.
+        self._values_agree, self._features_agree = wanted, True
+
+    def extends(self, step: Step) -> bool:
+        """Whether the next step joins the last stretch, and so may write over its matrix."""
+        return self._open is not None and self._is_shared(step)
+
+    def holds(self, training: TrainingSet) -> bool:
+        return any(each.after.matrix is training.matrix for each in self.stretches.values())
+
+    def gaps_to_watch(self, step: Step, before: TrainingSet) -> Ints | None:
+        """If the next step can serve sets with other features: each one's gaps, to which a value it refuses adds."""
+        alone = self._is_shared(step) and not self._features_agree and step.per_feature and not step.learns
+        return _gaps_in(before.matrix) if alone else None
+
+    def note(self, at: int, step: Step, before: TrainingSet, after: TrainingSet, gaps: Ints | None) -> None:
+        rewrote = after.matrix is not before.matrix
+        if rewrote and self._is_shared(step):
+            usable = None if gaps is None else _gaps_in(after.matrix) <= gaps
+            self._open = Stretch(range(at, at + 1), before, after, usable).behind(self._open)
+            self.stretches[self._open.positions.start] = self._open
+            self.rewrites_each_set |= not self._features_agree and usable is None
+        else:
+            self._open = None
+            self.rewrites_each_set |= rewrote or (step.rewrites_values and not step.imputes)
+            self._values_agree &= after.holds_values_of(before)
+        self._features_agree &= ignores_rows(step) or step.imputes
+
+    def _is_shared(self, step: Step) -> bool:
+        return self._values_agree and ignores_rows(step)
