@@ -53,7 +53,7 @@ chain-intensities:
   preprocess: [log2, median, impute-knn, combat]
 chain-counts: {matrix: counts, filters: [low-counts], preprocess: [tmm, log-cpm]}
 # Refitted in every training set
-quantile-model: {preprocess: [quantile], <<: &model {model: {select: {method: welch, top: 50}, learner: dlda}, validation: {folds: 5, repeats: 1}}}
+quantile-model: {preprocess: [quantile], <<: &model {model: {select: {method: welch, top: 50}, learner: {method: dlda, confidence: 1}}, validation: {folds: 5, repeats: 1}}}
 combat-model: {batches: *plates, preprocess: [combat], <<: *model}
 impute-median-model: {matrix: gaps, preprocess: [impute-median], <<: *model}
 variance-model: {filters: [{method: variance, top: 5000}], <<: *model}

@@ -44,20 +44,21 @@ class Effects:
     spread: Floats
 
 
-def fit_two_way(blocks: Iterable[Floats], batches: Ints, terms: Floats) -> TwoWayFit:
-    """From the values, a few features at a time."""
-    members, count, parts = indicators(batches), terms.shape[1], []
-    for values in blocks:
+def fit_two_way(blocks: Iterable[tuple[slice, Floats]], width: int, batches: Ints, terms: Floats) -> TwoWayFit:
+    """From the values of so many features, a few at a time."""
+    members, count = indicators(batches), terms.shape[1]
+    sums = Moments(*np.empty((3, members.shape[1], width)))
+    fit = TwoWayFit(np.empty((count, width)), np.empty(width, bool), sums, np.empty(width), np.empty(width, bool))
+    for tile, values in blocks:
         own = fit_features(values, terms, members, np.eye(count)).effect if count else np.empty((0, values.shape[1]))
-        known = np.asarray(~np.isnan(own).any(axis=0))
-        own = np.where(known, own, 0.0)
+        fit.estimable[tile] = ~np.isnan(own).any(axis=0)
+        fit.slopes[:, tile] = own = np.where(fit.estimable[tile], own, 0.0)
         part = moments(values - (own.T @ terms.T).T if count else values, members.T)
-        parts.append((own, known, _varies_in_every_batch(values, members), part.count, part.mean, part.squares))
-    slopes, estimable, varies, *sums = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
-    summary = Moments(*sums)
-    sizes = members.sum(axis=0)[:, None] * (summary.count > 0)
-    level = np.nansum(sizes * summary.mean, axis=0) / np.maximum(sizes.sum(axis=0), 1)
-    return TwoWayFit(slopes, estimable, summary, level, varies)
+        sums.count[:, tile], sums.mean[:, tile], sums.squares[:, tile] = part.count, part.mean, part.squares
+        sizes = members.sum(axis=0)[:, None] * (part.count > 0)
+        fit.level[tile] = np.nansum(sizes * part.mean, axis=0) / np.maximum(sizes.sum(axis=0), 1)
+        fit.varies[tile] = _varies_in_every_batch(values, members)
+    return fit
 
 
 def _varies_in_every_batch(values: Floats, members: Floats) -> Mask:
@@ -72,24 +73,28 @@ def _varies_in_every_batch(values: Floats, members: Floats) -> Mask:
 
 
 def has_residual_variance(fit: TwoWayFit) -> Mask:
-    explained = np.nansum(fit.batches.count * (fit.batches.mean - fit.level) ** 2, axis=0) + (fit.slopes**2).sum(axis=0)
+    batches = zip(fit.batches.count, fit.batches.mean, strict=True)
+    explained = sum(count * np.nan_to_num(mean - fit.level) ** 2 for count, mean in batches) + (fit.slopes**2).sum(0)
     return np.asarray(fit.batches.squares.sum(axis=0) > 1e-24 * explained)
 
 
-def shrunken_effects(batches: Moments, level: Floats, *, parametric: bool, gaps: bool) -> Effects:
-    """For features that have a residual variance. A batch without a value of a feature has no effect on it."""
+def shrunken_effects(fit: TwoWayFit, kept: Mask, rows: int, *, parametric: bool) -> Effects:
+    """For the kept features, which have a residual variance. A batch without a value of one has no effect on it."""
+    batches, level = fit.batches, fit.level[kept]
+    seen = batches.count.sum(axis=0)[kept]
     # The sva package pools with n below the line, but with n - 1 once the matrix has a gap.
-    pooled = batches.squares.sum(axis=0) / (batches.count.sum(axis=0) - gaps)
-    deviation = np.sqrt(pooled)
-    means, squares = np.nan_to_num((batches.mean - level) / deviation), batches.squares / pooled
-    shift, variance = means.copy(), np.ones(means.shape)
-    for at, count in paced(enumerate(batches.count)):
-        informative = squares[at] > _NEGLIGIBLE_VARIANCE
-        if informative.sum() > 1:
-            posterior = _parametric if parametric else _nonparametric
-            shift[at], variance[at] = posterior(count, means[at], squares[at], informative)
-    seen = batches.count > 0
-    return Effects(np.where(seen, shift * deviation, 0.0), np.where(seen, np.sqrt(variance), 1.0))
+    pooled = batches.squares.sum(axis=0)[kept] / (seen - (seen < rows).any())
+    deviation, posterior = np.sqrt(pooled), _parametric if parametric else _nonparametric
+    effects = Effects(*(np.empty((len(batches.count), len(level))) for _ in range(2)))
+    for at in paced(range(len(batches.count))):
+        own = batches[at]
+        count, squares = own.count[kept], own.squares[kept] / pooled
+        shift, variance = np.nan_to_num((own.mean[kept] - level) / deviation), np.ones(len(level))
+        if (informative := squares > _NEGLIGIBLE_VARIANCE).sum() > 1:
+            shift, variance = posterior(count, shift, squares, informative)
+        effects.shift[at] = np.where(count > 0, shift * deviation, 0.0)
+        effects.spread[at] = np.where(count > 0, np.sqrt(variance), 1.0)
+    return effects
 
 
 def _parametric(count: Floats, mean: Floats, squares: Floats, informative: Mask) -> tuple[Floats, Floats]:

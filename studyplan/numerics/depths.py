@@ -32,12 +32,14 @@ def tmm_against(counts: Floats, reference: Floats) -> Floats:
     reference_total = np.nansum(reference)
     factors = np.ones(len(counts))
     for row, sample in enumerate(counts):
-        shared, total = (sample > 0) & (reference > 0), np.nansum(sample)
+        # Positions are several times as fast as a mask that is often false.
+        shared, total = np.flatnonzero((sample > 0) & (reference > 0)), np.nansum(sample)
         own, other = sample[shared], reference[shared]
         own_share, other_share = own / total, other / reference_total
         ratios = np.log2(own_share / other_share)
-        kept = _inside(ratios, _RATIO_TRIM) & _inside(np.log2(own_share) + np.log2(other_share), _LEVEL_TRIM)
-        variances = ((1 - own_share) / own + (1 - other_share) / other)[kept]
+        levels = np.log2(own_share) + np.log2(other_share)
+        kept = np.flatnonzero(_inside(ratios, _RATIO_TRIM) & _inside(levels, _LEVEL_TRIM))
+        variances = (1 - own_share[kept]) / own[kept] + (1 - other_share[kept]) / other[kept]
         if variances.size and variances.all():
             factors[row] = 2 ** np.average(ratios[kept], weights=1 / variances)
     return factors

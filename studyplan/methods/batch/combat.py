@@ -1,6 +1,5 @@
 """Corrections of each batch's location and scale."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -12,7 +11,6 @@ from studyplan.methods.training import Note, TrainingSet
 from studyplan.numerics import combat
 from studyplan.numerics.arrays import Floats, Ints, Mask, indicators, tiles
 from studyplan.numerics.blockwise import change_columns
-from studyplan.numerics.moments import Moments
 from studyplan.numerics.positions import renumbered
 from studyplan.wording import counted
 
@@ -56,10 +54,10 @@ class LocationScale(BatchEffects):
         )
 
 
-def _blocks(training: TrainingSet, rows: Ints) -> Iterator[Floats]:
-    """At least one, which may have no features."""
+def _two_way(training: TrainingSet, rows: Ints, batches: Ints, terms: Floats) -> combat.TwoWayFit:
     columns = training.columns
-    return (training.values(rows, columns[tile]) for tile in tiles(max(len(columns), 1), len(rows)))
+    blocks = ((tile, training.values(rows, columns[tile])) for tile in tiles(len(columns), len(rows)))
+    return combat.fit_two_way(blocks, len(columns), batches, terms)
 
 
 def _absence(keyword: str, fit: combat.TwoWayFit, corrected: Mask) -> tuple[Note, ...]:
@@ -83,7 +81,7 @@ class Center(Protectable):
         return f"Each feature was centred on its overall mean in {self.batch_phrase}, {self.protection_phrase}."
 
     def estimate(self, training: TrainingSet, rows: Ints, batches: Ints, terms: Floats) -> Estimated:
-        fit = combat.fit_two_way(_blocks(training, rows), batches, terms)
+        fit = _two_way(training, rows, batches, terms)
         kept, notes = self.left_alone({CONFOUNDED: ~fit.estimable})
         shift = np.nan_to_num(fit.batches.mean - fit.level)[:, kept]
         effects = combat.Effects(shift, np.ones(shift.shape))
@@ -116,17 +114,11 @@ class Combat(Protectable):
         )
 
     def estimate(self, training: TrainingSet, rows: Ints, batches: Ints, terms: Floats) -> Estimated:
-        fit = combat.fit_two_way(_blocks(training, rows), batches, terms)
+        fit = _two_way(training, rows, batches, terms)
         varies = fit.varies & combat.has_residual_variance(fit)
         constant = "Such a feature does not vary within a batch, so its spread there cannot be estimated."
         kept, notes = self.left_alone({constant: ~varies, CONFOUNDED: ~fit.estimable})
-        count, mean, squares = (
-            each.compress(kept, axis=1) for each in (fit.batches.count, fit.batches.mean, fit.batches.squares)
-        )
-        gaps = bool((count.sum(axis=0) < len(rows)).any())
-        effects = combat.shrunken_effects(
-            Moments(count, mean, squares), fit.level[kept], parametric=self.parametric, gaps=gaps
-        )
+        effects = combat.shrunken_effects(fit, kept, len(rows), parametric=self.parametric)
         if kept.sum() == 1:
             notes += (("`combat` corrected the means only, unshrunk.", "A prior needs two features that vary."),)
         found = LocationScale(training.columns[kept], fit.level[kept], fit.slopes[:, kept], effects)

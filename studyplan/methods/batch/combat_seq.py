@@ -4,6 +4,7 @@ from typing import Literal, Self
 import numpy as np
 
 from studyplan.methods.batch.protection import CONFOUNDED, BatchEffects, Estimated, Protectable
+from studyplan.methods.preprocess.per_sample import totals
 from studyplan.methods.training import TrainingSet
 from studyplan.numerics.arrays import Floats, Ints, Mask, indicators, tiles
 from studyplan.numerics.blockwise import change_columns
@@ -20,8 +21,7 @@ _LARGEST_LOG_EFFECT = 12.0
 
 
 def _log_depths(counts: Floats, columns: Ints) -> Floats:
-    totals = (np.nansum(counts[:, columns[tile]], axis=1) for tile in tiles(len(columns), len(counts)))
-    return np.log(np.maximum(sum(totals, np.zeros(len(counts))), 1.0))
+    return np.log(np.maximum(totals(counts, columns), 1.0))
 
 
 @dataclass(frozen=True)
