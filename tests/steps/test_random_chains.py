@@ -48,7 +48,7 @@ def plainly(pipeline, weights, target, frozen=None):
         training = fits[-1].onto(training)
         if step.merges_replicates:
             values = np.ma.masked_invalid(training.scaled_matrix())
-            means = [values[(DONORS == DONORS[row]) if STUDY[row] else [row]].mean(axis=0) for row in ROWS]
+            means = [values[(DONORS[row] == DONORS) if STUDY[row] else [row]].mean(axis=0) for row in ROWS]
             training = training.with_matrix(np.ma.stack(means).filled(np.nan))
             training = training.with_weights(training.weights * (ROWS % 4 < 2))
     return training, fits
