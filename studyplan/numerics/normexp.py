@@ -27,11 +27,11 @@ def expected_signal(intensities: Floats) -> Floats:
     )
     sd, signal = np.exp(found.x)
     z = (centred + signal) / sd - sd / signal
-    expected: Floats = unit * sd * (z + _hazard(z))
+    expected: Floats = unit * sd * (z + normal_hazard(z))
     return expected
 
 
-def _hazard(z: Floats) -> Floats:
+def normal_hazard(z: Floats) -> Floats:
     """The normal density over its distribution function, without underflow."""
     return np.asarray(np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2)))
 
@@ -41,7 +41,7 @@ def _loss(logs: Floats, rising: Floats) -> tuple[float, Floats]:
     sd, signal = np.exp(logs)
     ratio = sd / signal
     z = (rising[: rising.searchsorted(sd * (_FAR + ratio) - signal)] + signal) / sd - ratio
-    hazard = _hazard(z)
+    hazard = normal_hazard(z)
     usual = hazard.sum() / len(rising)
     gradient = [hazard @ z / len(rising) + ratio * (2 * usual - ratio), 1 + ratio**2 - usual * (ratio + 1 / ratio)]
     # The logarithm of the normal distribution function, from the hazard.

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -27,9 +28,10 @@ def _spreads(values: Floats, columns: Ints) -> Floats:
     return of_rows(values, columns, _spread)
 
 
-def _signals(block: Floats) -> Floats:
-    from studyplan.numerics.normexp import expected_signal
+def _signals(block: Floats, *, converges: bool) -> Floats:
+    from studyplan.numerics import normexp, normexp_locked
 
+    expected_signal = (normexp if converges else normexp_locked).expected_signal
     for sample, spread in zip(block, _spread(block), strict=True):
         present = ~np.isnan(sample)
         sample[present] = expected_signal(sample[present]) if spread > 0 else np.nan
@@ -40,8 +42,11 @@ def _signals(block: Floats) -> Floats:
 class WithoutBackground(AcrossFeatures):
     """A control or a new sample whose values are all equal becomes all gaps."""
 
+    converges: bool = False
+    """False only in a model locked by 0.2.0."""
+
     def rewrite(self, values: Floats, context: Context) -> None:
-        change_rows(values, self.columns, _signals)
+        change_rows(values, self.columns, partial(_signals, converges=self.converges))
 
 
 class Background(Step):
@@ -64,4 +69,4 @@ class Background(Step):
     def fit(self, training: TrainingSet) -> FittedStep:
         complaint = "`background` needs values that differ within a sample; list this one under `data.exclude`"
         require_sizes(training, training.remembered(_spreads), complaint)
-        return WithoutBackground(training.columns)
+        return WithoutBackground(training.columns, converges=True)
