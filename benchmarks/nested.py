@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from math import ceil
 from pathlib import Path
 
 import numpy as np
-from peers import Row, run_r, scaled
+from peers import Row, median_seconds, run_r, scaled
 from studies import LEUKAEMIA, loops_of, survival, true_log_hazards, two_groups
 
 from studyplan.engine.machines.blocks import Workers
@@ -41,9 +42,8 @@ def logistic(folder: Path, share: float, alpha: float, target: float) -> Iterato
     for study in (LEUKAEMIA, two_groups(folder, 300, 20_000)):
         loops = loops_of({**study, "model": {"learner": {"method": "elastic-net", "alpha": alpha}}, **ONE_REPEAT})
         loops.fit_block(loops.outers[:1])  # compiles
-        started = time.process_time()
-        (scored,) = loops.run(Workers(1, silent), "").repeats
-        seconds, some = time.process_time() - started, loops.outers[: ceil(10 * share)]
+        seconds, held_out = median_seconds(partial(loops.run, Workers(1, silent), ""))
+        (scored,), some = held_out.repeats, loops.outers[: ceil(10 * share)]
         theirs = glmnet_seconds(loops, some, alpha, folder) * 10 / len(some)
         rows = np.any([outer.split.weights == 0 for outer in some], axis=0)
         risks, cases = np.stack([scored.predicted, np.loadtxt(folder / "predicted.txt")])[:, rows], scored.cases[rows]

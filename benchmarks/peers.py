@@ -10,9 +10,12 @@ import timeit
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
+from typing import TypeVar
 
 from studyplan.engine.machines.attempts import one_thread
 
+T = TypeVar("T")
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parent / "plans/examples"
 PACKAGES = [
@@ -83,6 +86,13 @@ def print_table(rows: Callable[[Path], Iterable[Row]]) -> None:
 
 def least_seconds(work: Callable[[], object], repeats: int = 5) -> float:
     return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=repeats))
+
+
+def median_seconds(work: Callable[[], T], repeats: int = 3) -> tuple[float, T]:
+    """For work that takes seconds; with its result."""
+    results: list[T] = []
+    times = timeit.repeat(lambda: results.append(work()), "gc.enable()", time.process_time, repeats, 1)
+    return median(times), results[-1]
 
 
 def scaled(done: int, total: int, parts: str) -> str:

@@ -1,13 +1,13 @@
 """Permutations of nested top-50 selection and ridge beside R, on the same outcomes, folds and penalties."""
 
-import time
 from collections.abc import Iterator
+from functools import partial
 from math import ceil
 from pathlib import Path
 
 import numpy as np
 from nested import size_of, write_folds
-from peers import Row, run_r, scaled
+from peers import Row, median_seconds, run_r, scaled
 from studies import LEUKAEMIA, Sections, loops_of, two_groups
 
 from studyplan.engine.machines.blocks import Workers
@@ -25,9 +25,8 @@ def rows(folder: Path, share: float) -> Iterator[Row]:
     for study in (LEUKAEMIA, two_groups(folder, 300, 20_000)):
         loops, workers, in_r = loops_of(study | PIPELINE), Workers(1, silent), ceil(PERMUTATIONS * share)
         held_out = loops.run(workers, "")  # compiles
-        started = time.process_time()
-        own = permutation_test(loops, held_out, workers).permuted[:in_r]
-        seconds, shuffler = time.process_time() - started, Shuffler(loops.samples)
+        seconds, test = median_seconds(partial(permutation_test, loops, held_out, workers))
+        own, shuffler = test.permuted[:in_r], Shuffler(loops.samples)
         outers = [outer for number in range(in_r) for outer in permuted_outers(loops, shuffler, number + 1)]
         write_folds(loops, outers, folder)
         np.savetxt(folder / "outcomes.csv", [outer.target.values for outer in outers], "%d", ",")

@@ -4,6 +4,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+SELDOM = 100_000, 20, 20
+
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
@@ -19,3 +21,15 @@ def collector_paused() -> Iterator[None]:
             gc.unfreeze()
         if was_running:
             gc.enable()
+
+
+@contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """For a block that makes many small objects, which die without the collector's help."""
+    before = gc.get_threshold()
+    gc.set_threshold(*SELDOM)
+    try:
+        yield
+    finally:
+        if before != SELDOM:  # or else another thread is within such a block, and puts the first setting back
+            gc.set_threshold(*before)

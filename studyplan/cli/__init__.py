@@ -10,6 +10,7 @@ from studyplan.cli import commands  # noqa: F401  (each adds its commands, and t
 from studyplan.cli import audit, design, predictions, registration, verification  # noqa: F401
 from studyplan.cli.parsing import app
 from studyplan.cli.terminal import complain
+from studyplan.collecting import SELDOM
 from studyplan.errors import StudyplanError
 from studyplan.interrupts import stop_promptly
 
@@ -21,7 +22,7 @@ def main() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # What is imported stays to the end, so collecting need not look through it, now or on exit.
     gc.freeze()
-    gc.set_threshold(100_000, 20, 20)
+    gc.set_threshold(*SELDOM)
     try:
         app(prog_name="studyplan")
     except (StudyplanError, OSError) as error:

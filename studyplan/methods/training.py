@@ -56,13 +56,14 @@ class Target:
 
     def only(self, rows: Mask) -> "Target":
         """Every other row reads 0, and so does any row that `rows` has beyond the last."""
+        events = None if self.events is None else _masked(self.events, rows)
+        return Target(_masked(self.values, rows), self.classes, events, self.ordered)
 
-        def masked(column: NDArray[Any]) -> NDArray[Any]:
-            padded = column if len(column) == len(rows) else np.pad(column, (0, len(rows) - len(column)))
-            return np.where(rows, padded, column.dtype.type(0))
 
-        events = None if self.events is None else masked(self.events)
-        return Target(masked(self.values), self.classes, events, self.ordered)
+def _masked(column: NDArray[Any], rows: Mask) -> NDArray[Any]:
+    result = column.copy() if len(column) == len(rows) else np.pad(column, (0, len(rows) - len(column)))
+    result[~rows] = 0
+    return result
 
 
 @dataclass(frozen=True)

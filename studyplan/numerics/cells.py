@@ -41,9 +41,9 @@ class Cells:
         return len(self.start)
 
 
-def cells_of(response: Response, case_weights: Floats) -> Cells:
-    rows = case_weights.nonzero()[0]
-    values, weights = response.values[rows], case_weights[rows] / case_weights.sum()
+def cells_of(response: Response, case_weights: Floats, rows: Ints, weights: Floats) -> Cells:
+    """`rows` are those that weigh anything, and `weights` their shares of the whole."""
+    values = response.values[rows]
     if response.events is not None:
         order = np.argsort(-values, kind="stable")
         events = (response.events * case_weights)[rows[order]]
@@ -61,8 +61,10 @@ def cells_of(response: Response, case_weights: Floats) -> Cells:
         raise MethodError(f"a training set {lacking}; use fewer folds")
     variance = least * (1 - least)
     if response.classes == 2:
-        start = np.log(shares[1:] / shares[0])[None]
-        return Cells((LOGISTIC, values[None].astype(np.float64), weights, unmarked), rows, ones, start, variance)
+        start = np.array([[np.log(shares[1] / shares[0])]])
+        return Cells(
+            (LOGISTIC, values[None].astype(np.float64, copy=False), weights, unmarked), rows, ones, start, variance
+        )
     if response.ordered:
         return _ordinal(rows, codes, weights, shares, variance)
     likelihood = MULTINOMIAL, np.ascontiguousarray(indicators(codes).T), weights, unmarked

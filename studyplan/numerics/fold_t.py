@@ -1,33 +1,52 @@
 """Two-sample t statistics in many training sets: sums over rows that they share, less the rows that a set lacks."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from studyplan.numerics.arrays import Floats, Ints, Mask, by_feature
 from studyplan.numerics.compiling import jit
+from studyplan.numerics.shortlist import FARTHEST, Shortlist, at_least
 
 _TILE = 256
 _PADDING = 8
 """Rows of a tile that lie a power of two apart would compete for the same lines of the cache."""
 _CANCELLATION = 1e-5
+_HUGE = 1e300
+_BINS = 32
+"""To a unit of the normal deviate."""
+
+_Lists = tuple[Mask, Ints, Floats, Floats, Ints, Mask]
+"""For each set: the allowed features, and its list's length, sizes, degrees of freedom and positions. The hard ones."""
 
 # Rows are indexed and never sliced: counting the references to a slice costs as much as adding it up.
 inlined = jit(error_model="numpy", fastmath={"contract"}, inline="always")
 
 
-def t_in_sets(matrix: Floats, weights: Floats, *, pooled: bool) -> tuple[Floats, Floats]:
-    """The size of t and its degrees of freedom, each sets by features. `weights` is sets by two classes by rows.
+def leading_t(
+    matrix: Floats, weights: Floats, allowed: Mask, count: int, deviate: float, *, pooled: bool
+) -> tuple[list[Shortlist], Ints]:
+    """For each set, its `allowed` features that could be among the `count` best and pass this normal `deviate`.
 
-    The size is NaN where these sums cannot give it: with gaps, a class of one, or digits lost in subtracting.
+    `weights` is sets by two classes by rows. Also gives the features that these sums cannot judge in some set: with
+    gaps, a class of one, or digits lost in subtracting.
     """
     rows = np.flatnonzero(weights.any(axis=(0, 1)))
     weights = weights.take(rows, axis=2)
     changes, moves_common = _changes(weights)
     owners, changed = np.nonzero(changes)
     starts, factors = np.searchsorted(owners, np.arange(len(changes) + 1)), changes[owners, changed]
-    size, df = np.empty((2, len(weights), matrix.shape[1]))
     program = starts, np.ascontiguousarray(changed), factors, moves_common
-    _fill(by_feature(matrix), rows, *program, weights.sum(axis=2), pooled, size, df)
-    return size, df
+    # A column for each set: only the first rows are written to, and so take memory.
+    shape = matrix.shape[1], len(weights)
+    size, df, positions = np.empty(shape), np.empty(shape), np.empty(shape, dtype=np.intp)
+    found, hard = np.zeros(len(weights), dtype=np.intp), np.zeros(matrix.shape[1], dtype=bool)
+    lists = allowed, found, size, df, positions, hard
+    lowest = int(min((1 - 1e-6) * abs(deviate), FARTHEST) * _BINS)
+    _fill(by_feature(matrix), rows, *program, weights.sum(axis=2), pooled, count, lowest, lists)
+    longest = found.max()
+    size, df, positions = size[:longest].T.copy(), df[:longest].T.copy(), positions[:longest].T.copy()
+    own = (Shortlist(size[at, :end], df[at, :end], positions[at, :end]) for at, end in enumerate(found.tolist()))
+    return list(own), np.flatnonzero(hard)
 
 
 def _changes(weights: Floats) -> tuple[Floats, Mask]:
@@ -83,9 +102,16 @@ def _fill(
     moves_common: Mask,
     counts: Floats,
     pooled: bool,
-    size: Floats,
-    df: Floats,
+    count: int,
+    lowest: int,
+    lists: _Lists,
 ) -> None:
+    """A set's bar is a bin of its tally of lower bounds. It rises from `lowest` while `count` features lie above it."""
+    allowed, found, size, df, positions, hard = lists
+    tally = np.zeros((len(found), int(FARTHEST * _BINS) + 1), dtype=np.int32)
+    bars, above = np.full(len(found), lowest), np.zeros(len(found), dtype=np.intp)
+    parts, passing = np.empty((3, _TILE + _PADDING)), np.empty(_TILE, dtype=np.bool_)
+    eights, passed = passing.view(np.uint64), np.empty(_TILE + 1, dtype=np.intp)
     # Sums and sums of squares of the two classes: four rows for what the sets share, and four for one set's own.
     tile, sums, largest = np.zeros((len(rows), _TILE + _PADDING)), np.empty((8, _TILE + _PADDING)), np.empty(_TILE)
     for first in range(0, len(features), _TILE):
@@ -102,25 +128,63 @@ def _fill(
             if moves:
                 for j in range(_TILE):
                     largest[j] = max(largest[j], sums[1, j] + sums[3, j])
-            else:
-                m, n = counts[which, 0], counts[which, 1]
-                _t(sums, largest, m, n, pooled, size[which, first:end], df[which, first:end])
-                which += 1
+                continue
+            m, n, bar = counts[which, 0], counts[which, 1], bars[which]
+            _parts_of_t(sums, largest, m, n, pooled, (bar / _BINS) ** 2, parts, passing)
+            for turn in range(_marked(passing, eights, passed)):
+                j, at = passed[turn], found[which]
+                if first + j >= end or not allowed[which, first + j]:
+                    continue
+                one, other = parts[1, j], parts[2, j]
+                squared = parts[0, j] / (one + other)
+                own = m + n - 2 if pooled else (one + other) ** 2 / (one * one / (m - 1) + other * other / (n - 1))
+                if not 0 <= own * squared < _HUGE:
+                    hard[first + j] = True
+                    continue
+                size[at, which], df[at, which], positions[at, which] = np.sqrt(squared), own, first + j
+                found[which] += 1
+                # log(1 + x) is at least 2x / (2 + x).
+                reached = int(_BINS * np.sqrt(at_least(2 * own * squared / (2 * own + squared), own)))
+                tally[which, reached] += 1
+                above[which] += reached > bar
+            while above[which] >= count:
+                bars[which] += 1
+                above[which] -= tally[which, bars[which]]
+            which += 1
+    for which in range(len(found)):
+        listed, found[which] = found[which], 0
+        for at in range(listed):
+            to = found[which]
+            size[to, which], df[to, which], positions[to, which] = size[at, which], df[at, which], positions[at, which]
+            found[which] += size[at, which] * _BINS >= bars[which]
 
 
 @inlined
-def _t(own: Floats, largest: Floats, m: float, n: float, pooled: bool, size: Floats, df: Floats) -> None:
-    """The last four rows of `own` hold each class's sums and sums of squares, which came by way of the `largest`."""
+def _marked(marks: Mask, eights: NDArray[np.uint64], found: Ints) -> int:
+    """Collects the positions of the few marks. `eights` is a view of them."""
+    count = 0
+    for word in range(len(eights)):
+        for j in range(8 * word, 8 * word + 8 if eights[word] else 0):
+            found[count] = j
+            count += marks[j]
+    return count
+
+
+@inlined
+def _parts_of_t(
+    own: Floats, largest: Floats, m: float, n: float, pooled: bool, bar: float, parts: Floats, passing: Mask
+) -> None:
+    """The squared difference, or NaN, each class's part of its variance, and whether t squared may reach the bar.
+
+    The last four rows of `own` hold each class's sums and sums of squares, which came by way of the `largest`.
+    """
     both = (1 / m + 1 / n) / (m + n - 2)
     to_first, to_second = (both, both) if pooled else (1 / (m * (m - 1)), 1 / (n * (n - 1)))
-    per_m, per_n, per_first_df, per_second_df = 1 / m, 1 / n, 1 / (m - 1), 1 / (n - 1)
-    floor = _CANCELLATION if min(m, n) > 1 else np.inf
-    for j in range(len(size)):
+    per_m, per_n, floor = 1 / m, 1 / n, _CANCELLATION if min(m, n) > 1 else np.inf
+    for j in range(_TILE):
         first_mean, second_mean = own[4, j] * per_m, own[6, j] * per_n
         within_first, within_second = own[5, j] - own[4, j] * first_mean, own[7, j] - own[6, j] * second_mean
         first, second = within_first * to_first, within_second * to_second
-        safe = within_first + within_second > floor * largest[j]
-        t = abs(first_mean - second_mean) / np.sqrt(first + second)
-        welch = (first + second) ** 2 / (first * first * per_first_df + second * second * per_second_df)
-        size[j] = t if safe else np.nan
-        df[j] = m + n - 2 if pooled else welch
+        squared = (first_mean - second_mean) ** 2 if within_first + within_second > floor * largest[j] else np.nan
+        parts[0, j], parts[1, j], parts[2, j] = squared, first, second
+        passing[j] = not squared < bar * (first + second)

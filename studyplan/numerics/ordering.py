@@ -31,6 +31,11 @@ class Ordering(ABC):
         """The positions of the smallest p-values, smallest first."""
         return self._sorted(self._could_pass(1.0))[:count]
 
+    def best(self, counts: Sequence[int]) -> list[Ints]:
+        """For each count, the positions of so many of the smallest p-values, in any order."""
+        ranked = self.first(max(counts))
+        return [ranked[:count] for count in counts]
+
     def below(self, bar: float) -> Ints:
         near = self._could_pass(bar)
         return near[self.p_values(near) < bar]

@@ -64,12 +64,13 @@ class Prepared:
     Components make aliased columns share their effect. The first class of a multinomial model has no free terms.
     """
 
-    def __init__(self, matrix: Floats, problem: Problem, mean: Floats, inverse_sd: Floats) -> None:
-        self.cells = cells = cells_of(problem.response, problem.weights)
-        self.total = float(problem.weights.sum())
-        self.weights, self.rows = problem.weights / self.total, problem.weights.nonzero()[0]
+    def __init__(
+        self, matrix: Floats, problem: Problem, total: float, shares: Floats, mean: Floats, inverse_sd: Floats
+    ) -> None:
+        self.total, self.weights, self.rows = total, shares, shares.nonzero()[0]
+        self.cells = cells = cells_of(problem.response, problem.weights, self.rows, shares[self.rows])
         self.mean, self.inverse_sd = mean, inverse_sd
-        self.factors, self.columns = np.ones(len(self.mean)), (inverse_sd > 0).nonzero()[0]
+        self.factors, self.columns = np.ones(len(mean)), (inverse_sd > 0).nonzero()[0]
         self.free_columns, unpenalised = self.columns[:0], 0
         if problem.factors is not None:
             self.factors[problem.features] = problem.factors
@@ -84,8 +85,7 @@ class Prepared:
         self.aliased = self._loadings.shape[1] < unpenalised
         self._first_block = first = int(cells.blocks > 1)
         self.start = start[first:].flatten()
-        self.free_features = np.concatenate([features] * (cells.blocks - first))
-        self.free_blocks = np.arange(first, cells.blocks).repeat(len(features))
+        self.free_features, self.free_blocks = in_blocks(features, first, cells.blocks)
         self.priors, self.separated = np.zeros(len(self.start)), False
         if len(self.free_columns):
             slopes = np.tile(np.arange(len(features)) >= len(cells.intercepts), cells.blocks - first)
@@ -189,6 +189,13 @@ class Prepared:
         return None
 
 
+def in_blocks(features: Floats, first: int, blocks: int) -> tuple[Floats, Ints]:
+    """The features once for each block from the `first` on, and the block of each."""
+    if blocks == 1:
+        return features, np.zeros(len(features), dtype=np.intp)
+    return np.concatenate([features] * (blocks - first)), np.arange(first, blocks).repeat(len(features))
+
+
 @kernel
 def derivatives(likelihood: Likelihood, features: Floats, blocks: Ints, linear: Floats, pull: Floats) -> Floats:
     """Returns the information of the features' coefficients at `linear`, and fills in `pull`."""
@@ -215,11 +222,12 @@ def prepare(matrix: Floats, problems: Sequence[Problem]) -> list[Prepared]:
     """The matrix has no gaps in the problems' columns."""
     weights, features = np.array([each.weights for each in problems]), np.array([each.features for each in problems])
     mean, inverse_sd = np.zeros((2, *features.shape))
-    shares = weights / weights.sum(axis=1, keepdims=True)
+    totals = weights.sum(axis=1)
+    shares = weights / totals[:, None]
     if np.count_nonzero(features) > _SETS_WORTH_A_PRODUCT * features.shape[1]:
         features = _standardising_together(matrix, shares, features, mean, inverse_sd)
     _standardising(by_feature(matrix), shares, shares.argmax(axis=1), features, mean, inverse_sd)
-    return [Prepared(matrix, *each) for each in zip(problems, mean, inverse_sd, strict=True)]
+    return [Prepared(matrix, *each) for each in zip(problems, totals.tolist(), shares, mean, inverse_sd, strict=True)]
 
 
 @np.errstate(all="ignore")

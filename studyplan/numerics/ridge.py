@@ -21,7 +21,7 @@ from studyplan.numerics.families import (
     project,
 )
 from studyplan.numerics.penalised import require
-from studyplan.numerics.problems import Path, Prepared
+from studyplan.numerics.problems import Path, Prepared, in_blocks
 
 # Shares of the null variance. A path is followed closely enough to choose a penalty on; one penalty is solved exactly.
 _PATH_TOLERANCE = 1e-6
@@ -61,8 +61,8 @@ def adapt(matrix: Floats, problem: Prepared, gamma: float) -> None:
 def _solutions(problem: Prepared, features: Floats, penalties: Floats) -> tuple[Floats, Floats]:
     """Features by settings and blocks, and settings by the free coefficients."""
     cells, lead, wanted = problem.cells, len(problem.start), penalties / problem.cells.unit
-    design = np.concatenate([problem.free_features, *[features] * cells.blocks])
-    of_block = np.concatenate([problem.free_blocks, np.arange(cells.blocks).repeat(len(features))])
+    repeated, blocks = in_blocks(features, 0, cells.blocks)
+    design, of_block = np.concatenate([problem.free_features, repeated]), np.concatenate([problem.free_blocks, blocks])
     knots, interpolation = _knots(wanted.tobytes())
     tolerance = cells.variance * (_PATH_TOLERANCE if len(wanted) > 1 else _EXACT_TOLERANCE)
     solutions = np.zeros((len(knots), len(design)))

@@ -11,6 +11,7 @@ from studyplan.errors import MethodError
 from studyplan.methods.select import by_t
 from studyplan.methods.training import Target
 from studyplan.numerics.ordering import ByT, sizes
+from studyplan.numerics.shortlist import Shortlist
 from studyplan.numerics.subsets import elimination_order
 
 
@@ -24,10 +25,22 @@ def test_the_shortcut_finds_the_smallest_p_values(seed):
     assert set(ordering.below(0.1)) == set(np.flatnonzero(p_values < 0.1))
 
 
+@pytest.mark.parametrize(("least_df", "most_df", "spread"), [(1, 3, 5), (2, 30, 2), (45, 60, 1), (1000, 2000, 12)])
+def test_bounds_on_p_values_settle_the_same_features_as_the_p_values(least_df, most_df, spread):
+    rng = np.random.default_rng(most_df)
+    statistic, df = spread * rng.normal(size=3000), rng.uniform(least_df, most_df, 3000)
+    statistic[::50], statistic[7] = np.nan, np.inf
+    order = np.lexsort((-np.abs(statistic), 2 * stats.t.sf(np.abs(statistic), df)))[:2940]
+    counts = [1, 2, 3, 10, 50, 51, 52, 400, 2940, 5000]
+    for count, best in zip(counts, Shortlist(sizes(statistic), df, 2 * np.arange(3000)).best(counts), strict=True):
+        assert sorted(best) == sorted(2 * order[:count])
+
+
 @pytest.mark.parametrize("name", ["welch", "student"])
-def test_t_by_subtraction_is_t_of_each_set_alone(name, monkeypatch):
+@pytest.mark.parametrize("options", [{"top": 1}, {"top": [5, 20]}, {"top": 1000}, {"p_below": [0.001, 0.2]}])
+def test_t_by_subtraction_is_t_of_each_set_alone(name, options, monkeypatch):
     monkeypatch.setattr(by_t, "_WORTH_COMPILING", 0)
-    rng, (values, target) = np.random.default_rng(1), signal_study("binary", features=300)
+    rng, (values, target) = np.random.default_rng(1), signal_study("binary", features=600)
     values[:, 5], values[:, 6], values[3, 7], values[4, 8], values[0, 9] = 1.7, target.values, np.nan, 1e9, 1e9
     values[:, 10] = np.arange(60) == 12
     whole, folds = training_of(values, target), np.arange(60) // 3
@@ -41,11 +54,14 @@ def test_t_by_subtraction_is_t_of_each_set_alone(name, monkeypatch):
     sets = [
         replace(whole, weights=1.0 * own, target=of.only(own > 0)) for own, of in zip(weights, targets, strict=True)
     ]
-    selector = method_of("select", name, top=20)
-    for training, found in zip(sets, selector.orderings(sets), strict=True):
+    sets[1::3] = [each.with_features(rng.random(600) < 0.5) for each in sets[1::3]]
+    selector = method_of("select", name, **options)
+    for training, found, fits in zip(sets, selector.orderings(sets), selector.fit_variants(sets), strict=True):
         (alone,) = selector.orderings([training])
-        np.testing.assert_allclose(found.size, alone.size, rtol=1e-8, atol=1e-10)
-        np.testing.assert_allclose(found.df, alone.df, rtol=1e-8)
+        np.testing.assert_allclose(found.size, alone.size[found.positions], rtol=1e-8, atol=1e-10)
+        np.testing.assert_allclose(found.df, alone.df[found.positions], rtol=1e-8)
+        for fit, own in zip(fits, selector.kept(training, alone), strict=True):
+            np.testing.assert_array_equal(fit.kept, own.kept)
 
 
 @pytest.mark.parametrize("name", ["welch", "anova", "wilcoxon", "logistic"])

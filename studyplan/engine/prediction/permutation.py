@@ -7,6 +7,7 @@ from itertools import islice, takewhile
 
 import numpy as np
 
+from studyplan.collecting import collecting_seldom
 from studyplan.data.samples import Samples
 from studyplan.engine.machines.blocks import Workers, cut
 from studyplan.engine.prediction.crossvalidation import CrossValidation, Fold, HeldOut
@@ -98,6 +99,7 @@ def _outers_at_once(loops: CrossValidation) -> int:
     return loops.trainer.stager.sets_at_once if loops.in_lockstep and loops.model.select else loops.block_size
 
 
+@collecting_seldom()
 def _block(loops: CrossValidation, shuffler: Shuffler, numbers: Sequence[int]) -> list[float]:
     runs = [permuted_outers(loops, shuffler, number) for number in numbers]
     outers = [outer for run in runs for outer in run]

@@ -95,7 +95,8 @@ class Tuner:
     def _inner_tasks(self, outer: Outer) -> list[Task]:
         folds = self.inner_folds(outer)
         own = seeds(self.seed, Purpose.FITS, outer.place, folds.max() + 2)[1:]
-        return [Task(outer.split.weights * (folds != fold), outer.target, seed) for fold, seed in enumerate(own)]
+        weights = outer.split.weights * (folds != np.arange(len(own))[:, None])
+        return [Task(each, outer.target, seed) for each, seed in zip(weights, own, strict=True)]
 
     def _setting(self, paths: list[Floats], position: int) -> Choice:
         """At this position of all candidates' paths in a row."""
@@ -106,10 +107,8 @@ class Tuner:
         """Cross-validate every setting within each of some training sets, all in one call."""
         owners, tasks = [at for at, own in enumerate(inner) for _ in own], [task for own in inner for task in own]
         rows = self.samples.analysed
-        held_out = [
-            rows[(task.weights[rows] == 0) & (outers[at].weights[rows] > 0)]
-            for at, task in zip(owners, tasks, strict=True)
-        ]
+        within, trained_on = (np.array([each.weights for each in own])[:, rows] > 0 for own in (outers, tasks))
+        held_out = [rows[each] for each in within[owners] & ~trained_on]
         parts: list[list[Scored]] = [[] for _ in tasks]
         for at, learnt in self.trainer.along_paths(tasks, [paths[owner] for owner in owners]):
             parts[at].append(self._scored(learnt, tasks[at].target, held_out[at]))

@@ -74,7 +74,7 @@ class ByPValue(Selector):
 
     @abstractmethod
     def orderings(self, trainings: Sequence[TrainingSet]) -> Iterator["Ordering"]:
-        """For each training set, of all columns of its matrix."""
+        """For each training set, of the columns of its matrix: at least those that this selector could keep."""
 
     def sentence(self) -> str:
         if self.top:
@@ -93,8 +93,7 @@ class ByPValue(Selector):
         if not training.features.all():
             ordering = ordering.among(training.features)
         if self.top:
-            ranked = ordering.first(max(self.top))
-            chosen = [ranked[:top] for top in sorted(self.top)]
+            chosen = ordering.best(sorted(self.top))
         else:
             chosen = [ordering.below(bar) for bar in sorted(self.p_below or ())]
         return [KeptFeatures.at(positions, len(training.features)) for positions in chosen]

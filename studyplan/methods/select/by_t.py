@@ -48,17 +48,20 @@ class ByTwoSampleT(ByPValue):
 
     def _by_subtraction(self, run: Sequence[TrainingSet]) -> Iterator["ByT"]:
         """A pending rescaling changes no t."""
-        from studyplan.numerics.fold_t import t_in_sets
-        from studyplan.numerics.ordering import ByT
+        from scipy.special import ndtri
 
-        counted, classes = np.stack([each.weights for each in run]), np.stack([each.outcome.values for each in run])
+        from studyplan.numerics.fold_t import leading_t
+
+        counted, classes = np.array([each.weights for each in run]), np.array([each.outcome.values for each in run])
         matrix, weights = run[0].matrix, np.stack([counted * (1 - classes), counted * classes], axis=1)
-        size, df = t_in_sets(matrix, weights, pooled=self.pooled)
-        if (hard := np.flatnonzero(np.isnan(size.sum(axis=0)))).size:
-            groups = moments(matrix.T[hard].T, weights.reshape(-1, len(matrix)))
-            exact = self._ordering(groups[1::2], groups[::2])
-            size[:, hard], df[:, hard] = exact.size, exact.df
-        return map(ByT, size, df)
+        count, deviate = max(self.top or [matrix.shape[1]]), float(ndtri(max(self.p_below or [1.0]) / 2))
+        allowed = np.array([each.features for each in run])
+        shortlists, hard = leading_t(matrix, weights, allowed, count, deviate, pooled=self.pooled)
+        if not hard.size:
+            return iter(shortlists)
+        groups = moments(matrix.T[hard].T, weights.reshape(-1, len(matrix)))
+        exact = self._ordering(groups[1::2], groups[::2])
+        return (each.joined(hard, *own) for each, *own in zip(shortlists, exact.size, exact.df, strict=True))
 
 
 class ByWelch(ByTwoSampleT):
