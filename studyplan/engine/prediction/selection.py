@@ -103,7 +103,7 @@ def _tested(
         for test in tests:
             layout = layout_of(own, test)
             if len(layout.rows):
-                for of_one_fit in estimate_in(own, alone, test, PLACE, layout, correction):
+                for of_one_fit in estimate_in(own, alone, test, PLACE, layout, correction, only_p_values=True):
                     yield from of_one_fit
     except MethodError as error:
         raise error.among(rows, columns) from None

@@ -89,6 +89,8 @@ def estimate_in(
     correction: Correction,
     surrogates: Floats | None = None,
     progress: Progress = silent,
+    *,
+    only_p_values: bool = False,
 ) -> Iterator[list[Found]]:
     """The same for any samples and their values."""
     plan, hidden = samples.plan, np.empty((len(layout.rows), 0)) if surrogates is None else surrogates
@@ -105,7 +107,7 @@ def estimate_in(
         imputations = list(imputed_covariates(samples, layout, features))
 
     def completed(comparison: Comparison) -> Comparison:
-        comparison = replace(comparison, nuisance=np.hstack([comparison.nuisance, hidden]))
+        comparison = replace(comparison, nuisance=np.hstack([comparison.nuisance, hidden]), only_p_values=only_p_values)
         if test.reads_raw_counts and (depths := whole.depths):
             factors = depths.factors[layout.rows]
             return replace(comparison, size_factors=factors, library_sizes=factors * depths.common)
