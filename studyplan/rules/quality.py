@@ -65,10 +65,10 @@ class OutlyingSample(Rule[BlindMatrix]):
         return {evidence.values.samples[row]: reason for row, reason in outliers(evidence.values.survey).items()}
 
     def check(self, evidence: BlindMatrix) -> Iterator[Flag]:
+        survey = evidence.values.survey  # without data the rule ends here, before it imports anything
         from studyplan.data.outliers import FEWEST_SAMPLES, can_judge
         from studyplan.data.survey import FEWEST_FEATURES
 
-        survey = evidence.values.survey
         if found := self.suspects(evidence):
             described = [f"{sample} {reason}." for sample, reason in found.items()][:_MOST_DESCRIBED]
             yield Flag(
