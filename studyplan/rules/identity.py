@@ -82,9 +82,9 @@ class DuplicateSamples(Rule[BlindMatrix]):
         return {ids[pair.second]: f"repeats {ids[pair.first]}" for pair in _undeclared(evidence.values.survey)}
 
     def check(self, evidence: BlindMatrix) -> Iterator[Flag]:
+        survey = evidence.values.survey
         from studyplan.numerics.likeness import FEWEST_COLUMNS
 
-        survey = evidence.values.survey
         if len(survey.columns) < FEWEST_COLUMNS:
             raise NotAssessableError(f"it takes {FEWEST_COLUMNS} features to tell copies")
         if pairs := _undeclared(survey):
@@ -156,10 +156,11 @@ class SampleMismatch(Rule[BlindMatrix]):
         return plan.data.matrix is not None
 
     def suspects(self, evidence: BlindMatrix) -> dict[str, str]:
+        # Without data the rule ends here, before it imports anything.
+        survey, ids = evidence.values.survey, evidence.values.samples
         from studyplan.data.mismatches import sex_mismatches, strangers
         from studyplan.data.outliers import outliers
 
-        survey, ids = evidence.values.survey, evidence.values.samples
         by_sex = by_subject = None
         if identities := survey.identities:
             by_sex = sex_mismatches(survey, identities)

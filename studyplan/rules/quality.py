@@ -106,9 +106,9 @@ class BatchEffect(Rule[BlindMatrix]):
         return bool(plan.batches and (plan.batches.columns or plan.batches.run_order))
 
     def check(self, evidence: BlindMatrix) -> Iterator[Flag]:
+        survey = evidence.values.survey
         from studyplan.data.factors import association
 
-        survey = evidence.values.survey
         factors = [*survey.batches, *filter(None, [survey.drift])]
         links = [association(survey.components.scores, factor, survey.units) for factor in factors]
         if links and all(np.isnan(link.explained).all() for link in links):
