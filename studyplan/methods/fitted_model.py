@@ -1,5 +1,6 @@
 """A whole fitted model as plain arrays. Validation, external cohorts and the locked model all predict with it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,6 +43,22 @@ class FittedModel:
 
     def terms(self, values: Floats, context: Context, clinical: Floats | None = None) -> Floats:
         """What the predictor gets, from prepared samples by `columns` and their clinical columns."""
+        return np.concatenate([self._terms(*each) for each in _in_blocks(values, context, clinical)])
+
+    def predict(self, values: Floats, context: Context, clinical: Floats | None = None) -> Floats:
+        """For each sample a risk, a value or a log relative hazard; or samples by classes."""
+        blocks = _in_blocks(values, context, clinical)
+        parts = [self.predictor.apply(self._terms(some, own, known), own)[:, 0] for some, own, known in blocks]
+        predicted: Floats = np.concatenate(parts) - self.centre
+        return self.recalibration.apply(predicted) if self.recalibration else predicted
+
+    def centiles(self, predicted: Floats) -> Floats | None:
+        """The share of the training samples that each prediction exceeds."""
+        if self.percentiles is None:
+            return None
+        return np.asarray((1 + np.sign(predicted[:, None] - self.percentiles).mean(axis=1)) / 2)
+
+    def _terms(self, values: Floats, context: Context, clinical: Floats | None) -> Floats:
         terms = np.where(np.isnan(values), self.fill, values)
         if self.reduction is not None:
             terms = self.reduction.apply(terms, context)
@@ -51,19 +68,11 @@ class FittedModel:
             terms = np.hstack([terms, self.clinical.apply(clinical)])
         return terms[:, self.predictor.columns]
 
-    def predict(self, values: Floats, context: Context, clinical: Floats | None = None) -> Floats:
-        """For each sample a risk, a value or a log relative hazard; or samples by classes."""
-        parts, rows = [], np.arange(len(values))
-        # A few rows at a time, since each stage copies them.
-        for some in tiles(max(len(values), 1), values.shape[1], _CELLS_AT_ONCE):
-            own = context.take(rows[some])
-            terms = self.terms(values[some], own, None if clinical is None else clinical[some])
-            parts.append(self.predictor.apply(terms, own)[:, 0])
-        predicted: Floats = np.concatenate(parts) - self.centre
-        return self.recalibration.apply(predicted) if self.recalibration else predicted
 
-    def centiles(self, predicted: Floats) -> Floats | None:
-        """The share of the training samples that each prediction exceeds."""
-        if self.percentiles is None:
-            return None
-        return np.asarray((1 + np.sign(predicted[:, None] - self.percentiles).mean(axis=1)) / 2)
+def _in_blocks(
+    values: Floats, context: Context, clinical: Floats | None
+) -> Iterator[tuple[Floats, Context, Floats | None]]:
+    """A few rows at a time, since each stage copies them."""
+    rows = np.arange(len(values))
+    for some in tiles(max(len(values), 1), values.shape[1], _CELLS_AT_ONCE):
+        yield values[some], context.take(rows[some]), None if clinical is None else clinical[some]

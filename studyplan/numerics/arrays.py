@@ -30,6 +30,14 @@ def rows_of(values: Floats, rows: Mask | Ints) -> Floats:
     return values.T.take(np.arange(len(values))[rows], axis=1).T
 
 
+def moved_up(rows: Floats, positions: Ints) -> Floats:
+    """The rows at these rising positions, without a second matrix: they overwrite the first ones."""
+    front = rows[: len(positions)]
+    for tile in tiles(*front.shape):
+        front[tile] = rows[positions[tile]]
+    return front
+
+
 def standardised(values: Floats, shift: Floats, divisor: Floats) -> Floats:
     """With one copy, where the formula would make two."""
     result = values - shift

@@ -1,8 +1,9 @@
 """The forward pass of adaptive regression splines (Friedman 1991), with a compiled search for knots."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.arrays import Floats, Mask, tiles
 from studyplan.numerics.compiling import jit
 from studyplan.numerics.hinges import Shape, Terms
 
@@ -15,7 +16,9 @@ _RUN_CHANCE = 0.05
 def forward_pass(values: Floats, targets: Floats, root_weights: Floats, degree: int, most: int) -> Terms:
     """Adds the best pair of hinges again and again. `targets` are centred and times `root_weights`."""
     features = np.ascontiguousarray(values.T)
-    order, total = np.argsort(features, axis=1), np.square(targets).sum()
+    order, total = np.empty(features.shape, dtype=np.int32), np.square(targets).sum()
+    for tile in tiles(*features.shape):
+        order[tile] = np.argsort(features[tile], axis=1)
     # Friedman's end span: a knot stays so far from either end that no run of errors is likely to draw it there.
     margin = int(3 - np.log2(_RUN_CHANCE / len(features)))
     degree = min(degree, len(features), most)
@@ -50,7 +53,7 @@ def _last_is_new(basis: Floats) -> bool:
 
 @jit(error_model="numpy", fastmath={"reassoc", "contract"})
 def _best_knot(
-    features: Floats, order: Ints, allowed: Mask, parent: Floats, known: Floats, axes: int, margin: int
+    features: Floats, order: NDArray[np.int32], allowed: Mask, parent: Floats, known: Floats, axes: int, margin: int
 ) -> tuple[float, int, float]:
     """The most that a pair of hinges times `parent` can take off the squared error, with the feature and the knot.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.arrays import Floats, Ints, moved_up
 
 _STEADYING = 1.0
 """A ridge of one sample's weight lets a panel hold equal columns, or more columns than rows."""
@@ -10,7 +10,10 @@ _GAIN = 1e-9
 
 
 def elimination_order(values: Floats, response: Floats, drop: float, fewest: int) -> Ints:
-    """The columns, last to go first. Each round drops this share by their weights in a ridge regression."""
+    """The columns, last to go first. Each round drops this share by their weights in a ridge regression.
+
+    `values` is written over.
+    """
     rows, left = len(values), np.arange(values.shape[1])
     gram = values @ values.T if len(left) > rows else np.empty((0, 0))
     gone: list[Ints] = []
@@ -26,7 +29,7 @@ def elimination_order(values: Floats, response: Floats, drop: float, fewest: int
             dropped = values.T[order[staying:]]
             gram -= dropped.T @ dropped
         kept = np.sort(order[:staying])
-        values, left = values.T[kept].T, left[kept]
+        values, left = moved_up(values.T, kept).T, left[kept]
     return np.concatenate([left, *reversed(gone)])
 
 

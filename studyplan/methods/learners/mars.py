@@ -55,7 +55,7 @@ class AdaptiveSplines(CaseLearner):
     grids = ("degree", "max_terms")
     path_option = "penalty"
     compiled = True
-    working_copies = 2
+    working_copies = 1.5
 
     method: Literal["mars"]
     degree: Some[Count] = option((1,), "The most features in one term.", "Few samples seldom reveal an interaction.")

@@ -61,7 +61,7 @@ class NeuralNetwork(CaseLearner):
     outcomes = GROUPED | {"continuous"}
     grids = ("hidden",)
     path_option = "decay"
-    working_copies = 2
+    working_copies = 1.3
 
     method: Literal["neural-network"]
     hidden: Some[Count] = option((5,), "The number of hidden units.", "Weight decay switches off those not needed.")
@@ -90,7 +90,7 @@ class NeuralNetwork(CaseLearner):
         networks = [self._network(cases, inputs, to_features, decay) for decay in path]
         return NetworkPredictor(cases.columns, cases.mean, cases.sd, *map(np.array, zip(*networks, strict=True)))
 
-    def _network(self, cases: Cases, inputs: Floats, to_features: Floats, decay: float) -> tuple[object, ...]:
+    def _network(self, cases: Cases, inputs: Floats, to_features: list[Floats], decay: float) -> tuple[object, ...]:
         """The fields of a `NetworkPredictor` at one setting."""
         from sklearn.neural_network import MLPClassifier, MLPRegressor
 
@@ -113,20 +113,21 @@ class NeuralNetwork(CaseLearner):
         (first, second), (biases, intercepts) = network.coefs_, network.intercepts_
         second, intercepts = cases.as_logits(second * spread, intercepts * spread + centre)
         steepness = 1 - np.tanh(inputs @ first + biases) ** 2
-        first = to_features @ first
+        for factor in reversed(to_features):
+            first = factor @ first
         squares = np.vecdot(first @ (steepness.T @ steepness / len(inputs) * (second @ second.T)), first)
         return first, biases, second, intercepts, np.sqrt(np.maximum(squares, 0)), network.n_iter_ < self.iterations
 
 
-def _inputs(values: Floats) -> tuple[Floats, Floats]:
-    """No more inputs than rows, and what turns their weights into those of the features.
+def _inputs(values: Floats) -> tuple[Floats, list[Floats]]:
+    """No more inputs than rows, and the factors that turn their weights into those of the features.
 
     Decay keeps the weights within the span of the rows, so a rotation into that span changes no optimum.
     """
     height, width = values.shape
     if width <= height:
-        return values / np.sqrt(width), np.eye(width) / np.sqrt(width)
+        return values / np.sqrt(width), [np.eye(width) / np.sqrt(width)]
     squares, axes = np.linalg.eigh(values @ values.T / width)
     kept = squares > _NEGLIGIBLE * squares[-1]
     lengths, axes = np.sqrt(squares[kept]), axes[:, kept]
-    return axes * lengths @ axes.T, values.T @ (axes / (lengths * width) @ axes.T)
+    return axes * lengths @ axes.T, [values.T, axes / (lengths * width) @ axes.T]

@@ -14,7 +14,7 @@ from studyplan.methods.select.base import Selector
 from studyplan.methods.select.by_t import plain_selector
 from studyplan.methods.select.response import response_of, units_of
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import Floats, Ints, tiles
+from studyplan.numerics.arrays import Floats, Ints, moved_up, tiles
 from studyplan.numerics.components import centred
 from studyplan.numerics.splitting import Purpose, stratified_folds, stream
 from studyplan.numerics.subsets import elimination_order, floating_search
@@ -53,7 +53,7 @@ def _standardised(training: TrainingSet) -> tuple[Floats, Ints]:
     for tile in tiles(len(columns), len(rows)):
         values[:, tile] = centred(training.values(rows, columns[tile]), standardize=True)
     varies = np.count_nonzero(values, axis=0) > 0
-    return (values, columns) if varies.all() else (values.T[varies].T, columns[varies])
+    return (values, columns) if varies.all() else (moved_up(values.T, np.flatnonzero(varies)).T, columns[varies])
 
 
 class Elimination(Search):
@@ -65,7 +65,7 @@ class Elimination(Search):
     """
 
     citations = (_GUYON,)
-    working_copies = 2
+    working_copies = 1.3
 
     method: Literal["rfe"]
     top: Some[Count] = option(

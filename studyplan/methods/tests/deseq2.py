@@ -8,7 +8,7 @@ from studyplan.methods.options import option
 from studyplan.methods.tests.base import STATUSES, Comparison, Estimates, Variation, t_estimates
 from studyplan.methods.tests.counted import PLAN_NORMALISED, CountTest
 from studyplan.methods.tests.limma import Note
-from studyplan.numerics.arrays import Floats, Mask, tiles
+from studyplan.numerics.arrays import Floats, Mask, moved_up
 from studyplan.numerics.depths import ratio_reference, ratios_against
 from studyplan.numerics.linear import Design
 from studyplan.wording import counted
@@ -74,7 +74,7 @@ class Deseq2(CountTest):
 
         factors, sizing = _size_factors(counts, comparison)
         model, read = CountModel(design, np.log(factors)), counts.sum(axis=0) > 0
-        own = OwnDispersions(_moved_up(counts.T, read), model)
+        own = OwnDispersions(moved_up(counts.T, np.flatnonzero(read)), model)
         if own.logs.max() <= np.log(MEASURABLE):
             raise MethodError("`deseq2` finds no feature that varies more than Poisson counts do; use `edger`")
         prior = DispersionPrior.of(own)
@@ -111,15 +111,6 @@ class Deseq2(CountTest):
         status = np.where(flagged & (found.status == 0), np.int8(list(STATUSES).index("outlier")), found.status)
         p_value = np.where(flagged, np.nan, 2 * ndtr(-beyond))
         return replace(found, statistic=np.sign(found.effect) * beyond, p_value=p_value, status=status)
-
-
-def _moved_up(rows: Floats, kept: Mask) -> Floats:
-    """These rows, without a second matrix: they overwrite the first ones."""
-    positions = np.flatnonzero(kept)
-    front = rows[: len(positions)]
-    for tile in tiles(*front.shape):
-        front[tile] = rows[positions[tile]]
-    return front
 
 
 def _size_factors(counts: Floats, comparison: Comparison) -> tuple[Floats, Note]:
