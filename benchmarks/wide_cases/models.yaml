@@ -39,4 +39,5 @@ leave-batch-out: {batches: {columns: [plate]}, model: {select: {method: welch, t
 permutations: {model: {select: {method: welch, top: 50}, learner: ridge}, validation: {repeats: 1, permutations: 20}}
 list: {model: {select: {method: list, file: "{folder}/panel.txt", source: independent}, learner: ridge}, validation: {scheme: holdout}}
 leave-cohort-out: {cohorts: {column: site}, model: {select: {method: welch, top: 50}, learner: {method: ridge, lambda: 1}}, validation: leave-cohort-out}
-none: {model: {learner: lasso}, validation: none, waive: [{rule: no-validation, reason: It times one fit.}]}
+# The run adds the default validation to a plan that has none.
+none: {model: {learner: lasso}, validation: none, waive: [{rule: no-validation, reason: It is a benchmark.}]}
