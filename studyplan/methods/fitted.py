@@ -9,7 +9,7 @@ import numpy as np
 
 from studyplan.methods.context import Context
 from studyplan.methods.training import Note, TrainingSet
-from studyplan.numerics.arrays import Floats, Ints, Mask
+from studyplan.numerics.arrays import Floats, Ints, Mask, standardised
 
 
 class Fitted(ABC):
@@ -118,7 +118,7 @@ class Rescaled(FittedStep):
     divisor: Floats
 
     def apply(self, values: Floats, context: Context) -> Floats:
-        return (values - self.shift) / self.divisor
+        return standardised(values, self.shift, self.divisor)
 
     def onto(self, training: TrainingSet) -> TrainingSet:
         if training.rescaling is None:

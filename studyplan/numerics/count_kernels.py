@@ -57,17 +57,23 @@ def _work(terms: Terms) -> _Work:
 
 
 @jit(fastmath=_FAST, error_model="numpy", inline="always")
+def _add_by_group(terms: Terms, values: Floats, levels: Floats) -> None:
+    _, bounds, groups, _ = terms
+    for run in range(len(groups)):
+        total = 0.0
+        for i in range(bounds[run], bounds[run + 1]):
+            total += values[i]
+        levels[groups[run]] += total
+
+
+@jit(fastmath=_FAST, error_model="numpy", inline="always")
 def _factorise(terms: Terms, work: _Work) -> None:
     """Fills in the rest of `work` from its weights."""
     within, bounds, groups, sizes = terms
     weights, centred, root, level_variances, levels = work
     for group in range(len(sizes)):
         levels[group] = _RIDGE * sizes[group]
-    for run in range(len(groups)):
-        total = 0.0
-        for i in range(bounds[run], bounds[run + 1]):
-            total += weights[i]
-        levels[groups[run]] += total
+    _add_by_group(terms, weights, levels)
     for group in range(len(sizes)):
         level_variances[group] = 1 / levels[group]
     for j in range(len(within)):
@@ -111,11 +117,7 @@ def _newton(terms: Terms, work: _Work, pulls: Floats, step: Floats, moves: Float
     gain = 0.0
     for group in range(len(levels)):
         levels[group] = 0.0
-    for run in range(len(groups)):
-        total = 0.0
-        for i in range(bounds[run], bounds[run + 1]):
-            total += pulls[i]
-        levels[groups[run]] += total
+    _add_by_group(terms, pulls, levels)
     for group in range(len(levels)):
         gain += levels[group] ** 2 * level_variances[group]
     for run in range(len(groups)):

@@ -14,7 +14,7 @@ from studyplan.methods.learners.scores import from_logits
 from studyplan.methods.literature import FRIEDMAN_SPLINES
 from studyplan.methods.options import GROUPED, Count, Some, option
 from studyplan.methods.training import TrainingSet
-from studyplan.numerics.arrays import Floats, Ints
+from studyplan.numerics.arrays import Floats, Ints, standardised
 from studyplan.numerics.hinges import Shape, Terms, backward_pass, best_by_gcv
 from studyplan.wording import listed
 
@@ -35,7 +35,7 @@ class SplinePredictor(Predictor):
     importance: Floats
 
     def apply(self, values: Floats, context: Context) -> Floats:
-        basis = Terms(self.feature, self.knot, self.shape).basis((values - self.mean) / self.sd)
+        basis = Terms(self.feature, self.knot, self.shape).basis(standardised(values, self.mean, self.sd))
         return from_logits(np.tensordot(basis, self.coefficients, 1))
 
     def weights(self) -> dict[str, Floats]:
